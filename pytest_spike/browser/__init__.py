@@ -1,0 +1,1 @@
+"""Chromium: finding it, containing it, its clock and its mouse."""

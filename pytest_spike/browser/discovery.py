@@ -1,0 +1,35 @@
+"""Where a Chromium is on this machine."""
+
+import os
+import shutil
+from pathlib import Path
+
+from pytest_spike.core.errors import InfraFault
+
+SETTING = "SPIKE_CHROMIUM"
+CURE = f"Run `spike install-browser`, install your system's chromium package, or set {SETTING} to a Chrome's path."
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
+_PLACES = (
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    r"%ProgramFiles%\Google\Chrome\Application\chrome.exe",
+    r"%LocalAppData%\Google\Chrome\Application\chrome.exe",
+    r"%ProgramFiles(x86)%\Microsoft\Edge\Application\msedge.exe",
+)
+
+
+class NoBrowser(InfraFault):
+    """No browser can be started, so trying again is no use."""
+
+
+def candidates(playwrights: str) -> list[str]:
+    """The browsers to try, best first: the setting alone, else Playwright's own, then the system's."""
+    if chosen := os.environ.get(SETTING):
+        if found := shutil.which(chosen):
+            return [found]
+        raise NoBrowser(f"No browser: {SETTING} is {chosen}, which is not a program. Correct or unset it.")
+    paths = [playwrights, *map(shutil.which, _NAMES), *map(os.path.expandvars, _PLACES)]
+    if existing := [path for path in paths if path and Path(path).is_file()]:
+        return existing
+    raise NoBrowser(f"No browser: no Chromium or Chrome was found. {CURE}")

@@ -1,0 +1,13 @@
+"""How a play can end before its verdict."""
+
+
+class PageFault(Exception):
+    """The game broke its page: an uncaught error, a missing script, a hang, too much memory."""
+
+
+class Mishap(Exception):
+    """The page crashed or fell silent. The machine may be to blame, so it is the game's only if it happens again."""
+
+
+class StalePicture(Exception):
+    """Painting was skipped that turned out to matter. The play must be repeated with every frame painted."""

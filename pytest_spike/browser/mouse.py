@@ -1,0 +1,93 @@
+"""The real mouse: trusted input events, with frames between them for games that poll."""
+
+import asyncio
+from typing import Any
+
+from pytest_spike.browser.tab import Tab
+
+Point = tuple[float, float]
+
+
+class Mouse:
+    """A click takes 4 frames and a drag 3. An `unhurried` drag takes a second, for games that want a long press."""
+
+    def __init__(self, tab: Tab) -> None:
+        self.unhurried = False
+        self.watched = False  # whether the frames inside a gesture must be painted
+        self._tab = tab
+        self._at: Point = (-1, -1)
+        self._held: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
+        tab.session.on("Input.dragIntercepted", lambda event: self._held.put_nowait(event["data"]))
+
+    async def move(self, *path: Point, pressed: bool = False) -> None:
+        sends = []
+        for self._at in path:
+            sends.append(self._event("mouseMoved", button="left" if pressed else "none", buttons=int(pressed)))
+            # Chromium holds a move back until its next real frame, unless another event follows it.
+            sends.append(self._tab.send("Input.dispatchKeyEvent", type="keyUp"))
+        await asyncio.gather(*sends)
+
+    async def click(self, point: Point) -> None:
+        await self._press(point)
+        await self._frames(3)
+        await self._release()
+
+    async def drag(self, start: Point, *path: Point) -> None:
+        """Drag through `path`, whether the game listens to the pointer or to HTML drag and drop."""
+        rest = 9 if self.unhurried else 1
+        await self._press(start)
+        await self._frames(rest)
+        x, y = path[-1]
+        route = [_between(start, path[0], 0.5), *path[:-1], (x + 1, y), (x, y)]
+        if self.unhurried:
+            route[:1] = [_between(start, path[0], share / 6) for share in range(1, 6)]
+        await self.move(route[0], pressed=True)
+        await self._tab.step(0, snapshot=False)
+        data = await self._dragged_data() if self._tab.dragging else None
+        if data is None and not self.unhurried:
+            await self.move(*route[1:], pressed=True)
+        else:
+            for index, point in enumerate(route[1:]):
+                if data is None:
+                    await self.move(point, pressed=True)
+                else:
+                    await self._drag_event("dragOver" if index else "dragEnter", point, data)
+                if self.unhurried:
+                    await self._frames(1)
+        await self._frames(rest)
+        if data is None and self._tab.dragging:  # the drag began only further along the way
+            data = await self._dragged_data()
+            if data:
+                await self._drag_event("dragEnter", (x, y), data)
+                await self._drag_event("dragOver", (x, y), data)
+        if data is None:
+            await self._release()
+        else:
+            await self._drag_event("drop", (x, y), data)
+
+    async def _press(self, point: Point) -> None:
+        await self.move(point)
+        await self._frames(1)
+        await self._event("mousePressed", button="left", buttons=1, clickCount=1)
+
+    async def _release(self) -> None:
+        await self._event("mouseReleased", button="left", buttons=0, clickCount=1)
+
+    async def _frames(self, number: int) -> None:
+        await self._tab.step(number, watched=number * self.watched, snapshot=False)
+
+    async def _dragged_data(self) -> dict[str, Any] | None:
+        try:
+            return await asyncio.wait_for(self._held.get(), 3)
+        except TimeoutError:  # the game removed what was being dragged, which cancels the drag
+            return None
+
+    def _event(self, kind: str, **details: Any) -> Any:
+        return self._tab.send("Input.dispatchMouseEvent", type=kind, x=self._at[0], y=self._at[1], **details)
+
+    async def _drag_event(self, kind: str, point: Point, data: dict[str, Any]) -> None:
+        await self._tab.send("Input.dispatchDragEvent", type=kind, x=point[0], y=point[1], data=data)
+
+
+def _between(start: Point, end: Point, share: float) -> Point:
+    return start[0] + (end[0] - start[0]) * share, start[1] + (end[1] - start[1]) * share

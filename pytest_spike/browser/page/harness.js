@@ -1,0 +1,105 @@
+// The judge's end of the page: it collects errors, moves time and reads the snapshot.
+let firstError = '', warnings = '', loading = 0, frame = 0, leaving = false, dragStart = null;
+
+function describe(error, place = '') {
+  try {
+    return `${error?.stack ?? `${error} ${place}`}`;
+  } catch {
+    return 'an error that cannot be printed';
+  }
+}
+
+function warn(text) {
+  if (warnings.length < 4000) warnings += `${text}\u0000`;
+}
+
+function guarded(run) {
+  try { run(); } catch (error) { firstError ||= describe(error); }
+}
+
+// A refused autoplay, missing media or a blocked request rejects a promise, and is only a warning.
+const HARMLESS = /^(NotAllowedError|NotSupportedError|AbortError|NetworkError|EncodingError|TypeError: Failed to fetch$)/;
+
+function installWatch(win) {
+  const on = (type, listener) => apply(listen, win, [type, listener, true]);
+  on('error', event => {
+    if (!event.isTrusted || event.target !== win || /^ResizeObserver loop/.test(event.message)) return;
+    const place = `at ${event.filename}:${event.lineno}`, text = describe(event.error ?? event.message, place);
+    firstError ||= /\bat .*:\d/.test(text) ? text : `${text} ${place}`;
+  });
+  on('unhandledrejection', ({ reason }) => {
+    const name = reason instanceof win.Error ? `${reason.name}: ${reason.message}` : '';
+    if (HARMLESS.test(name)) warn(name);
+    else firstError ||= `unhandled rejection: ${describe(reason)}`;
+  });
+  on('dragstart', event => { if (event.isTrusted) dragStart = event; });
+  // The mouse follows each move with this key, which makes Chromium deliver the move at once.
+  on('keyup', event => { if (event.isTrusted) event.stopImmediatePropagation(); });
+  for (const [name, answer] of [['alert'], ['confirm', false], ['prompt', null], ['print'], ['open', null]]) {
+    win[name] = text => { warn(`${name}() was dismissed: ${text}`); return answer; };
+  }
+  for (const name of ['log', 'info', 'debug', 'warn', 'table', 'trace']) win.console[name] = () => {};
+  win.console.error = (...parts) => warn(`console.error: ${parts.map(part => describe(part)).join(' ')}`);
+}
+
+function install(win) {
+  installClock(win);
+  installWatch(win);
+}
+
+// Time stands still while the game waits for its own files.
+function waitsFor(owner, name, isOwn = () => true) {
+  const original = owner[name];
+  owner[name] = function (...args) {
+    const promise = apply(original, this, args);
+    if (!isOwn(args[0])) return promise;
+    loading++;
+    return promise.finally(() => { loading--; });
+  };
+}
+
+async function settle() {
+  await nextTask();
+  for (let tries = 0; loading > 0 && tries < 1000; tries++) await new NativePromise(go => nativeTimeout(go, 1));
+  loading = max(loading, 0);
+}
+
+function read() {
+  try {
+    if (typeof window.spike?.snapshot !== 'function') return '';
+    const first = stringify(window.spike.snapshot()) ?? 'null';
+    return first === (stringify(window.spike.snapshot()) ?? 'null') ? first : '"unstable"';
+  } catch (error) {
+    return stringify(`threw ${describe(error)}`);
+  }
+}
+
+install(window);
+reseed(0);
+apply(listen, window, [config.name, event => install(event.detail)]);
+apply(listen, window, ['beforeunload', event => { leaving ||= event.isTrusted; }]);
+waitsFor(window, 'fetch', target => !/^(https?:)?\/\//.test(target?.url ?? target) || `${target?.url ?? target}`.startsWith(origin));
+waitsFor(window, 'createImageBitmap');
+for (const name of ['json', 'text', 'blob', 'arrayBuffer']) waitsFor(Response.prototype, name);
+const clearSelection = Selection.prototype.removeAllRanges.bind(getSelection());
+
+// Runs `frames` frames, of which the last `watched` are painted in full. Answers in JSON.
+return async function step(frames, watched, wantsSnapshot) {
+  if (document.readyState !== 'complete') return '{"loading": true}';
+  await settle();
+  for (let left = frames; left > 0 && !leaving && !firstError; left--) {
+    unwatched = left > watched;
+    reseed(++frame);
+    await runUntil(max(frame * 1000 / config.fps, now + 1));
+    if (logicFollowsMotion || (wantsSnapshot && left % 3 === 1)) await moveAnimations();
+    runFrameCallbacks();
+    await settle();
+  }
+  // Text that one drag selected would turn the next into a native drag of that text.
+  if (wantsSnapshot) clearSelection();
+  const snapshot = wantsSnapshot ? read() : '', said = warnings, dragging = !!dragStart && !dragStart.defaultPrevented;
+  warnings = '';
+  dragStart = null;
+  return `{"loading": ${leaving}, "error": ${stringify(firstError)}, "warnings": ${stringify(said)},
+    "dragging": ${dragging}, "skipped": ${skippedPaint}, "stale": ${pictureIsStale()}, "snapshot": ${stringify(snapshot)}}`;
+};

@@ -1,0 +1,34 @@
+// Runs before any of the game's code. What the judge relies on is captured here, where no game can replace it.
+const { apply, construct } = Reflect;
+const { floor, imul, max } = Math;
+const { stringify } = JSON;
+const NativePromise = Promise;
+const nativeTimeout = setTimeout.bind(window), nativeFrame = requestAnimationFrame.bind(window);
+const listen = EventTarget.prototype.addEventListener;
+const channel = new MessageChannel(), post = channel.port2.postMessage.bind(channel.port2);
+
+let wake = null;
+channel.port1.onmessage = () => wake();
+const nextTask = () => new NativePromise(resolve => { wake = resolve; post(0); });
+
+function getter(owner, name, get) {
+  Object.defineProperty(owner, name, { get, configurable: true });
+}
+
+// Calls `watcher(result, ...arguments)` after each call of a built-in method.
+function after(owner, name, watcher) {
+  const original = owner[name];
+  owner[name] = function (...args) {
+    const result = apply(original, this, args);
+    apply(watcher, this, [result, ...args]);
+    return result;
+  };
+}
+
+for (const name of ['RTCPeerConnection', 'webkitRTCPeerConnection']) delete window[name];
+
+if (window !== top) {
+  // A frame of the game shares the top window's clock and error log.
+  try { apply(EventTarget.prototype.dispatchEvent, top, [new CustomEvent(config.name, { detail: window })]); } catch { /* foreign */ }
+  return null;
+}

@@ -1,0 +1,170 @@
+"""A page under the judge's clock: load it, run frames, read it, photograph it."""
+
+import asyncio
+import base64
+import functools
+import itertools
+import json
+import re
+import secrets
+import time
+from importlib import resources
+from typing import Any, Self
+
+from playwright.async_api import CDPSession, Error, Page
+
+from pytest_spike.browser.faults import Mishap, PageFault, StalePicture
+from pytest_spike.browser.proxy import FOLDER, HOST
+from pytest_spike.core.text import one_line
+
+WIDTH, HEIGHT = 960, 640
+FPS = 30
+
+_OWN = re.compile(rf"http://{HOST}:\d+({FOLDER})?")
+_REPLACED = ("context was destroyed", "Cannot find context", "navigated or closed", "Promise was collected")
+
+
+@functools.cache
+def _harness() -> str:
+    folder = resources.files(__package__) / "page"
+    parts = ("prelude", "clock", "motion", "canvas", "worker", "harness")
+    return "\n".join((folder / f"{part}.js").read_text("utf-8") for part in parts)
+
+
+def _tidy(error: str) -> str:
+    """An error and the first places in the game's own files that its stack names."""
+    message, *stack = error.splitlines() or [""]
+    return one_line(_OWN.sub("", " ".join([message, *[line for line in stack if HOST in line][:3]])), 400)
+
+
+class Tab:
+    def __init__(self, page: Page, session: CDPSession) -> None:
+        self.page = page
+        self.session = session
+        self.calls = 0  # the watchdog's sign of progress
+        self.frame = 0  # since `open`
+        self.played = 0.0  # seconds, over all loads
+        self.warnings: dict[str, None] = {}
+        self.skip_paint = True
+        self.skipped_paint = False
+        self.stale = False
+        self.dragging = False
+        # A top-level const with a random name: page scripts can neither list nor replace it.
+        self._name = f"judge{secrets.token_hex(12)}"
+        self._ports = itertools.count(20_000)
+        self._script = ""
+        self._error = ""
+        self._loading: dict[str, float] = {}
+
+    @classmethod
+    async def attach(cls, page: Page) -> Self:
+        tab = cls(page, await page.context.new_cdp_session(page))
+        tab.session.on("Network.requestWillBeSent", tab._on_request)
+        tab.session.on("Network.responseReceived", tab._on_response)
+        tab.session.on("Network.loadingFinished", tab._on_loaded)
+        tab.session.on("Network.loadingFailed", tab._on_loaded)
+        await tab.send("Page.enable")
+        await tab.send("Network.enable")
+        await tab.send("Input.setInterceptDrags", enabled=True)
+        return tab
+
+    async def send(self, method: str, **params: Any) -> dict[str, Any]:
+        result = await self.session.send(method, params)
+        self.calls += 1
+        return result
+
+    def url(self, path: str = "index.html") -> str:
+        """A new origin each time, so that nothing which a game stored outlives its load."""
+        return f"http://{HOST}:{next(self._ports)}{FOLDER}{path}"
+
+    async def open(self, seed: int) -> None:
+        if self._script:
+            await self.send("Page.removeScriptToEvaluateOnNewDocument", identifier=self._script)
+            await self.send("Network.clearBrowserCookies")
+        config = json.dumps({"seed": seed % 2**31, "fps": FPS, "name": self._name, "skipPaint": self.skip_paint})
+        source = f"const {self._name} = (config => {{ 'use strict';\n{_harness()}\n}})({config});"
+        self._script = (await self.send("Page.addScriptToEvaluateOnNewDocument", source=source))["identifier"]
+        self._loading.clear()
+        await self.send("Page.navigate", url=self.url())
+        await self._arrive()
+        self.frame = 0
+
+    async def step(self, frames: int, *, watched: int = 0, snapshot: bool = True) -> str:
+        """Run frames, of which the last `watched` are painted for sure. Returns the snapshot's JSON, if any."""
+        await self._files_loaded()
+        answer = await self._ask(frames, watched, snapshot)
+        if answer["loading"]:
+            await self._arrive()
+            answer = await self._ask(0, 0, snapshot)
+        self.frame += frames
+        self.played += frames / FPS
+        return str(answer.get("snapshot", ""))
+
+    async def screenshot(self) -> bytes:
+        if self.stale:
+            raise StalePicture
+        await self._files_loaded()
+        return base64.b64decode((await self.send("Page.captureScreenshot", optimizeForSpeed=True))["data"])
+
+    async def _ask(self, frames: int, watched: int, snapshot: bool) -> dict[str, Any]:
+        call = f"{self._name}({frames}, {watched}, {json.dumps(snapshot)})"
+        try:
+            result = await self.send("Runtime.evaluate", expression=call, awaitPromise=True)
+        except Error as error:
+            if any(sign in error.message for sign in _REPLACED):
+                return {"loading": True}
+            raise
+        try:
+            answer: dict[str, Any] = json.loads(result["result"]["value"])
+        except (KeyError, TypeError, ValueError):
+            detail = _tidy(str(result["result"].get("description", "")))
+            raise Mishap(f"the page broke the browser's built-in objects: {detail}") from None
+        for warning in filter(None, answer.get("warnings", "").split("\0")):
+            self._warn(_tidy(warning))
+        if problem := self._error or answer.get("error"):
+            raise PageFault(_tidy(problem) if self._error else f"uncaught {_tidy(problem)}")
+        self.skipped_paint |= answer.get("skipped", False)
+        self.stale = answer.get("stale", False)
+        self.dragging = answer.get("dragging", False)
+        return answer
+
+    async def _arrive(self) -> None:
+        """Wait for a document that is loading, and stop its own animation clock."""
+        for _ in range(1000):
+            if not (await self._ask(0, 0, False))["loading"]:
+                await self.send("Animation.setPlaybackRate", playbackRate=0)
+                return
+            await asyncio.sleep(0.01)
+        raise Mishap("the page never finishes loading, or reloads without end")
+
+    async def _files_loaded(self) -> None:
+        while self._loading and time.monotonic() < max(self._loading.values()):
+            await asyncio.sleep(0.002)
+        self._loading.clear()
+
+    def _warn(self, text: str) -> None:
+        if len(self.warnings) < 20:
+            self.warnings[text] = None
+
+    def _on_request(self, event: dict[str, Any]) -> None:
+        url = event["request"]["url"]
+        if _OWN.match(url):
+            if event.get("type") in ("Script", "Image", "Stylesheet", "Font", "XHR"):
+                self._loading[event["requestId"]] = time.monotonic() + 5
+        elif url.startswith("http"):
+            self._warn(f"blocked outside request: {one_line(url, 120)}")
+            if event.get("type") == "Document" and event.get("documentURL") == url and len(self.page.frames) == 1:
+                self._error = self._error or f"the page left for {one_line(url, 120)}"
+
+    def _on_response(self, event: dict[str, Any]) -> None:
+        url = event["response"]["url"]
+        if event["response"]["status"] == 404 and _OWN.match(url) and not url.endswith("/favicon.ico"):
+            self._loading.pop(event["requestId"], None)
+            name = _OWN.sub("", url)
+            if event["type"] == "Script":
+                self._error = self._error or f"missing script {name}: load only the game's files, by relative path"
+            else:
+                self._warn(f"missing file {one_line(name, 120)}")
+
+    def _on_loaded(self, event: dict[str, Any]) -> None:
+        self._loading.pop(event["requestId"], None)

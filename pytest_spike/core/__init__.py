@@ -1,0 +1,1 @@
+"""Config, cells, verdicts and records: plain models with no I/O."""

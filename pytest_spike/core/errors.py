@@ -1,0 +1,17 @@
+"""The exception tree. What a model did wrong is never an exception: it is a verdict."""
+
+
+class SpikeError(Exception):
+    """An error whose message is meant for the user, without a traceback."""
+
+
+class Refusal(SpikeError):
+    """Bad input or an unfit machine, found before anything was spent."""
+
+
+class InfraFault(SpikeError):
+    """The provider, browser, disk or runner failed. Never counted against a model."""
+
+
+class Paused(SpikeError):
+    """A stop reached this cell. The next run continues it."""

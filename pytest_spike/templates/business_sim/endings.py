@@ -1,0 +1,154 @@
+"""Trials of the two endings: reaching them, their screens, the latch and the restart."""
+
+import contextlib
+
+from pytest_spike.browser.tab import FPS
+from pytest_spike.templates.business_sim import hands, player
+from pytest_spike.templates.business_sim.gallery import View
+from pytest_spike.templates.business_sim.gates import Fault
+from pytest_spike.templates.business_sim.hands import OutOfReach
+from pytest_spike.templates.business_sim.player import LIMIT_SECONDS, MOVE_SECONDS, TRIES, Buy, Serve
+from pytest_spike.templates.business_sim.snapshot import Box, Snapshot
+from pytest_spike.templates.business_sim.table import Ended, Table
+
+
+async def lose_idly(table: Table) -> View | None:
+    """Do nothing until the game is lost. Returns the last view of play."""
+    economy, last = table.design.economy, None
+    end = player.idle_seconds(table.design)
+    with contextlib.suppress(Ended):
+        if table.state.phase == "playing" and economy.rent_every < min(end, LIMIT_SECONDS):
+            await table.wait(economy.rent_every + 0.6 - table.state.time)
+            await table.look()
+        while table.state.phase == "playing" and table.state.time < min(end - 3.2, LIMIT_SECONDS + 1):
+            await table.wait(MOVE_SECONDS)
+        if end <= LIMIT_SECONDS and table.state.phase == "playing":
+            last = await table.view()
+            earlier, last = last, await table.view(min(2, end - 0.7 - table.state.time))
+            table.gallery.note_motion(earlier, last)
+            await table.wait(end - table.state.time + 6)
+    if table.state.phase != "lost" or end > LIMIT_SECONDS:
+        coins = f"{table.state.coins:g} coins"
+        raise Fault("economy.bankruptPathLose", f"a player who does nothing is still playing at 180 s, with {coins}")
+    return last
+
+
+def wins(table: Table, slot: int) -> bool:
+    entry = table.state.orders[slot]
+    return bool(entry and table.state.coins + entry.order.reward >= table.design.economy.target_coins)
+
+
+async def win(table: Table) -> View | None:
+    """Play as the good player, three games at most. Returns the last view of play."""
+    results = []
+    for _ in range(TRIES):
+        await table.fresh()
+        last = None
+        with contextlib.suppress(Ended):
+            for _ in range(int(LIMIT_SECONDS / MOVE_SECONDS)):
+                choice = player.choose(table.design, table.position)
+                if choice and not choice[1].steps and wins(table, choice[0]):
+                    last = await table.view()
+                await hands.good_move(table)
+        if table.state.phase == "won":
+            return last
+        how = "lost" if table.state.phase == "lost" else f"had {table.state.coins:g} coins"
+        results.append(f"{how} at {min(table.state.time, LIMIT_SECONDS):.0f} s")
+    target = table.design.economy.target_coins
+    raise Fault("economy.profitPathWin", f"the good player must reach {target} coins in 180 s, but {', '.join(results)}")
+
+
+async def end_screen(table: Table, before: View | None) -> View:
+    await table.mouse.move(table.spot)
+    state = await table.peek(FPS + 3, watched=FPS)
+    _check_latched(table.state, state, "a second passed")
+    if "restart" not in state.boxes:
+        raise Fault("I_control", f"the game is {state.phase}, but restartBox is not an array [x, y, width, height]")
+    view = await table.photograph(state)
+    table.check_button(view, "restart")
+    if before:
+        had_dialog = any(warning.startswith("alert()") for warning in table.tab.warnings)
+        table.gallery.check_ending(before, view, had_dialog=had_dialog)
+    return view
+
+
+def _check_latched(end: Snapshot, now: Snapshot, cause: str) -> None:
+    for name in ("phase", "time", "coins", "board"):
+        was, is_now = getattr(end, name), getattr(now, name)
+        if abs(was - is_now) > 0.25 if name == "time" else was != is_now:
+            gate = "latch.afterWin" if end.phase == "won" else "latch.afterLoss"
+            raise Fault(gate, f"after the game was {end.phase}, {cause} and {name} went from {was} to {is_now}")
+
+
+async def latch(table: Table, button: Box) -> None:
+    """Click and drag where the shop was, never on the restart button, and let time pass."""
+    end, design = table.state, table.design
+    table.mouse.watched = False
+
+    def aim(name: str) -> tuple[float, float] | None:
+        box = table.boxes.get(name)
+        points = [box.point(x, y) for x in (0, -0.3, 0.3) for y in (0, -0.3, 0.3)] if box else []
+        return next((point for point in points if button.distance(point) > 12), None)
+
+    async def then(cause: str, frames: int = FPS // 2) -> None:
+        table.moves.append(f"at the end, {cause}")
+        _check_latched(end, await table.peek(frames, watched=0), cause)
+
+    await then("ten seconds passed", FPS * max(10, min(design.economy.rent_every, 30) + 1))
+    for name in table.boxes:
+        if name.startswith(("supply", "order")) and (point := aim(name)):
+            await table.mouse.click(point)
+            await then(f"{name} was clicked")
+    pairs = [(drag.source, drag.target) for recipe in design.recipes for drag in hands.merges(table, recipe)]
+    pairs += [(a, b) for a, item in enumerate(end.board) for b, other in enumerate(end.board) if item and not other]
+    ways = ((a, b, aim(f"cell {a}"), aim(f"cell {b}")) for a, b in pairs)
+    if way := next(((a, b, start, stop) for a, b, start, stop in ways if start and stop), None):
+        await table.mouse.drag(way[2], way[3])
+        await then(f"cell {way[0]} was dragged onto cell {way[1]}")
+
+
+async def restart(table: Table, button: Box) -> None:
+    """The rules have held in a first game, so whatever breaks them in the second is the restart's fault."""
+    phase = table.state.phase
+    try:
+        with contextlib.suppress(Ended, OutOfReach):
+            await table.restart(button)
+            if table.referee.is_legal(move := Buy(hands.by_price(table.design)[0])):
+                await table.play(move)
+            await table.look()
+            await table.wait(max(8, min(table.design.economy.rent_every, 30) + 1) - table.state.time)
+    except Fault as fault:
+        gate = fault.gate if fault.gate in ("C_frame", "E_live") else "I_control"
+        raise Fault(gate, f"after restarting a {phase} game: {fault.detail}") from None
+
+
+async def lose_with_goods(table: Table) -> None:
+    """Pay a rent with the very last coins, then lose with items to merge, and try the latch and the restart."""
+    economy = table.design.economy
+    await table.fresh()
+    with contextlib.suppress(Ended):
+        with contextlib.suppress(OutOfReach):
+            await hands.make(table, hands.starters(table.design)[0].inputs)
+        await hands.spend_to(table, [economy.rent, 2 * economy.rent])
+        await table.wait(LIMIT_SECONDS + 2)
+    if table.state.phase == "lost":
+        button = (await end_screen(table, None)).state.boxes["restart"]
+        await latch(table, button)
+        await restart(table, button)
+
+
+async def win_exactly(table: Table, slot: int) -> None:
+    """With a winning order in hand, spend the surplus, so that serving it lands on the target to the coin."""
+    entry = table.position.orders[slot]
+    if not entry:
+        return
+    if not await hands.spend_to(table, [table.design.economy.target_coins - entry[0].reward], seconds=entry[1] - 3):
+        return
+    before = await table.view(1)
+    if wins(table, slot) and table.referee.is_legal(Serve(slot)):
+        try:
+            await table.play(Serve(slot))
+        except Ended:
+            table.covered.add("exact win")
+            await latch(table, (await end_screen(table, before)).state.boxes["restart"])
+            raise

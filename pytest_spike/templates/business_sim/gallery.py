@@ -1,0 +1,144 @@
+"""What the screenshots so far have shown, and what the next one must therefore show."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from PIL import Image
+
+from pytest_spike.templates.business_sim import pixels
+from pytest_spike.templates.business_sim.design import Design
+from pytest_spike.templates.business_sim.gates import Fault
+from pytest_spike.templates.business_sim.pixels import Picture, alike, crop
+from pytest_spike.templates.business_sim.snapshot import HEIGHT, WIDTH, Snapshot
+
+
+@dataclass(frozen=True)
+class View:
+    """A screenshot with the state that it should show."""
+
+    png: bytes
+    picture: Picture
+    state: Snapshot
+    settled: frozenset[str]  # the boxes whose picture has had its second to follow
+
+    def tile(self, name: str) -> Picture:
+        return crop(self.picture, self.state.boxes[name])
+
+
+def _called(item: str | None) -> str:
+    return item or "nothing"
+
+
+class Gallery:
+    def __init__(self, design: Design) -> None:
+        self._design = design
+        self._last: View | None = None
+        self._last_coins: View | None = None
+        self._cells: dict[int, dict[str | None, Picture]] = {cell: {} for cell in range(design.cells)}
+        self._slots: dict[int, dict[tuple[str, ...], Picture]] = {slot: {} for slot in range(design.order_slots)}
+        self._items: dict[str, tuple[Picture, list[float]]] = {}
+        self._noise = Image.new("L", (WIDTH, HEIGHT))
+        self._bare_buttons: dict[str, Picture] = {}
+
+    def has_seen(self, item: str) -> bool:
+        return item in self._items
+
+    def check_coins(self, view: View) -> None:
+        if "coins" not in view.settled:
+            return
+        last, self._last_coins, box = self._last_coins, view, view.state.boxes["coins"]
+        if last and last.state.coins != view.state.coins and alike(crop(last.picture, box, 0), crop(view.picture, box, 0)):
+            change = f"coins went from {last.state.coins:g} to {view.state.coins:g}"
+            raise Fault("E_live", f"{change}, but at {view.state.time:.1f} s the picture in coinsBox {box} is as before")
+
+    def suspicion(self, view: View) -> Fault | None:
+        """What looks wrong. A passing message may be covering it, so it counts only if a later view agrees."""
+        return next(itertools.chain(self._fixtures(view), self._orders(view), self._board(view)), None)
+
+    def add(self, view: View) -> None:
+        self._last = view
+        for cell, item in enumerate(view.state.board):
+            tile = self._cells[cell][item] = view.tile(f"cell {cell}")
+            if item and item not in self._items:
+                self._items[item] = (tile, self._palette(cell, tile))
+        for slot, entry in enumerate(view.state.orders):
+            if entry and f"order {slot}" in view.settled:
+                self._slots[slot][tuple(sorted(entry.order.requires))] = view.tile(f"order {slot}")
+
+    def _palette(self, cell: int, tile: Picture) -> list[float]:
+        return pixels.palette(tile, self._cells[cell].get(None, tile))
+
+    def _fixtures(self, view: View) -> Iterator[Fault]:
+        shelf = {f"supply {index}": supply.item for index, supply in enumerate(self._design.supplies)}
+        for name in ("coins", *shelf):
+            if not pixels.is_drawn(view.picture, box := view.state.boxes[name]):
+                yield Fault("D_render", f"nothing is drawn in the box of {name} {shelf.get(name, '')} {box}")
+        for a, b in itertools.combinations(shelf, 2):
+            if shelf[a] != shelf[b] and alike(view.tile(a), view.tile(b)):
+                yield Fault("D_render", f"the supplies {shelf[a]} and {shelf[b]} look the same in their boxes")
+
+    def _orders(self, view: View) -> Iterator[Fault]:
+        for slot, entry in enumerate(view.state.orders):
+            if not entry or (name := f"order {slot}") not in view.settled:
+                continue
+            if not pixels.has_content(view.picture, box := view.state.boxes[name]):
+                yield Fault("D_render", f"order {entry.order.id} is open in slot {slot}, but its box {box} is blank")
+            for requires, tile in self._slots[slot].items():
+                if requires != tuple(sorted(entry.order.requires)) and alike(tile, view.tile(name)):
+                    yield Fault("D_render", f"slot {slot} looks the same for {requires} as for {entry.order.requires}")
+
+    def _board(self, view: View) -> Iterator[Fault]:
+        firsts: dict[str, Picture] = {item: tile for item, (tile, _) in self._items.items()}
+        for cell, item in enumerate(view.state.board):
+            tile, known = view.tile(f"cell {cell}"), self._cells[cell]
+            was = self._last.state.board[cell] if self._last else None
+            where = f"cell {cell} {view.state.boxes[f'cell {cell}']}"
+            emptied = was and not item and None in known and pixels.lingers(known[None], known[was], tile)
+            if was and was != item and (emptied or alike(known[was], tile)):
+                yield Fault("E_live", f"{where} now holds {_called(item)}, but its picture still shows {was}")
+            for other, seen in known.items():
+                if other != item and alike(seen, tile):
+                    yield Fault("D_render", f"{where} looks the same holding {_called(item)} as holding {_called(other)}")
+            if not item:
+                continue
+            bold = item in self._items and self._items[item][1]
+            if bold and None in known and known[None].size == tile.size and not pixels.changed(known[None], tile, 20).getbbox():
+                yield Fault("D_render", f"{where} holds {item}, but nothing is drawn there")
+            for other, seen in firsts.items():
+                if other != item and alike(seen, tile):
+                    yield Fault("D_render", f"the items {item} and {other} look the same on the board")
+            firsts.setdefault(item, tile)
+
+    def lookalikes(self) -> list[tuple[str, str | None]]:
+        """Pairs so similar that only animation may have told them apart, most similar first."""
+        palettes = {item: palette for item, (_, palette) in self._items.items()}
+        pairs: list[tuple[float, str, str | None]] = [(0, item, None) for item in palettes if not palettes[item]]
+        for a, b in itertools.combinations(filter(palettes.get, palettes), 2):
+            pairs.append((sum(abs(x - y) for x, y in zip(palettes[a], palettes[b], strict=True)), a, b))
+        return [(a, b) for distance, a, b in sorted(pairs, key=lambda pair: pair[0]) if distance < 0.2]
+
+    def note_motion(self, earlier: View, later: View) -> None:
+        """Learn what moves by itself from two views of a game in which nothing happens."""
+        noise = pixels.changed(earlier.picture, later.picture, pixels.STRONG)
+        if pixels.area(noise) < WIDTH * HEIGHT // 25:  # with more, it would explain away any end screen
+            self._noise = noise
+
+    def check_ending(self, before: View, end: View, *, had_dialog: bool) -> None:
+        phase, button = end.state.phase, end.state.boxes["restart"]
+        change = pixels.changed(before.picture, end.picture, pixels.STRONG)
+        moved = [f"cell {cell}" for cell, item in enumerate(before.state.board) if item != end.state.board[cell]]
+        moved += ["coins", *(name for name in before.state.boxes if name.startswith("order") and phase == "won")]
+        expected = [before.state.boxes[name] for name in moved]
+        new_button = pixels.news(change, self._noise, expected, within=button) >= 30
+        elsewhere = pixels.news(change, self._noise, [*expected, button])
+        # An end screen may lie wholly over boxes that were to change anyway; a new button must then show it.
+        covered = pixels.news(change, self._noise, within=button) >= 30 and elsewhere >= 80
+        if not (new_button or covered) and elsewhere < 200 + 2 * pixels.area(self._noise):
+            raise Fault("E_live", f"the game is {phase}, but no end screen appeared within 1 s")
+        if not pixels.is_drawn(end.picture, button):
+            raise Fault("D_render", f"the game is {phase}, but nothing is drawn in restartBox {button}")
+        if pixels.news(change, self._noise, [before.state.boxes["coins"], button]) < 80 and not had_dialog:
+            self._bare_buttons[phase] = crop(end.picture, button)
+            if len(self._bare_buttons) == 2 and alike(*self._bare_buttons.values()):
+                raise Fault("E_live", "at the end only a restart button appears; nothing shows whether it is won or lost")

@@ -1,0 +1,96 @@
+"""Comparing pictures. Identical tiles can differ by a grey level and different ones by one digit, so no hashes."""
+
+import io
+from collections.abc import Iterable
+
+from PIL import Image, ImageChops, ImageFilter
+
+from pytest_spike.templates.business_sim.snapshot import Box
+
+Picture = Image.Image
+
+FAINT, PLAIN, STRONG = 8, 32, 48  # differences in a colour channel
+_BLOCK = 32
+
+
+def decode(png: bytes) -> Picture:
+    return Image.open(io.BytesIO(png)).convert("RGB")
+
+
+def _corners(box: Box, across: int, down: int) -> tuple[int, int, int, int]:
+    x, y = max(0, round(box.x) + across), max(0, round(box.y) + down)
+    return x, y, x + max(1, round(box.width) - 2 * across), y + max(1, round(box.height) - 2 * down)
+
+
+def crop(picture: Picture, box: Box, inset: int = 1) -> Picture:
+    return picture.crop(_corners(box, inset, inset))
+
+
+def _difference(a: Picture, b: Picture) -> Picture:
+    red, green, blue = ImageChops.difference(a, b).split()
+    return ImageChops.lighter(ImageChops.lighter(red, green), blue)
+
+
+def changed(a: Picture, b: Picture, level: int) -> Picture:
+    """A mask of the pixels that differ by more than `level`."""
+    return _difference(a, b).point([0] * (level + 1) + [255] * (255 - level))
+
+
+def area(mask: Picture) -> int:
+    return mask.histogram()[255]
+
+
+def alike(a: Picture, b: Picture) -> bool:
+    """Neither a few pixels differ plainly, as with another digit, nor many faintly, as with another shade."""
+    if a.size != b.size:
+        return False
+    levels = _difference(a, b).histogram()
+    return sum(levels[PLAIN + 1 :]) < 4 and sum(levels[FAINT + 1 :]) < max(30, a.width * a.height // 25)
+
+
+def _has_edges(tile: Picture) -> bool:
+    if min(tile.size) < 4:
+        return False
+    shifted = (tile.crop((x, y, tile.width - 2 + x, tile.height - 2 + y)) for x, y in ((0, 0), (2, 0), (0, 2)))
+    here, right, below = shifted
+    return area(changed(here, right, 16)) + area(changed(here, below, 16)) >= 8
+
+
+def is_drawn(picture: Picture, box: Box) -> bool:
+    """Whether anything is in the box, if only a patch of colour that fills it."""
+    return _has_edges(crop(picture, box, -2))
+
+
+def has_content(picture: Picture, box: Box) -> bool:
+    """Whether anything is in the box besides a border, rounded or not."""
+    corner = min(16, int(min(box.width, box.height)) // 4)
+    return any(_has_edges(picture.crop(_corners(box, *insets))) for insets in ((4, corner), (corner, 4)))
+
+
+def lingers(empty: Picture, filled: Picture, now: Picture) -> bool:
+    """Whether what `filled` has over `empty` is still there, however it or its background has moved."""
+    if not empty.size == filled.size == now.size:
+        return False
+    item = changed(empty, filled, STRONG)
+    kept = ImageChops.subtract(ImageChops.darker(item, changed(empty, now, STRONG)), changed(filled, now, PLAIN))
+    return area(item) >= 40 and area(kept) >= 0.55 * area(item)
+
+
+def palette(tile: Picture, empty: Picture) -> list[float]:
+    """The shares of the colours that an item adds to an empty cell, which moving it hardly changes."""
+    if tile.size != empty.size or (size := area(mask := changed(tile, empty, STRONG))) < 8:
+        return []
+    levels = tile.histogram(mask)
+    return [sum(levels[start : start + 32]) / (3 * size) for start in range(0, 768, 32)]
+
+
+def news(change: Picture, noise: Picture, without: Iterable[Box] = (), within: Box | None = None) -> float:
+    """How many pixels of `change` are not explained by things nearby that `noise` shows to move by themselves."""
+    kept = change.copy()
+    if within:
+        kept = Image.new("L", change.size)
+        kept.paste(crop(change, within, 0), _corners(within, 0, 0)[:2])
+    for box in without:
+        kept.paste(0, _corners(box, -4, -4))
+    usual = noise.reduce(_BLOCK).filter(ImageFilter.MaxFilter(3)).point(lambda level: min(255, 2 * level))
+    return sum(ImageChops.subtract(kept.reduce(_BLOCK), usual).tobytes()) * _BLOCK**2 / 255
