@@ -43,6 +43,9 @@ _FLAGS = (
     "--disable-lcd-text",
     "--disable-checker-imaging",
     "--disable-threaded-animation",
+    # Replaces Playwright's list, so it repeats part of that. The rest is furniture that costs a second a game.
+    "--disable-features=HttpsUpgrades,PaintHolding,HttpsFirstBalancedModeAutoEnable,Translate,MediaRouter,"
+    "OptimizationHints,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,SpareRendererForSitePerProcess,RenderDocument",
 )
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD")
 _HAS_GLYPHS = """text => {

@@ -11,3 +11,7 @@ class Mishap(Exception):
 
 class StalePicture(Exception):
     """Painting was skipped that turned out to matter. The play must be repeated with every frame painted."""
+
+
+class TooHasty(Exception):
+    """A hurried gesture went wrong. The play must be repeated without any, before the game is blamed."""

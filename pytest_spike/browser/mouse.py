@@ -1,6 +1,7 @@
 """The real mouse: trusted input events, with frames between them for games that poll."""
 
 import asyncio
+from collections.abc import Awaitable
 from typing import Any
 
 from pytest_spike.browser.tab import Tab
@@ -16,6 +17,7 @@ class Mouse:
         self.watched = False  # whether the frames inside a gesture must be painted
         self._tab = tab
         self._at: Point = (-1, -1)
+        self._native_drags = False
         self._held: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
         tab.session.on("Input.dragIntercepted", lambda event: self._held.put_nowait(event["data"]))
 
@@ -23,14 +25,31 @@ class Mouse:
         sends = []
         for self._at in path:
             sends.append(self._event("mouseMoved", button="left" if pressed else "none", buttons=int(pressed)))
-            # Chromium holds a move back until its next real frame, unless another event follows it.
-            sends.append(self._tab.send("Input.dispatchKeyEvent", type="keyUp"))
+            sends.append(self._flush())
         await asyncio.gather(*sends)
 
     async def click(self, point: Point) -> None:
         await self._press(point)
         await self._frames(3)
         await self._release()
+
+    async def flick(self, start: Point, end: Point) -> None:
+        """A click or a drag with no frame inside it, which costs half as much and which most games take."""
+        self._at = start
+        sends = [self._event("mouseMoved"), self._event("mousePressed", button="left", buttons=1, clickCount=1)]
+        if end == start:
+            await asyncio.gather(*sends, self._release())
+            return
+        self._at = _between(start, end, 0.5)
+        await asyncio.gather(*sends, self._event("mouseMoved", button="left", buttons=1), self._flush())
+        self._at = end
+        if not self._native_drags:
+            await asyncio.gather(self._event("mouseMoved", button="left", buttons=1), self._release())
+        elif data := await self._dragged_data():
+            await asyncio.gather(*(self._drag_event(kind, end, data) for kind in ("dragEnter", "dragOver")))
+            await self._drag_event("drop", end, data)
+        else:
+            await self._release()
 
     async def drag(self, start: Point, *path: Point) -> None:
         """Drag through `path`, whether the game listens to the pointer or to HTML drag and drop."""
@@ -63,6 +82,7 @@ class Mouse:
         if data is None:
             await self._release()
         else:
+            self._native_drags = True
             await self._drag_event("drop", (x, y), data)
 
     async def _press(self, point: Point) -> None:
@@ -70,8 +90,12 @@ class Mouse:
         await self._frames(1)
         await self._event("mousePressed", button="left", buttons=1, clickCount=1)
 
-    async def _release(self) -> None:
-        await self._event("mouseReleased", button="left", buttons=0, clickCount=1)
+    def _release(self) -> Awaitable[object]:
+        return self._event("mouseReleased", button="left", buttons=0, clickCount=1)
+
+    def _flush(self) -> Awaitable[object]:
+        """Chromium holds a move back until its next real frame, unless another event follows it."""
+        return self._tab.send("Input.dispatchKeyEvent", type="keyUp")
 
     async def _frames(self, number: int) -> None:
         await self._tab.step(number, watched=number * self.watched, snapshot=False)
@@ -82,7 +106,7 @@ class Mouse:
         except TimeoutError:  # the game removed what was being dragged, which cancels the drag
             return None
 
-    def _event(self, kind: str, **details: Any) -> Any:
+    def _event(self, kind: str, **details: Any) -> Awaitable[object]:
         return self._tab.send("Input.dispatchMouseEvent", type=kind, x=self._at[0], y=self._at[1], **details)
 
     async def _drag_event(self, kind: str, point: Point, data: dict[str, Any]) -> None:

@@ -101,13 +101,14 @@ class Tab:
         return str(answer.get("snapshot", ""))
 
     async def screenshot(self) -> bytes:
+        await self._files_loaded()
+        await self._ask(0, 0, False, unveil=True)
         if self.stale:
             raise StalePicture
-        await self._files_loaded()
         return base64.b64decode((await self.send("Page.captureScreenshot", optimizeForSpeed=True))["data"])
 
-    async def _ask(self, frames: int, watched: int, snapshot: bool) -> dict[str, Any]:
-        call = f"{self._name}({frames}, {watched}, {json.dumps(snapshot)})"
+    async def _ask(self, frames: int, watched: int, snapshot: bool, *, unveil: bool = False) -> dict[str, Any]:
+        call = f"{self._name}({frames}, {watched}, {int(snapshot)}, {int(unveil)})"
         try:
             result = await self.send("Runtime.evaluate", expression=call, awaitPromise=True)
         except Error as error:

@@ -1,25 +1,36 @@
-// Skips painting that nobody will see, on canvases that are repainted whole on every frame.
+// Skips painting that nobody will see, on canvases that are busy on every frame. This guesses that such a canvas is
+// repainted whole; the judge repeats a play in full before it fails a game on a picture.
 const canvases = new Map();
-let unwatched = false, skippedPaint = false, readSkippedPaint = false;
+let unwatched = false, skippedPaint = false, readSkippedPaint = false, lastPen = null, lastState = null;
 
-function covers(pen, x, y, width, height) {
-  const { width: fullWidth, height: fullHeight } = pen.canvas;
-  if (fullWidth * fullHeight < 40000 || width * height < 10000) return false;
-  const m = pen.getTransform();
-  const left = m.a * x + m.e, top = m.d * y + m.f;
-  return !m.b && !m.c && left <= 1 && top <= 1 && left + m.a * width >= fullWidth - 1 && top + m.d * height >= fullHeight - 1;
+const STYLES = ['font', 'fillStyle', 'strokeStyle', 'textAlign', 'textBaseline'], styleSetters = {};
+
+function applyStyles(pen) {
+  const state = canvases.get(pen);
+  if (!state) return;
+  for (const name in state.styles) apply(styleSetters[name], pen, [state.styles[name]]);
+  state.styles = {};
 }
 
-function noteRepaint(pen) {
-  const state = canvases.get(pen) ?? { streak: 0, at: -1000, muted: false };
-  if (state.at !== now) state.streak = now - state.at <= 110 ? state.streak + 1 : 0;
-  state.at = now;
-  state.muted = unwatched && state.streak >= 5;
-  skippedPaint ||= state.muted;
-  canvases.set(pen, state);
+function skips(pen) {
+  if (pen !== lastPen) {
+    if (canvases.size > 32) canvases.forEach((state, old) => { if (!state.muted) canvases.delete(old); });
+    if (!canvases.has(pen)) canvases.set(pen, { streak: 0, strokes: 0, frame: 0, muted: false, styles: {} });
+    lastPen = pen;
+    lastState = canvases.get(pen);
+  }
+  const state = lastState;
+  if (state.frame !== frame) {
+    state.streak = frame - state.frame <= 3 && state.strokes >= 40 ? state.streak + 1 : 0;
+    state.frame = frame;
+    state.strokes = 0;
+    state.muted = unwatched && state.streak >= 20;
+    skippedPaint ||= state.muted;
+    if (!state.muted) state.styles = {};
+  }
+  state.strokes++;
+  return state.muted;
 }
-
-const isMuted = pen => canvases.get(pen)?.muted;
 
 function pictureIsStale() {
   let stale = readSkippedPaint;
@@ -29,24 +40,37 @@ function pictureIsStale() {
 
 if (config.skipPaint) {
   const pens = CanvasRenderingContext2D.prototype;
-  after(pens, 'rect', function (_, x, y, w, h) { if (covers(this, x, y, w, h)) noteRepaint(this); });
-  after(pens, 'getImageData', function () { readSkippedPaint ||= !!isMuted(this); });
-  for (const name of ['clearRect', 'fillRect']) {
-    const paint = pens[name];
-    pens[name] = function (x, y, w, h) {
-      if (covers(this, x, y, w, h)) noteRepaint(this);
-      if (!isMuted(this) || arguments.length < 4) apply(paint, this, arguments);
+  const isMuted = pen => (pen === lastPen ? lastState : canvases.get(pen))?.muted;
+  for (const name of ['getImageData', 'getTransform', 'isPointInPath', 'isPointInStroke']) {
+    after(pens, name, function () { readSkippedPaint ||= !!isMuted(this); });
+  }
+  // A bad call goes through, and an image is drawn at no size, so that each throws as it would for a player.
+  const strokes = 'fill stroke clearRect fillRect strokeRect fillText strokeText beginPath closePath moveTo lineTo rect '
+    + 'quadraticCurveTo bezierCurveTo save restore translate rotate scale clip';
+  for (const name of strokes.split(' ')) {
+    const paint = pens[name], least = paint.length;
+    pens[name] = function () { if (!skips(this) || arguments.length < least) apply(paint, this, arguments); };
+  }
+  for (const [name, first, last] of [['arc', 2, 2], ['ellipse', 2, 3], ['arcTo', 4, 4], ['roundRect', 4, 4]]) {
+    const trace = pens[name], least = trace.length;
+    pens[name] = function () {
+      if (!skips(this) || arguments.length < least || arguments[first] < 0 || arguments[last] < 0) apply(trace, this, arguments);
     };
   }
-  // A call with too few arguments goes through, so that it throws as it would for a player.
-  for (const name of ['fill', 'stroke', 'strokeRect', 'fillText', 'strokeText']) {
-    const paint = pens[name], least = paint.length;
-    pens[name] = function () { if (!isMuted(this) || arguments.length < least) apply(paint, this, arguments); };
+  // Styles are slow to set. One that is set while muted takes effect only if the game reads it back.
+  for (const name of STYLES) {
+    const { get, set } = Object.getOwnPropertyDescriptor(pens, name);
+    styleSetters[name] = set;
+    Object.defineProperty(pens, name, {
+      get() { applyStyles(this); return apply(get, this, []); },
+      set(value) { if (skips(this)) lastState.styles[name] = value; else apply(set, this, [value]); },
+    });
   }
+  const measureText = pens.measureText;
+  pens.measureText = function (text) { applyStyles(this); return apply(measureText, this, [text]); };
   const drawImage = pens.drawImage;
-  pens.drawImage = function (image, x, y, w = image?.width, h = image?.height) {
-    if (arguments.length <= 5 && covers(this, x, y, w, h)) noteRepaint(this);
+  pens.drawImage = function (image) {
     const wellCalled = arguments.length === 3 || arguments.length === 5 || arguments.length === 9;
-    apply(drawImage, this, isMuted(this) && wellCalled ? [image, 0, 0, 0, 0] : arguments);
+    apply(drawImage, this, skips(this) && wellCalled ? [image, 0, 0, 0, 0] : arguments);
   };
 }

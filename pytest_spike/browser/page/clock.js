@@ -84,7 +84,7 @@ async function runUntil(time) {
     reads = 0;
     inTimer = true;
     guarded(next.run);
-    await nextTask();
+    await promiseJobs();
     inTimer = false;
   }
   now = max(now, time);

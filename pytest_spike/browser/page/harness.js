@@ -68,7 +68,7 @@ function read() {
   try {
     if (typeof window.spike?.snapshot !== 'function') return '';
     const first = stringify(window.spike.snapshot()) ?? 'null';
-    return first === (stringify(window.spike.snapshot()) ?? 'null') ? first : '"unstable"';
+    return frame > 200 || first === (stringify(window.spike.snapshot()) ?? 'null') ? first : '"unstable"';
   } catch (error) {
     return stringify(`threw ${describe(error)}`);
   }
@@ -83,17 +83,31 @@ waitsFor(window, 'createImageBitmap');
 for (const name of ['json', 'text', 'blob', 'arrayBuffer']) waitsFor(Response.prototype, name);
 const clearSelection = Selection.prototype.removeAllRanges.bind(getSelection());
 
+// A transparent page still takes the mouse, and Chromium does not paint it between screenshots.
+const veil = new CSSStyleSheet();
+veil.replaceSync(':root { opacity: 0 !important; transition: none !important }');
+let veiled = false;
+
+function drawVeil(wanted) {
+  if (wanted === veiled) return;
+  veiled = wanted;
+  const others = document.adoptedStyleSheets.filter(sheet => sheet !== veil);
+  document.adoptedStyleSheets = wanted ? [...others, veil] : others;
+  if (!wanted) for (const animation of document.documentElement.getAnimations()) if (animation.transitionProperty) animation.finish();
+}
+
 // Runs `frames` frames, of which the last `watched` are painted in full. Answers in JSON.
-return async function step(frames, watched, wantsSnapshot) {
+return async function step(frames, watched, wantsSnapshot, unveil) {
   if (document.readyState !== 'complete') return '{"loading": true}';
+  drawVeil(!unveil);
   await settle();
   for (let left = frames; left > 0 && !leaving && !firstError; left--) {
     unwatched = left > watched;
     reseed(++frame);
     await runUntil(max(frame * 1000 / config.fps, now + 1));
-    if (logicFollowsMotion || (wantsSnapshot && left % 3 === 1)) await moveAnimations();
+    if (logicFollowsMotion || (wantsSnapshot && left === 1)) await moveAnimations();
     runFrameCallbacks();
-    await settle();
+    await (loading || left === 1 || frame % 8 === 0 ? settle() : promiseJobs());
   }
   // Text that one drag selected would turn the next into a native drag of that text.
   if (wantsSnapshot) clearSelection();

@@ -11,6 +11,11 @@ let wake = null;
 channel.port1.onmessage = () => wake();
 const nextTask = () => new NativePromise(resolve => { wake = resolve; post(0); });
 
+// Lets a chain of promises run on, at a tenth of the cost of a task.
+async function promiseJobs() {
+  for (let turn = 0; turn < 12; turn++) await 0;
+}
+
 function getter(owner, name, get) {
   Object.defineProperty(owner, name, { get, configurable: true });
 }

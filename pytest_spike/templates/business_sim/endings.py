@@ -20,8 +20,8 @@ async def lose_idly(table: Table) -> View | None:
         if table.state.phase == "playing" and economy.rent_every < min(end, LIMIT_SECONDS):
             await table.wait(economy.rent_every + 0.6 - table.state.time)
             await table.look()
-        while table.state.phase == "playing" and table.state.time < min(end - 3.2, LIMIT_SECONDS + 1):
-            await table.wait(MOVE_SECONDS)
+        while table.state.phase == "playing" and (rest := min(end - 3, LIMIT_SECONDS + 1) - table.state.time) > 0:
+            await table.wait(max(0.2, rest * 0.8))
         if end <= LIMIT_SECONDS and table.state.phase == "playing":
             last = await table.view()
             earlier, last = last, await table.view(min(2, end - 0.7 - table.state.time))
@@ -40,22 +40,27 @@ def wins(table: Table, slot: int) -> bool:
 
 async def win(table: Table) -> View | None:
     """Play as the good player, three games at most. Returns the last view of play."""
-    results = []
+    results, economy = [], table.design.economy
     for _ in range(TRIES):
         await table.fresh()
-        last = None
+        last, moves_left = None, int(LIMIT_SECONDS / MOVE_SECONDS)
         with contextlib.suppress(Ended):
-            for _ in range(int(LIMIT_SECONDS / MOVE_SECONDS)):
+            while (moves_left := moves_left - 1) >= 0:
                 choice = player.choose(table.design, table.position)
-                if choice and not choice[1].steps and wins(table, choice[0]):
-                    last = await table.view()
+                if choice and not choice[1].steps and (entry := table.position.orders[choice[0]]) and wins(table, choice[0]):
+                    # The game is as good as won. Spending the surplus makes it land on the target to the coin.
+                    moves_left += 0 if last else 120
+                    await hands.spend_to(table, [economy.target_coins - entry[0].reward], seconds=entry[1] - 3)
+                    last = await table.view(1 if entry[1] > 3 else 0)
+                    if wins(table, choice[0]) and table.referee.is_legal(Serve(choice[0])):
+                        await table.play(Serve(choice[0]))
                 await hands.good_move(table)
         if table.state.phase == "won":
             return last
         how = "lost" if table.state.phase == "lost" else f"had {table.state.coins:g} coins"
         results.append(f"{how} at {min(table.state.time, LIMIT_SECONDS):.0f} s")
-    target = table.design.economy.target_coins
-    raise Fault("economy.profitPathWin", f"the good player must reach {target} coins in 180 s, but {', '.join(results)}")
+    detail = f"the good player must reach {economy.target_coins} coins in 180 s, but {', '.join(results)}"
+    raise Fault("economy.profitPathWin", detail)
 
 
 async def end_screen(table: Table, before: View | None) -> View:
@@ -135,20 +140,3 @@ async def lose_with_goods(table: Table) -> None:
         button = (await end_screen(table, None)).state.boxes["restart"]
         await latch(table, button)
         await restart(table, button)
-
-
-async def win_exactly(table: Table, slot: int) -> None:
-    """With a winning order in hand, spend the surplus, so that serving it lands on the target to the coin."""
-    entry = table.position.orders[slot]
-    if not entry:
-        return
-    if not await hands.spend_to(table, [table.design.economy.target_coins - entry[0].reward], seconds=entry[1] - 3):
-        return
-    before = await table.view(1)
-    if wins(table, slot) and table.referee.is_legal(Serve(slot)):
-        try:
-            await table.play(Serve(slot))
-        except Ended:
-            table.covered.add("exact win")
-            await latch(table, (await end_screen(table, before)).state.boxes["restart"])
-            raise

@@ -54,7 +54,8 @@ class Gallery:
 
     def suspicion(self, view: View) -> Fault | None:
         """What looks wrong. A passing message may be covering it, so it counts only if a later view agrees."""
-        return next(itertools.chain(self._fixtures(view), self._orders(view), self._board(view)), None)
+        fixtures = () if self._last else self._fixtures(view)
+        return next(itertools.chain(fixtures, self._orders(view), self._board(view)), None)
 
     def add(self, view: View) -> None:
         self._last = view
@@ -82,6 +83,8 @@ class Gallery:
         for slot, entry in enumerate(view.state.orders):
             if not entry or (name := f"order {slot}") not in view.settled:
                 continue
+            if tuple(sorted(entry.order.requires)) in self._slots[slot]:
+                continue
             if not pixels.has_content(view.picture, box := view.state.boxes[name]):
                 yield Fault("D_render", f"order {entry.order.id} is open in slot {slot}, but its box {box} is blank")
             for requires, tile in self._slots[slot].items():
@@ -93,6 +96,8 @@ class Gallery:
         for cell, item in enumerate(view.state.board):
             tile, known = view.tile(f"cell {cell}"), self._cells[cell]
             was = self._last.state.board[cell] if self._last else None
+            if item == was and item in known:
+                continue
             where = f"cell {cell} {view.state.boxes[f'cell {cell}']}"
             emptied = was and not item and None in known and pixels.lingers(known[None], known[was], tile)
             if was and was != item and (emptied or alike(known[was], tile)):

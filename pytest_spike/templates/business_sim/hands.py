@@ -111,11 +111,11 @@ async def spend_to(table: Table, amounts: Iterable[int], *, keep_free: int = 0, 
     while (at := table.position).coins not in wanted:
         if table.clock > give_up or not wanted or at.coins < wanted[-1]:
             return False
-        room = at.board.count(None) - keep_free
+        room = min(8, at.board.count(None) - keep_free)
         baskets = (_purchases(table.design, at.coins - amount, room) for amount in wanted[:8])
         basket = next(filter(None, baskets), None)
-        if basket and (not player.rent_within(table.design, at, len(basket) / 2 + 0.6) or len(basket) > 8):
+        if basket and not player.rent_within(table.design, at, len(basket) / 2 + 0.3):
             await table.play(Buy(basket[-1]))
         else:
-            await table.wait(0.5)
+            await table.wait(max(0.5, table.referee.quiet_seconds()))
     return True

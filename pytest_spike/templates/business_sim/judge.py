@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from pytest_spike.browser.faults import Mishap, PageFault, StalePicture
+from pytest_spike.browser.faults import Mishap, PageFault, StalePicture, TooHasty
 from pytest_spike.core.judgement import Judgement
 from pytest_spike.core.package import Files, package_problem
 from pytest_spike.templates.business_sim import gates
@@ -52,12 +52,12 @@ async def play(browser: "Chromium", files: Files, seed: int) -> Judgement:
     from pytest_spike.templates.business_sim.tour import Tour
 
     tours: list[Tour] = []
-    skip_paint, first_mishap = True, True
+    skip_paint = hurry = first_mishap = True
 
     async def use(tab: "Tab") -> Fault | None:
         proven: set[str] = set()
         tab.skip_paint = skip_paint
-        tours.append(Tour(Table(tab, _read_package(files, proven), seed), proven))
+        tours.append(Tour(Table(tab, _read_package(files, proven), seed, hurry=hurry), proven))
         fault = await tours[-1].run()
         if fault and tab.skipped_paint and (tab.stale or fault.gate in ("D_render", "E_live")):
             raise StalePicture  # no game fails on a picture that was not painted in full
@@ -68,6 +68,9 @@ async def play(browser: "Chromium", files: Files, seed: int) -> Judgement:
             fault = await browser.play(files, use)
         except StalePicture:
             skip_paint = False
+            continue
+        except TooHasty:
+            hurry = False
             continue
         except (PageFault, Mishap) as error:
             if isinstance(error, Mishap) and first_mishap:

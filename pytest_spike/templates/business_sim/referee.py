@@ -82,6 +82,12 @@ class Referee:
     def age(self, slot: int) -> float:
         return self.clock - self.slots[slot].since
 
+    def quiet_seconds(self) -> float:
+        """For how long nothing is due, up to 2 s: no rent, and no order opening or running out."""
+        rent = (self.rents_paid + 1) * self.design.economy.rent_every - RENT_SLACK - 0.1
+        orders = (slot.deadline - TICK_SLACK - 0.1 if slot.order else 0 for slot in self.slots)
+        return min(2.0, min(rent, *orders) - self.seen.time)
+
     def ending_near(self, move: Move | None) -> bool:
         economy, coins = self.design.economy, self.seen.coins + self._price(move)
         rent_near = (self.rents_paid + 1) * economy.rent_every - self.seen.time < 2.5

@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Hashable
 
+from pytest_spike.browser.faults import TooHasty
 from pytest_spike.browser.mouse import Mouse, Point
 from pytest_spike.browser.tab import FPS, Tab
 from pytest_spike.templates.business_sim import pixels
@@ -15,6 +16,8 @@ from pytest_spike.templates.business_sim.referee import Ignored, Referee
 from pytest_spike.templates.business_sim.snapshot import Box, Snapshot, free_spot, misplaced, read
 
 _STEP = FPS // 2
+_LONGEST_STEP = 2 * FPS
+_CAREFUL_MOVES = 4  # of each kind, before any is hurried
 _PAINTED = 4  # frames before a screenshot
 _AIMS = ((0, 0), (-1, 0), (0, 1), (1, 0), (0, -1))  # each box is hit at its centre first, then near each edge
 
@@ -26,8 +29,9 @@ class Ended(Exception):
 class Table:
     referee: Referee
 
-    def __init__(self, tab: Tab, design: Design, seed: int) -> None:
+    def __init__(self, tab: Tab, design: Design, seed: int, *, hurry: bool) -> None:
         self.tab, self.design = tab, design
+        self.hurry = hurry
         self.mouse = Mouse(tab)
         self.gallery = Gallery(design)
         self.moves: list[str] = []
@@ -105,9 +109,9 @@ class Table:
 
     async def peek(self, frames: int, *, watched: int = _PAINTED) -> Snapshot:
         """Let time pass without asking the referee."""
-        while frames > FPS:
-            await self.tab.step(FPS, watched=max(0, watched - frames + FPS), snapshot=False)
-            frames -= FPS
+        while frames > _LONGEST_STEP:
+            frames -= _LONGEST_STEP
+            await self.tab.step(_LONGEST_STEP, watched=max(0, watched - frames), snapshot=False)
         return read(await self.tab.step(frames, watched=watched), self.design)
 
     async def _advance(self, move: Move | None, frames: int, watched: int = 0) -> None:
@@ -162,7 +166,7 @@ class Table:
     async def wait(self, seconds: float, *, watched: int = 0) -> None:
         end = self.tab.frame + round(seconds * FPS)
         while (left := end - self.tab.frame) > 0:
-            frames = min(left, _STEP)
+            frames = min(left, max(_STEP, 0 if self._misplaced_since else int(self.referee.quiet_seconds() * FPS)))
             await self._advance(None, frames, max(0, watched - left + frames))
 
     async def play(self, move: Move) -> None:
@@ -172,10 +176,30 @@ class Table:
         name = self._box_name(move)
         aim = _AIMS[self._hits[name] % len(_AIMS)]
         self._hits[name] += 1
+        self._hits[kind := type(move).__name__] += 1
+        if self.hurry and self._hits[kind] > _CAREFUL_MOVES and self.referee.is_legal(move) and await self._flick(move, aim):
+            return
         try:
             await self._try(move, aim)
         except Ignored as ignored:
             await self._insist(ignored, aim)
+
+    async def _flick(self, move: Move, aim: tuple[int, int]) -> bool:
+        """Make a move in a hurry. Nothing that goes wrong then is held against the game."""
+        self.moves.append(f"{self.state.time:6.1f} s  {self.referee.describe(move)}")
+        try:
+            try:
+                await self.mouse.flick(*self._path(move, aim))
+                await self._advance(move, _STEP)
+            except Ignored as ignored:
+                if ignored.moved:
+                    raise
+                self.hurry = False
+                await self._advance(None, 1)
+                return not self.referee.is_legal(move)
+        except Fault:
+            raise TooHasty from None
+        return True
 
     async def _insist(self, ignored: Ignored, aim: tuple[int, int]) -> None:
         """Find out whether an ignored move was late, needs a slower hand, or missed. Returns only for the second."""
@@ -215,22 +239,28 @@ class Table:
             case Tap(cell):
                 return f"cell {cell}"
 
+    def _path(self, move: Move, aim: tuple[int, int]) -> tuple[Point, Point]:
+        """Where the button goes down and where it comes up."""
+        box = self.boxes[self._box_name(move)]
+        if not isinstance(move, Drag):
+            return (point := box.point(aim[0] * 0.36, aim[1] * 0.36)), point
+        # An item may be smaller than its cell, so it is always picked up at the centre.
+        start = self.boxes[f"cell {move.source}"].point()
+        if move.target == move.source:
+            return start, start
+        return start, self.spot if move.target is None else box.point(aim[0] * 0.3, aim[1] * 0.3)
+
     async def _try(self, move: Move, aim: tuple[int, int]) -> None:
         self.moves.append(f"{self.state.time:6.1f} s  {self.referee.describe(move)}")
         self.mouse.watched = self.referee.ending_near(move)
-        box = self.boxes[self._box_name(move)]
+        start, end = self._path(move, aim)
         if not isinstance(move, Drag):
-            await self.mouse.click(box.point(aim[0] * 0.36, aim[1] * 0.36))
-            return await self._advance(move, _STEP - 4)
-        # An item may be smaller than its cell, so it is always picked up at the centre.
-        start, end = self.boxes[f"cell {move.source}"].point(), box.point(aim[0] * 0.3, aim[1] * 0.3)
-        if move.target is None:
-            await self.mouse.drag(start, self.spot)
-        elif move.target == move.source:
-            await self.mouse.drag(start, box.point(0.45, 0.3), start)
+            await self.mouse.click(start)
+        elif start == end:
+            await self.mouse.drag(start, self.boxes[f"cell {move.source}"].point(0.45, 0.3), end)
         else:
             await self.mouse.drag(start, end)
-        return await self._advance(move, _STEP - 3)
+        await self._advance(move, _STEP - (3 if isinstance(move, Drag) else 4))
 
     async def photograph(self, state: Snapshot, settled: frozenset[str] = frozenset()) -> View:
         png = await self.tab.screenshot()

@@ -75,7 +75,7 @@ class Tour:
         await endings.latch(table, won.state.boxes["restart"])
         await endings.restart(table, won.state.boxes["restart"])
 
-        await self._try("serving every order, in every slot, and landing on the target", trials.serve_everything)
+        await self._try("serving every order, in every slot", trials.serve_everything)
         self.proven |= {"tripleLink.orderConsumes", "tripleLink.orderPays", "latch.afterWin"}
         for recipe in sorted(design.needed_recipes, key=lambda recipe: -self._moves_for(recipe.output)):
             await self._try(f"making {recipe.output} both ways", partial(trials.both_ways, inputs=recipe.inputs))

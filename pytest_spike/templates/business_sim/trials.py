@@ -172,8 +172,6 @@ async def _serve_thoroughly(table: Table, slot: int, order: Order) -> None:
 
 
 async def _hand_over(table: Table, slot: int, left: float) -> None:
-    if endings.wins(table, slot) and "exact win" not in table.covered:
-        await endings.win_exactly(table, slot)
     watching = left > 7 and "served in view" not in table.covered and not endings.wins(table, slot)
     if watching:
         await table.look()
@@ -194,10 +192,9 @@ async def _hand_over(table: Table, slot: int, left: float) -> None:
 
 async def serve_everything(table: Table) -> None:
     design, give_up = table.design, table.tab.played + SERVING_SECONDS
-    await table.fresh()
     while table.tab.played < give_up:
         slots_left = any(("slot", slot) not in table.covered for slot in range(design.order_slots))
-        if not (slots_left or "exact win" not in table.covered or any(_worth_serving(table, o) for o in design.orders)):
+        if not (slots_left or any(_worth_serving(table, o) for o in design.orders)):
             return
         try:
             at = table.position
@@ -246,4 +243,4 @@ async def let_orders_expire(table: Table) -> None:
         await prepare(table, need)
     give_up = table.clock + 310
     while waiting() and table.clock < give_up:
-        await table.wait(0.5)
+        await table.wait(2)
