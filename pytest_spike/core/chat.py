@@ -1,0 +1,66 @@
+"""A conversation with a model, in no particular wire format."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+_THOUGHTS = re.compile(r"<(mm:)?think>.*?(</(mm:)?think>|$)", re.S)
+
+
+class Call(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    name: str
+    arguments: str  # as the model wrote them, possibly cut off
+
+    def parsed(self) -> dict[str, Any] | None:
+        try:
+            value = json.loads(self.arguments or "{}", strict=False)
+        except (ValueError, RecursionError):
+            return None
+        return value if isinstance(value, dict) else None
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str = ""  # of its request in the ledger
+    finish: Literal["stop", "length", "refusal", "overflow"] = "stop"
+    text: str = ""
+    reasoning: str = ""
+    calls: list[Call] = []
+    model: str = ""
+    reasoning_details: list[dict[str, Any]] = []  # chat: to be sent back as they came
+    blocks: list[dict[str, Any]] = []  # Messages: likewise, with each tool_use as its type alone
+
+    @property
+    def answer(self) -> str:
+        """The text without inline reasoning."""
+        return _THOUGHTS.sub("", self.text).rpartition("</think>")[2].strip()
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    text: str
+
+
+Message = str | Reply | ToolResult  # a plain string is the user's
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    system: str
+    messages: tuple[Message, ...]
+    tools: tuple[Tool, ...] = ()

@@ -1,0 +1,112 @@
+"""What a user can set: the flags (`BatchConfig`) and the config file (`Settings`)."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from pytest_spike.core.text import nearest
+
+Count = Annotated[int, Field(ge=1, strict=True)]
+CountOrOff = Annotated[int, Field(ge=0, strict=True)]
+Amount = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
+Positive = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+Api = Literal["chat", "messages"]
+Role = Literal["prove", "cheap", "baseline"]
+Thinking = Literal["none", "budget", "adaptive", "minimax", "deepseek"]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}; {nearest(key, cls.model_fields)}")
+        return data
+
+
+class Price(_Strict):
+    """Per million tokens. Cached and cache-write tokens cost the same as input unless they have their own price."""
+
+    input: Amount
+    output: Amount
+    cached: Amount | None = None
+    cache_write: Amount | None = None
+    currency: Literal["CNY", "USD"] = "CNY"
+
+
+class ModelSettings(_Strict):
+    id: str | None = None
+    base_url: str | None = None
+    api: Api | None = None
+    key_env: str | None = None
+    role: Role | None = None
+    price: Price | None = None
+    thinking: Thinking | None = None
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
+    params: dict[str, Any] = {}
+    auth: Literal["bearer", "x-api-key"] | None = None
+    anthropic_version: str | None = None
+
+
+class Experiment(_Strict):
+    purpose: str = ""
+    status: Literal["exploratory", "formal"] = "exploratory"
+    target_pass_rate: Share = 0.5
+    usd_cny: Positive = 7.3
+    gateway_group: str | None = None  # when set, prices come from the gateway's /api/pricing for this group
+
+
+class Limits(_Strict):
+    design_calls: Count = 8
+    plays: Count = 3
+    request_attempts: Count = 6
+    request_seconds: Positive = 900
+    retry_seconds: Amount = 1
+    batch_minutes: Positive = 30
+    max_cells: Count = 100_000
+    reply_megabytes: Positive = 16
+    browsers: Count = 2
+    design_concurrency: Count = 3
+    design_interval: Amount = 0.3
+    canary: CountOrOff = 10
+    audit_ratio: Share = 0.2
+    audit_divergence: Share = 0.1
+    retests: CountOrOff = 3
+    infra_ratio: Share = 0.3
+    kill_streak: CountOrOff = 5
+    publish_failures: Count = 2
+
+
+class Settings(_Strict):
+    experiment: Experiment = Experiment()
+    limits: Limits = Limits()
+    models: dict[str, ModelSettings] = {}
+    variants: dict[str, Annotated[str, Field(pattern=r"\S")]] = {}
+
+
+class BatchConfig(_Strict):
+    """One run of a batch. Each field is a flag of the pytest plugin."""
+
+    out_path: Path | None = None
+    models: list[str] = []
+    variants: list[str] = []
+    n: Count = 6
+    game_id_prefix: str = "feie"
+    template: str = "business-sim"
+    max_tokens: Count = 16_000
+    thinking_budget: CountOrOff = 8_000
+    max_iters: Count = 40
+    do_design: bool = True
+    dry_run: bool = False
+    concurrency: Count = 16
+    budget: Amount | None = None
+    reviewer: str | None = None
+    auditor: str | None = None
+    publish: bool = False
+    unfreeze: bool = False
+    config_file: Path | None = None

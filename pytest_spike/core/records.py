@@ -1,0 +1,65 @@
+"""The record of one accepted or killed cell, and how a run left each cell."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+FORMAT = 1
+
+Source = Literal["real", "scripted", "synthetic"]
+Status = Literal["accept", "kill", "infra_fail", "skipped"]
+_Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Count = Annotated[int, Field(ge=0)]
+
+
+class RunRecord(BaseModel):
+    """One line of the records file. A record without `format` was written by another tool."""
+
+    model_config = ConfigDict(frozen=True)
+
+    run_id: str
+    model: str
+    stage: str | None = None
+    brief_variant: str = ""
+    pass_gate: bool
+    repairs: _Count | None = None
+    fail_stage: str | None = None
+    fail_system: str | None = None
+    cost_yuan: _Amount | None = None
+    tokens_in: _Count | None = None
+    tokens_out: _Count | None = None
+    tokens_cached: _Count | None = None
+    tokens_by_model: dict[str, Any] | None = None
+    wall_seconds: _Amount | None = None
+    file_count: _Count | None = None
+    total_loc: _Count | None = None
+    ctx_compressed: bool | None = None
+    checkpoint_recovered: bool | None = None
+    idempotency_clean: bool | None = None
+    decision: str | None = None
+    finished: bool | None = None
+    timestamp: float | str | None = None
+
+    format: int | None = None
+    source: Source = "real"
+    surface: str | None = None  # the template and its gate version
+    fingerprint: str | None = None
+    evidence: str | None = None  # relative to the records file's folder
+    model_calls: _Count | None = None
+    cost_uncertain_yuan: _Amount = 0.0
+    review_cost_yuan: _Amount | None = None
+    fail_gate: str | None = None
+    reason: str = ""
+    served_models: list[str] = []  # as the replies named themselves
+    design_hash: str | None = None
+    version_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run_id: str
+    status: Status
+    message: str = ""
+    record: RunRecord | None = None
+    evidence: str = ""  # a path that can be opened from where the run was started

@@ -1,0 +1,1 @@
+"""The ledger and the records file: their rows, their storage, and replay."""

@@ -1,0 +1,181 @@
+"""The rows of a ledger."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic.alias_generators import to_camel
+
+from pytest_spike.core.cells import Cell
+from pytest_spike.core.chat import Reply
+from pytest_spike.core.config import Experiment, Role
+from pytest_spike.core.records import FORMAT, RunRecord, Source
+from pytest_spike.core.usage import Tariff, Usage
+
+Stage = Literal[
+    "design", "schema_gate", "dedup_gate", "adversary", "submit", "callback",
+    "verify_package", "play", "judge", "fix", "publish", "postcheck",
+]  # fmt: skip
+StageStatus = Literal["ok", "fail", "infra_fail", "skip"]
+Purpose = Literal["design", "build", "runner", "review", "audit", "retest"]
+Severity = Literal["P0", "P1", "none"]
+StopKind = Literal[
+    "interrupted", "maxfail", "deadline", "budget", "infra_ratio", "kill_streak", "not_proven",
+    "key", "funds", "model", "unreachable", "browser", "disk",
+]  # fmt: skip
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True)
+
+
+class _Row(_Model):
+    ts: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    batch_id: str = ""  # filled in on appending
+
+
+class ModelFacts(_Model):
+    id: str
+    role: Role
+    api: str
+    host: str
+    sent: dict[str, Any]  # the thinking settings and other parameters
+    tariff: Tariff | None
+
+
+class RunRow(_Row):
+    """A run begins."""
+
+    type: Literal["run"] = "run"
+    format: int = FORMAT
+    command: str
+    source: Source
+    surface: str
+    identity: dict[str, Any]
+    config: dict[str, Any]
+    deviations: list[str]
+    experiment: Experiment
+    models: dict[str, ModelFacts]  # those of the matrix, in run order
+    variants: list[str]
+    n: int
+    new_cells: list[Cell]
+    budget: float | None
+    machine: dict[str, str]
+
+
+class StageRow(_Row):
+    type: Literal["stage"] = "stage"
+    run_id: str
+    design_id: str
+    root_design_id: str
+    round: int
+    stage: Stage
+    status: StageStatus
+    data: dict[str, Any] = {}
+    llm_calls: int = 0
+    task_id: str | None = None
+    version_id: str | None = None
+    trace_id: str | None = None
+
+
+class VerdictRow(_Row):
+    type: Literal["verdict"] = "verdict"
+    run_id: str
+    design_id: str
+    round: int
+    decision: str
+    reasons: list[str] = []
+    layer_results: dict[str, Any] = {}
+
+
+class RequestRow(_Row):
+    """Written before a request is sent. Until its reply row follows, it may have cost `worst_yuan`."""
+
+    type: Literal["request"] = "request"
+    id: str
+    run_id: str
+    model: str
+    purpose: Purpose
+    worst_yuan: float
+
+
+class ReplyRow(_Row):
+    """How a request ended, written before anything acts on it."""
+
+    type: Literal["reply"] = "reply"
+    id: str
+    run_id: str
+    model: str
+    purpose: Purpose
+    key: str  # the step that it answers
+    seconds: float
+    usage: Usage | None = None
+    cost_yuan: float | None = None
+    uncertain_yuan: float = 0
+    reply: Reply | None = None
+    result: dict[str, Any] | None = None  # a runner's
+    error: str | None = None
+
+
+class PlayRow(_Row):
+    """The verdict of a check or a play, so that a resumed cell sees the same one."""
+
+    type: Literal["play"] = "play"
+    run_id: str
+    key: str
+    seed: int
+    seconds: float
+    verdict: dict[str, Any]
+    warnings: list[str] = []
+
+
+class RecordRow(_Row):
+    type: Literal["record"] = "record"
+    record: RunRecord
+    design: str | None = None  # the final design.json, if it was reviewed
+    severity: Severity | None = None  # of the worst finding against it
+
+
+class ShelvedRow(_Row):
+    """A cell was left unfinished in this run."""
+
+    type: Literal["shelved"] = "shelved"
+    run_id: str
+    status: Literal["infra_fail", "paused"]
+    reason: str
+
+
+class StopRow(_Row):
+    type: Literal["stop"] = "stop"
+    kind: StopKind
+    reason: str
+    models: list[str] = []  # none: the whole batch
+
+
+class OpinionRow(_Row):
+    """A second reading of an accepted design."""
+
+    type: Literal["audit", "retest"]
+    run_id: str
+    model: str
+    severity: Severity
+    agrees: bool
+    findings: list[str] = []
+
+
+class FreezeRow(_Row):
+    type: Literal["freeze", "unfreeze"]
+    reason: str
+
+
+class MarkRow(_Row):
+    """`end`: the run ended in good order. `torn`: the line before was cut short by a crash."""
+
+    type: Literal["end", "torn"]
+
+
+Row = (
+    RunRow | StageRow | VerdictRow | RequestRow | ReplyRow | PlayRow
+    | RecordRow | ShelvedRow | StopRow | OpinionRow | FreezeRow | MarkRow
+)  # fmt: skip
+ROW: TypeAdapter[Row] = TypeAdapter(Annotated[Row, Field(discriminator="type")], config=ConfigDict(defer_build=True))

@@ -1,0 +1,1 @@
+"""Wire formats, provider faults, profiles and prices."""

@@ -1,0 +1,53 @@
+"""From the bytes of a reply to its JSON payloads, however they are split."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pytest_spike.llm.faults import ProviderFault
+
+_LINE_END = re.compile(rb"[\r\n]")
+
+
+class Payloads:
+    """Reads server-sent events. A body that has none is kept whole, as `other`."""
+
+    def __init__(self) -> None:
+        self.other = bytearray()
+        self.done = False
+        self._line = bytearray()
+        self._data = b""
+
+    def feed(self, chunk: bytes) -> Iterator[dict[str, Any]]:
+        *ended, rest = _LINE_END.split(chunk)
+        for piece in ended:
+            line, self._line = bytes(self._line) + piece, bytearray()
+            yield from self._read(line.removeprefix(b"\xef\xbb\xbf"))
+        self._line += rest
+
+    def close(self) -> Iterator[dict[str, Any]]:
+        yield from self.feed(b"\n")
+        if self._data:
+            raise ProviderFault("retry", "the stream has an event that is cut off or not JSON", billed=True)
+
+    def _read(self, line: bytes) -> Iterator[dict[str, Any]]:
+        if not line.startswith(b"data:"):
+            if line.strip() and not line.startswith((b":", b"event:", b"id:", b"retry:")):
+                self.other += line + b"\n"
+            return
+        data = line[5:].strip()
+        if data == b"[DONE]":
+            self.done = True
+        elif data:
+            # An event ends when its JSON is whole. One that never is spoils the reply, for part of it is lost.
+            self._data += data
+            try:
+                payload = json.loads(self._data.decode(errors="replace"), strict=False)
+            except (ValueError, RecursionError):
+                if len(self._data) > max(len(data), 100_000):
+                    raise ProviderFault("retry", "the stream has an event that is not JSON", billed=True) from None
+                return
+            self._data = b""
+            if isinstance(payload, dict):
+                yield payload

@@ -1,0 +1,78 @@
+"""What the two wire formats share."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pytest_spike.core.chat import Call, Reply
+from pytest_spike.core.text import well_formed
+from pytest_spike.core.usage import Usage
+from pytest_spike.llm.faults import ProviderFault
+
+_FINISHES: dict[str, Literal["length", "refusal", "overflow"]] = {
+    "length": "length",
+    "max_tokens": "length",
+    "content_filter": "refusal",
+    "refusal": "refusal",
+    "model_context_window_exceeded": "overflow",
+}
+_BROKEN_OFF = ("insufficient_system_resource", "aborted", "abort", "error", "network_error", "schema_enforcement_failed")
+
+
+def tokens(usage: Mapping[str, Any], *paths: str) -> int:
+    """The first count that is given under one of these dotted names."""
+    for path in paths:
+        value: Any = usage
+        for key in path.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        if isinstance(value, int | float) and 0 < value < 2**53:
+            return int(value)
+    return 0
+
+
+def sendable_arguments(call: Call) -> dict[str, Any]:
+    """Cut-off arguments in the history would make the provider refuse every later request."""
+    return call.parsed() or {}
+
+
+@dataclass
+class PartialCall:
+    id: str = ""
+    name: str = ""
+    fragments: list[str] = field(default_factory=list)
+
+    def add(self, arguments: object) -> None:
+        if arguments:
+            self.fragments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+
+
+class Assembly(ABC):
+    """A reply being put together from the payloads of its stream."""
+
+    def __init__(self) -> None:
+        self.model = ""
+        self.finish = ""
+        self.usage: Usage | None = None  # None until the final count has arrived
+        self.calls: list[PartialCall] = []
+
+    @abstractmethod
+    def add(self, payload: dict[str, Any]) -> None: ...
+
+    @abstractmethod
+    def _content(self) -> dict[str, Any]: ...
+
+    def reply(self) -> Reply:
+        if not self.finish or self.finish in _BROKEN_OFF:
+            how = f"with {self.finish}" if self.finish else "without a finish reason"
+            raise ProviderFault("retry", f"the reply ended {how}", billed=True)
+        calls: list[Call] = []
+        for index, call in enumerate(self.calls):
+            call_id = call.id if call.id and all(call.id != other.id for other in calls) else f"call_{index}"
+            calls.append(Call(id=call_id, name=well_formed(call.name), arguments=well_formed("".join(call.fragments))))
+        finish = _FINISHES.get(self.finish, "stop")
+        reply = Reply(finish=finish, calls=calls, model=well_formed(self.model), **self._content())
+        if finish == "stop" and not (reply.text or reply.reasoning or calls or (self.usage and self.usage.output)):
+            raise ProviderFault("retry", "the reply is empty, and no tokens were generated", billed=True)
+        return reply
