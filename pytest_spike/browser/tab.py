@@ -46,8 +46,6 @@ class Tab:
         self.played = 0.0  # seconds, over all loads
         self.warnings: dict[str, None] = {}
         self.skip_paint = True
-        self.skipped_paint = False
-        self.stale = False
         self.dragging = False
         # A top-level const with a random name: page scripts can neither list nor replace it.
         self._name = f"judge{secrets.token_hex(12)}"
@@ -103,8 +101,6 @@ class Tab:
     async def screenshot(self) -> bytes:
         await self._files_loaded()
         await self._ask(0, 0, False, unveil=True)
-        if self.stale:
-            raise StalePicture
         return base64.b64decode((await self.send("Page.captureScreenshot", optimizeForSpeed=True))["data"])
 
     async def _ask(self, frames: int, watched: int, snapshot: bool, *, unveil: bool = False) -> dict[str, Any]:
@@ -124,8 +120,8 @@ class Tab:
             self._warn(_tidy(warning))
         if problem := self._error or answer.get("error"):
             raise PageFault(_tidy(problem) if self._error else f"uncaught {_tidy(problem)}")
-        self.skipped_paint |= answer.get("skipped", False)
-        self.stale = answer.get("stale", False)
+        if answer.get("stale"):
+            raise StalePicture
         self.dragging = answer.get("dragging", False)
         return answer
 

@@ -127,11 +127,14 @@ class PlayRow(_Row):
     seconds: float
     verdict: dict[str, Any]
     warnings: list[str] = []
+    screenshots: list[str] = []  # relative to the cell's folder
 
 
 class RecordRow(_Row):
     type: Literal["record"] = "record"
     record: RunRecord
+    title: str = ""
+    screenshots: list[str] = []
     design: str | None = None  # the final design.json, if it was reviewed
     severity: Severity | None = None  # of the worst finding against it
 

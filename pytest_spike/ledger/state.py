@@ -1,5 +1,6 @@
 """Replay: what a ledger's rows add up to. Pure, and tolerant of any rows being lost."""
 
+import functools
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,6 +12,8 @@ from pytest_spike.core.text import digest
 from pytest_spike.core.usage import Usage
 from pytest_spike.ledger import rows
 from pytest_spike.ledger.rows import Row
+
+Gates = tuple[tuple[str, bool | None], ...]
 
 
 @dataclass(slots=True)
@@ -55,8 +58,8 @@ class CellState:
     progress: Progress | None = None  # None: untouched, or done
     doing: str = ""  # in the latest run
     shelved: rows.ShelvedRow | None = None
-    design: str | None = None
-    severity: rows.Severity | None = None
+    closing: rows.RecordRow | None = None
+    gates: Gates = ()  # of the last verdict
     publish: rows.StageRow | None = None
     postcheck: rows.StageRow | None = None
 
@@ -70,6 +73,19 @@ class CellState:
     @property
     def published(self) -> bool:
         return bool(self.postcheck and self.postcheck.status == "ok")
+
+
+def _gates(layer: dict[str, Any]) -> Gates:
+    found = [(result["gate"], result["passed"]) for result in layer.get("gateResults", ())]
+    for name, gate in layer.get("richGameGates", {}).items():
+        found += [(f"{name}.{check['name']}", check["ok"]) for check in gate["checks"]] or [(name, gate["passed"])]
+    return tuple(found)
+
+
+@functools.lru_cache(maxsize=1024)
+def _shared(gates: Gates) -> Gates:
+    """Thousands of cells have the same few patterns."""
+    return gates
 
 
 def stage_key(round_: int, stage: str, data: dict[str, Any]) -> str:
@@ -133,8 +149,9 @@ class State:
                 cell.begun().seconds += row.seconds
             case rows.VerdictRow() if not (cell := self[row.run_id]).record:
                 cell.begun().verdicts.add(row.round)
+                cell.gates = _shared(_gates(row.layer_results.get("L1") or {}))
             case rows.RecordRow() if not (cell := self[row.record.run_id]).record:
-                cell.record, cell.design, cell.severity = row.record, row.design, row.severity
+                cell.record, cell.closing = row.record, row
                 cell.progress, cell.shelved, cell.doing = None, None, ""
                 self.ended_at.append(row.ts)
             case rows.ShelvedRow():

@@ -1,9 +1,11 @@
-// Skips painting that nobody will see, on canvases that are busy on every frame. This guesses that such a canvas is
-// repainted whole; the judge repeats a play in full before it fails a game on a picture.
+// Skips painting that nobody will see, on canvases that are busy on every frame. That is exact only if such a canvas is
+// repainted whole, so it is wiped before the frames that are seen: if holes remain, the play is repeated in full.
 const canvases = new Map();
-let unwatched = false, skippedPaint = false, readSkippedPaint = false, lastPen = null, lastState = null;
+let unwatched = false, readSkippedPaint = false, lastPen = null, lastState = null;
 
 const STYLES = ['font', 'fillStyle', 'strokeStyle', 'textAlign', 'textBaseline'], styleSetters = {};
+
+const { clearRect, getImageData } = CanvasRenderingContext2D.prototype;
 
 function applyStyles(pen) {
   const state = canvases.get(pen);
@@ -15,7 +17,7 @@ function applyStyles(pen) {
 function skips(pen) {
   if (pen !== lastPen) {
     if (canvases.size > 32) canvases.forEach((state, old) => { if (!state.muted) canvases.delete(old); });
-    if (!canvases.has(pen)) canvases.set(pen, { streak: 0, strokes: 0, frame: 0, muted: false, styles: {} });
+    if (!canvases.has(pen)) canvases.set(pen, { streak: 0, strokes: 0, frame: 0, muted: false, wiped: false, styles: {} });
     lastPen = pen;
     lastState = canvases.get(pen);
   }
@@ -24,17 +26,33 @@ function skips(pen) {
     state.streak = frame - state.frame <= 3 && state.strokes >= 40 ? state.streak + 1 : 0;
     state.frame = frame;
     state.strokes = 0;
+    const wasMuted = state.muted;
     state.muted = unwatched && state.streak >= 20;
-    skippedPaint ||= state.muted;
-    if (!state.muted) state.styles = {};
+    if (wasMuted && !state.muted) {
+      state.styles = {};
+      state.wiped = true;
+      apply(clearRect, pen, [-1e5, -1e5, 2e5, 2e5]);
+    }
   }
   state.strokes++;
   return state.muted;
 }
 
+function hasHoles(pen) {
+  const { width, height } = pen.canvas;
+  try {
+    const { data } = apply(getImageData, pen, [0, 0, width, height]);
+    let holes = 0;
+    for (let alpha = 3; alpha < data.length; alpha += 4 * 37) holes += data[alpha] < 250;
+    return holes * 37 > width * height / 200;
+  } catch {
+    return true;
+  }
+}
+
 function pictureIsStale() {
   let stale = readSkippedPaint;
-  canvases.forEach((state, pen) => { stale ||= state.muted && pen.canvas.isConnected; });
+  canvases.forEach((state, pen) => { stale ||= state.muted ? pen.canvas.isConnected : state.wiped && hasHoles(pen); });
   return stale;
 }
 
@@ -57,6 +75,12 @@ if (config.skipPaint) {
       if (!skips(this) || arguments.length < least || arguments[first] < 0 || arguments[last] < 0) apply(trace, this, arguments);
     };
   }
+  after(pens, 'clearRect', function (_, x, y, width, height) {
+    const state = canvases.get(this);
+    if (!state?.wiped || state.muted) return;
+    const { a, d } = this.getTransform();
+    state.wiped = !(x <= 0 && y <= 0 && a * width >= this.canvas.width - 1 && d * height >= this.canvas.height - 1);
+  });
   // Styles are slow to set. One that is set while muted takes effect only if the game reads it back.
   for (const name of STYLES) {
     const { get, set } = Object.getOwnPropertyDescriptor(pens, name);

@@ -115,5 +115,5 @@ return async function step(frames, watched, wantsSnapshot, unveil) {
   warnings = '';
   dragStart = null;
   return `{"loading": ${leaving}, "error": ${stringify(firstError)}, "warnings": ${stringify(said)},
-    "dragging": ${dragging}, "skipped": ${skippedPaint}, "stale": ${pictureIsStale()}, "snapshot": ${stringify(snapshot)}}`;
+    "dragging": ${dragging}, "stale": ${unveil ? pictureIsStale() : readSkippedPaint}, "snapshot": ${stringify(snapshot)}}`;
 };

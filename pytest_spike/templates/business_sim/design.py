@@ -25,7 +25,7 @@ class Malformed(ValueError):
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, frozen=True)
+    model_config = ConfigDict(alias_generator=to_camel, frozen=True, defer_build=True)
 
 
 class Item(_Part):
@@ -115,7 +115,7 @@ class Design(_Part):
 
     def unreachable(self) -> str | None:
         for order in self.orders:
-            for item in set(order.requires) - self.reachable:
+            for item in sorted(set(order.requires) - self.reachable):
                 return f"order {order.id!r} requires {item!r}, which no chain of recipes makes from the supplies"
         return None
 

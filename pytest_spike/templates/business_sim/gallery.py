@@ -33,6 +33,7 @@ def _called(item: str | None) -> str:
 class Gallery:
     def __init__(self, design: Design) -> None:
         self._design = design
+        self.first: View | None = None
         self._last: View | None = None
         self._last_coins: View | None = None
         self._cells: dict[int, dict[str | None, Picture]] = {cell: {} for cell in range(design.cells)}
@@ -58,7 +59,7 @@ class Gallery:
         return next(itertools.chain(fixtures, self._orders(view), self._board(view)), None)
 
     def add(self, view: View) -> None:
-        self._last = view
+        self.first, self._last = self.first or view, view
         for cell, item in enumerate(view.state.board):
             tile = self._cells[cell][item] = view.tile(f"cell {cell}")
             if item and item not in self._items:
@@ -121,7 +122,7 @@ class Gallery:
         pairs: list[tuple[float, str, str | None]] = [(0, item, None) for item in palettes if not palettes[item]]
         for a, b in itertools.combinations(filter(palettes.get, palettes), 2):
             pairs.append((sum(abs(x - y) for x, y in zip(palettes[a], palettes[b], strict=True)), a, b))
-        return [(a, b) for distance, a, b in sorted(pairs, key=lambda pair: pair[0]) if distance < 0.2]
+        return [(a, b) for distance, a, b in sorted(pairs, key=lambda pair: pair[0]) if distance < 0.12]
 
     def note_motion(self, earlier: View, later: View) -> None:
         """Learn what moves by itself from two views of a game in which nothing happens."""

@@ -8,6 +8,8 @@ from pytest_spike.core.package import Files, package_problem
 from pytest_spike.templates.business_sim import gates
 from pytest_spike.templates.business_sim.design import Design, Malformed, parse
 from pytest_spike.templates.business_sim.gates import Fault
+from pytest_spike.templates.business_sim.player import imbalances
+from pytest_spike.templates.template import DesignCheck
 
 if TYPE_CHECKING:
     from pytest_spike.browser.chromium import Chromium
@@ -31,6 +33,14 @@ def _read_package(files: Files, proven: set[str]) -> Design:
             raise Fault(f"tripleLink.{check}", f"design.json: {found}")
         proven.add(f"tripleLink.{check}")
     return design
+
+
+def check_design(content: bytes) -> DesignCheck:
+    try:
+        design = parse(content)
+    except Malformed as error:
+        return DesignCheck([str(error)])
+    return DesignCheck(imbalances(design), design.rules_hash(), design.title)
 
 
 def refuse_package(problem: str, seed: int) -> Judgement:
@@ -58,10 +68,7 @@ async def play(browser: "Chromium", files: Files, seed: int) -> Judgement:
         proven: set[str] = set()
         tab.skip_paint = skip_paint
         tours.append(Tour(Table(tab, _read_package(files, proven), seed, hurry=hurry), proven))
-        fault = await tours[-1].run()
-        if fault and tab.skipped_paint and (tab.stale or fault.gate in ("D_render", "E_live")):
-            raise StalePicture  # no game fails on a picture that was not painted in full
-        return fault
+        return await tours[-1].run()
 
     while True:
         try:

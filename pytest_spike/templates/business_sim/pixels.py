@@ -48,17 +48,17 @@ def alike(a: Picture, b: Picture) -> bool:
     return sum(levels[PLAIN + 1 :]) < 4 and sum(levels[FAINT + 1 :]) < max(30, a.width * a.height // 25)
 
 
-def _has_edges(tile: Picture) -> bool:
+def _has_edges(tile: Picture, least: int = 8) -> bool:
     if min(tile.size) < 4:
         return False
     shifted = (tile.crop((x, y, tile.width - 2 + x, tile.height - 2 + y)) for x, y in ((0, 0), (2, 0), (0, 2)))
     here, right, below = shifted
-    return area(changed(here, right, 16)) + area(changed(here, below, 16)) >= 8
+    return area(changed(here, right, 16)) + area(changed(here, below, 16)) >= least
 
 
 def is_drawn(picture: Picture, box: Box) -> bool:
-    """Whether anything is in the box, if only a patch of colour that fills it."""
-    return _has_edges(crop(picture, box, -2))
+    """Whether anything is in the box, if only a patch of colour that fills it, and more than a passing speck."""
+    return _has_edges(crop(picture, box, -2), min(120, int(min(box.width, box.height)) ** 2 // 20 + 8))
 
 
 def has_content(picture: Picture, box: Box) -> bool:

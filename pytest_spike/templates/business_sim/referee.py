@@ -230,10 +230,12 @@ class Referee:
             idle = self._outcomes(None, now.time)
             if any(o.phase == now.phase and o.coins in (None, now.coins) for o in idle):
                 return Ignored(move, before, detail, moved=before.board != now.board)
-        if not board_ok and now.phase != "playing" and not any(now.board):
+        if not (board_ok or legal or any(now.board)) and now.phase != "playing":
             return Fault(f"latch.after{'Win' if now.phase == 'won' else 'Loss'}", detail)
-        if board_ok and ((now.phase == "lost") != (expected.phase == "lost")):
+        if board_ok and now.phase != "lost" and expected.phase == "lost":
             return Fault("economy.bankruptPathLose", detail)
+        if board_ok and now.phase == "lost":
+            return Fault("economy.rentCharged" if rent_due else "G_rules", detail)
         if board_ok and coins_ok:
             return Fault("economy.profitPathWin", detail)
         if legal:

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from pytest_spike.browser.faults import PageFault, StalePicture
 from pytest_spike.templates.business_sim import blame, endings, player, trials, twins
 from pytest_spike.templates.business_sim.gates import Fault
 from pytest_spike.templates.business_sim.hands import OutOfReach, by_price
@@ -22,10 +23,9 @@ class Tour:
         try:
             await self._visit_all()
         except Fault as fault:
-            tab = self.table.tab
-            await tab.step(2, watched=2)
-            if not tab.stale:
-                self.screenshots["failure"] = await tab.screenshot()
+            with contextlib.suppress(StalePicture, PageFault):
+                await self.table.tab.step(4, watched=4)
+                self.screenshots["failure"] = await self.table.tab.screenshot()
             if isinstance(fault, Ignored):
                 self.table.moves.append("tried other moves, to tell what is dead")
                 return Fault(await blame.gate_of(self.table, fault), fault.detail)
@@ -52,8 +52,8 @@ class Tour:
             seed = await table.fresh()
         self.proven.add("A_boot")
         idle = await twins.idle_views(table) if table.state.phase == "playing" else []
-        if idle:
-            shots["start"] = idle[0].png
+        if table.gallery.first:
+            shots["start"] = table.gallery.first.png
         lost = await endings.end_screen(table, await endings.lose_idly(table))
         shots["lost"] = lost.png
         self.proven |= {"C_frame", "economy.rentCharged", "economy.bankruptPathLose"}
@@ -67,6 +67,7 @@ class Tour:
         await self._try("a first merge", trials.first_merge)
         await self._try("refused drags", trials.wrong_drags)
         await self._try("moving an item", trials.walk_cells)
+        await self._compare_lookalikes(1)
 
         before = await endings.win(table)
         self.proven |= {"F_wiring", "economy.profitPathWin"}
@@ -87,8 +88,13 @@ class Tour:
         self.proven.add("H_progress")
         await self._try("losing with items in hand", endings.lose_with_goods)
         self.proven |= {"G_rules", "I_control", "latch.afterLoss"}
-        for first, second in table.gallery.lookalikes()[:2]:
-            await self._try(f"comparing {first} with {second}", partial(twins.tell_apart, first=first, second=second))
+        await self._compare_lookalikes(2)
+
+    async def _compare_lookalikes(self, most: int) -> None:
+        for first, second in self.table.gallery.lookalikes()[:most]:
+            if ("apart", first, second) not in self.table.covered:
+                await self._try(f"comparing {first} with {second}", partial(twins.tell_apart, first=first, second=second))
+                self.table.covered.add(("apart", first, second))
 
     def _moves_for(self, item: str) -> int:
         steps = player.plan(self.table.design, [], [item])

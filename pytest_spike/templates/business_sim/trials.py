@@ -157,8 +157,9 @@ async def _serve_thoroughly(table: Table, slot: int, order: Order) -> None:
     if spare and in_time and "spare" not in table.covered and player.can_follow(design, table.position, spare):
         wanted.append(wanted[0])
     while (entry := table.position.orders[slot]) and entry[0] == order and entry[1] > 1.5:
-        steps = player.plan(design, table.state.board, wanted)
         short = _shortfall(order, table.state.board)
+        one_of_each = short and "a copy" in _shortfalls(order) and ("short of", "a copy") not in table.covered
+        steps = player.plan(design, table.state.board, [*dict.fromkeys(wanted)] if one_of_each else wanted)
         if short and ("short of", short) not in table.covered:
             await table.play(Serve(slot))
             table.covered.add(("short of", short))
@@ -192,18 +193,21 @@ async def _hand_over(table: Table, slot: int, left: float) -> None:
 
 async def serve_everything(table: Table) -> None:
     design, give_up = table.design, table.tab.played + SERVING_SECONDS
+    reloads = 0  # in a row: a new game is the quickest way to other orders, unless they come in a fixed cycle
     while table.tab.played < give_up:
         slots_left = any(("slot", slot) not in table.covered for slot in range(design.order_slots))
-        if not (slots_left or any(_worth_serving(table, o) for o in design.orders)):
+        if not (slots_left or any(_worth_serving(table, order) for order in design.orders)):
             return
         try:
             at = table.position
             new = [slot for slot, entry in enumerate(at.orders) if entry and _worth_serving(table, entry[0], slot)]
-            choice = player.choose(design, at, new) or player.choose(design, at)
+            choice = player.choose(design, at, new) or (player.choose(design, at) if new or reloads >= 3 else None)
             if choice and (entry := at.orders[choice[0]]):
+                reloads = 0 if reloads < 3 else reloads
                 await _serve_thoroughly(table, choice[0], entry[0])
-            elif at.board.count(None) < 3:
-                raise Ended
+            elif at.board.count(None) < 3 or (all(at.orders) and not new and reloads < 3):
+                reloads += 1
+                await table.fresh()
             else:
                 await table.wait(0.5)
         except Ended:

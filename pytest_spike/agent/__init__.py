@@ -1,0 +1,1 @@
+"""The designer, the reviewer, and the builder with its tools and workspace."""

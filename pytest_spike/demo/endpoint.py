@@ -1,0 +1,165 @@
+"""A loopback HTTP endpoint that streams scripted answers in both wire formats, and keeps its own bill."""
+
+import contextlib
+import json
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, NamedTuple, Self
+from urllib.parse import unquote
+
+Event = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    api: str
+    run_id: str
+    body: dict[str, Any]
+    headers: dict[str, str]
+
+    @property
+    def model(self) -> str:
+        return str(self.body["model"])
+
+    @property
+    def has_tools(self) -> bool:
+        return bool(self.body.get("tools"))
+
+    @property
+    def turn(self) -> int:
+        return sum(message["role"] == "assistant" for message in self.body["messages"])
+
+    @property
+    def said(self) -> list[str]:
+        """The text of each message from the user or a tool."""
+        contents = [m["content"] for m in self.body["messages"] if m["role"] in ("user", "tool")]
+        blocks = [block for c in contents for block in ([{"text": c}] if isinstance(c, str) else c)]
+        return [str(block.get("text") or block.get("content")) for block in blocks]
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    calls: list[tuple[str, dict[str, str]]] = field(default_factory=list)
+    reasoning: str = ""
+
+
+class Charge(NamedTuple):
+    request: Request
+    input: int  # the cached tokens included
+    cached: int
+    output: int
+
+
+def _tokens(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False).encode()) // 4
+
+
+def _pieces(text: str) -> list[str]:
+    return [text[start : start + 400] for start in range(0, len(text), 400)]
+
+
+def _chat_events(answer: Answer, charge: Charge) -> Iterator[Event]:
+    head = {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": charge.request.model}
+    deltas: list[Event] = [{"role": "assistant", "content": ""}]
+    deltas += [{"reasoning_content": piece} for piece in _pieces(answer.reasoning)]
+    deltas += [{"content": piece} for piece in _pieces(answer.text)]
+    for index, (name, arguments) in enumerate(answer.calls):
+        opening = {"id": f"call_{charge.request.turn}_{index}", "type": "function", "function": {"name": name, "arguments": ""}}
+        parts = [opening, *({"function": {"arguments": piece}} for piece in _pieces(json.dumps(arguments, ensure_ascii=False)))]
+        deltas += [{"tool_calls": [{"index": index, **part}]} for part in parts]
+    for delta in deltas:
+        yield head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+    yield head | {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if answer.calls else "stop"}]}
+    usage = {"prompt_tokens": charge.input, "completion_tokens": charge.output, "total_tokens": charge.input + charge.output}
+    yield head | {"choices": [], "usage": usage | {"prompt_tokens_details": {"cached_tokens": charge.cached}}}
+
+
+def _messages_events(answer: Answer, charge: Charge) -> Iterator[Event]:
+    usage = {"input_tokens": charge.input - charge.cached, "cache_read_input_tokens": charge.cached, "output_tokens": 1}
+    message = {"id": "msg_scripted", "type": "message", "role": "assistant", "model": charge.request.model, "content": []}
+    yield {"type": "message_start", "message": message | {"stop_reason": None, "stop_sequence": None, "usage": usage}}
+    blocks: list[tuple[Event, list[Event]]] = []
+    if answer.reasoning:
+        thoughts = [{"type": "thinking_delta", "thinking": piece} for piece in _pieces(answer.reasoning)]
+        signature = {"type": "signature_delta", "signature": "scripted"}
+        blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, [*thoughts, signature]))
+    blocks.append(({"type": "text", "text": ""}, [{"type": "text_delta", "text": piece} for piece in _pieces(answer.text)]))
+    for index, (name, arguments) in enumerate(answer.calls):
+        parts = [{"type": "input_json_delta", "partial_json": p} for p in _pieces(json.dumps(arguments, ensure_ascii=False))]
+        blocks.append(({"type": "tool_use", "id": f"toolu_{charge.request.turn}_{index}", "name": name, "input": {}}, parts))
+    for index, (block, deltas) in enumerate(blocks):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+        yield {"type": "content_block_stop", "index": index}
+    ending = {"stop_reason": "tool_use" if answer.calls else "end_turn", "stop_sequence": None}
+    yield {"type": "message_delta", "delta": ending, "usage": {"output_tokens": charge.output}}
+    yield {"type": "message_stop"}
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: "Endpoint"
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def begin(self, status: int, media: str, **headers: str) -> None:
+        self.send_response(status)
+        for name, value in {"content-type": media, **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def emit(self, event: Event) -> None:
+        name = f"event: {event['type']}\n" if "type" in event else ""
+        self.wfile.write(f"{name}data: {json.dumps(event, ensure_ascii=False)}\n\n".encode())
+
+    def do_GET(self) -> None:
+        self.begin(200, "application/json")
+        self.wfile.write(b'{"object": "list", "data": []}')
+
+    def do_POST(self) -> None:
+        with contextlib.suppress(ConnectionError, json.JSONDecodeError, UnicodeDecodeError):  # the client was killed
+            body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            api = "messages" if self.path.endswith("/messages") else "chat"
+            self.server.respond(self, Request(api, unquote(headers.get("x-spike-run-id", "")), body, headers))
+
+
+class Endpoint(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def __init__(self, script: Callable[[Request], Answer], latency: float = 0) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.script = script
+        self.latency = latency  # seconds a reply
+        self.bill: list[Charge] = []
+        self.url = f"http://127.0.0.1:{self.server_address[1]}/v1"
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def events(self, request: Request) -> list[Event]:
+        """Charge for an answer, and return its stream. All but the latest turn of a conversation counts as cached."""
+        answer, messages = self.script(request), request.body["messages"]
+        history = messages[: max((n for n, m in enumerate(messages) if m["role"] == "assistant"), default=0)]
+        charge = Charge(request, _tokens(request.body), _tokens(history) * bool(history), _tokens(vars(answer)))
+        self.bill.append(charge)
+        return list((_chat_events if request.api == "chat" else _messages_events)(answer, charge))
+
+    def respond(self, handler: Handler, request: Request) -> None:
+        first, *rest = self.events(request)
+        handler.begin(200, "text/event-stream")
+        handler.emit(first)
+        time.sleep(self.latency)
+        for event in rest:
+            handler.emit(event)
+        if request.api == "chat":
+            handler.wfile.write(b"data: [DONE]\n\n")
