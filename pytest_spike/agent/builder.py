@@ -41,7 +41,11 @@ class Builder:
 
     def _task(self) -> str:
         design = self.workspace.files.get(DESIGN)
-        about = f"{DESIGN} is in the folder already:\n{design.decode()}" if design else f"Design it too: write {DESIGN} first."
+        about = (
+            f"{DESIGN} is in the folder already:\n{design.decode()}"
+            if design
+            else f"Design it too: write {DESIGN} first."
+        )
         return f"Brief: {self._brief}\n\n{about}"
 
     def send_back(self, reasons: list[str]) -> None:

@@ -28,7 +28,9 @@ class Conversation:
         self._messages.clear()
 
     async def next(self) -> Reply:
-        reply = await self._ask(f"{self.name}:{self._last_id}", Prompt(self._system, tuple(self._messages), self._tools))
+        reply = await self._ask(
+            f"{self.name}:{self._last_id}", Prompt(self._system, tuple(self._messages), self._tools)
+        )
         self._last_id = reply.id
         self._messages.append(reply)
         calls = [f"{call.name}({_readable(call.parsed()) or call.arguments})" for call in reply.calls]

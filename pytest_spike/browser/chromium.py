@@ -10,7 +10,7 @@ from typing import TypeVar
 import psutil
 from playwright.async_api import Browser, CDPSession, Error, Page, Playwright, async_playwright
 
-from pytest_spike.browser.discovery import CURE, NoBrowser, candidates
+from pytest_spike.browser.discovery import CURE, MARKER, NoBrowser, candidates
 from pytest_spike.browser.faults import Mishap, PageFault
 from pytest_spike.browser.proxy import Proxy
 from pytest_spike.browser.tab import HEIGHT, WIDTH, Tab
@@ -20,7 +20,6 @@ from pytest_spike.core.text import one_line
 
 T = TypeVar("T")
 
-MARKER = "--spike-owner"  # lets preflight tell whose a leftover browser is
 HANG_CPU_SECONDS = 6
 SILENT_SECONDS = 7
 STARVED_SECONDS = 120

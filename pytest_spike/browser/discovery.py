@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pytest_spike.core.errors import InfraFault
 
+MARKER = "--spike-owner"  # on a browser's command line, so that preflight can tell whose it is
 SETTING = "SPIKE_CHROMIUM"
 CURE = f"Run `spike install-browser`, install your system's chromium package, or set {SETTING} to a Chrome's path."
 

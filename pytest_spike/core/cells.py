@@ -12,7 +12,14 @@ BRIEFS = {
     "面包": "做一个面包店经营游戏：进货、把原料合成为面包和糕点，完成顾客订单赚金币。",
     "糖水店": "做一个糖水店经营游戏：进货、把原料合成为各式糖水，完成顾客订单赚金币。",
 }
-VARIANT_ALIASES = {"food": "美食", "fruit": "水果", "coffee": "咖啡", "bread": "面包", "面包店": "面包", "dessert": "糖水店"}
+VARIANT_ALIASES = {
+    "food": "美食",
+    "fruit": "水果",
+    "coffee": "咖啡",
+    "bread": "面包",
+    "面包店": "面包",
+    "dessert": "糖水店",
+}
 
 
 class Cell(NamedTuple):

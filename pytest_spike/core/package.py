@@ -12,7 +12,9 @@ Files = Mapping[str, bytes]
 MAX_FILES = 64
 MAX_BYTES = 2 * 1024 * 1024
 
-_UNPORTABLE = re.compile(r'[\x00-\x1f\x7f\\:*?"<>|\ud800-\udfff]|[. ](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)([./]|$)', re.I)
+_UNPORTABLE = re.compile(
+    r'[\x00-\x1f\x7f\\:*?"<>|\ud800-\udfff]|[. ](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)([./]|$)', re.I
+)
 _MEDIA = {
     ".html": "text/html; charset=utf-8",
     ".htm": "text/html; charset=utf-8",

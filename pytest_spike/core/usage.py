@@ -55,4 +55,6 @@ class Tariff(BaseModel):
     def worst_case(self, request_bytes: int, max_tokens: int) -> float:
         """No tokenizer makes more than one token of a byte."""
         tokens = request_bytes + _FRAMING_TOKENS
-        return (tokens * max(self.input, self.cached, self.cache_write) + max_tokens * self.output) * self._scale(tokens)
+        return (tokens * max(self.input, self.cached, self.cache_write) + max_tokens * self.output) * self._scale(
+            tokens
+        )

@@ -8,7 +8,15 @@ from pytest_spike.core.config import BatchConfig
 from pytest_spike.core.verdict import Verdict
 from pytest_spike.templates.business_sim import gates
 
-_FAULTS = ("structure", "B_errors", "E_live", "F_wiring", "tripleLink.mergeYields", "tripleLink.orderPays", "economy.profitPathWin")
+_FAULTS = (
+    "structure",
+    "B_errors",
+    "E_live",
+    "F_wiring",
+    "tripleLink.mergeYields",
+    "tripleLink.orderPays",
+    "economy.profitPathWin",
+)
 
 
 @functools.cache

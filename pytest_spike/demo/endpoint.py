@@ -68,29 +68,52 @@ def _chat_events(answer: Answer, charge: Charge) -> Iterator[Event]:
     deltas += [{"reasoning_content": piece} for piece in _pieces(answer.reasoning)]
     deltas += [{"content": piece} for piece in _pieces(answer.text)]
     for index, (name, arguments) in enumerate(answer.calls):
-        opening = {"id": f"call_{charge.request.turn}_{index}", "type": "function", "function": {"name": name, "arguments": ""}}
-        parts = [opening, *({"function": {"arguments": piece}} for piece in _pieces(json.dumps(arguments, ensure_ascii=False)))]
+        opening = {
+            "id": f"call_{charge.request.turn}_{index}",
+            "type": "function",
+            "function": {"name": name, "arguments": ""},
+        }
+        parts: list[Event] = [
+            opening,
+            *({"function": {"arguments": piece}} for piece in _pieces(json.dumps(arguments, ensure_ascii=False))),
+        ]
         deltas += [{"tool_calls": [{"index": index, **part}]} for part in parts]
     for delta in deltas:
         yield head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
     yield head | {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if answer.calls else "stop"}]}
-    usage = {"prompt_tokens": charge.input, "completion_tokens": charge.output, "total_tokens": charge.input + charge.output}
+    usage = {
+        "prompt_tokens": charge.input,
+        "completion_tokens": charge.output,
+        "total_tokens": charge.input + charge.output,
+    }
     yield head | {"choices": [], "usage": usage | {"prompt_tokens_details": {"cached_tokens": charge.cached}}}
 
 
 def _messages_events(answer: Answer, charge: Charge) -> Iterator[Event]:
     usage = {"input_tokens": charge.input - charge.cached, "cache_read_input_tokens": charge.cached, "output_tokens": 1}
-    message = {"id": "msg_scripted", "type": "message", "role": "assistant", "model": charge.request.model, "content": []}
+    message = {
+        "id": "msg_scripted",
+        "type": "message",
+        "role": "assistant",
+        "model": charge.request.model,
+        "content": [],
+    }
     yield {"type": "message_start", "message": message | {"stop_reason": None, "stop_sequence": None, "usage": usage}}
     blocks: list[tuple[Event, list[Event]]] = []
     if answer.reasoning:
         thoughts = [{"type": "thinking_delta", "thinking": piece} for piece in _pieces(answer.reasoning)]
         signature = {"type": "signature_delta", "signature": "scripted"}
         blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, [*thoughts, signature]))
-    blocks.append(({"type": "text", "text": ""}, [{"type": "text_delta", "text": piece} for piece in _pieces(answer.text)]))
+    blocks.append(
+        ({"type": "text", "text": ""}, [{"type": "text_delta", "text": piece} for piece in _pieces(answer.text)])
+    )
     for index, (name, arguments) in enumerate(answer.calls):
-        parts = [{"type": "input_json_delta", "partial_json": p} for p in _pieces(json.dumps(arguments, ensure_ascii=False))]
-        blocks.append(({"type": "tool_use", "id": f"toolu_{charge.request.turn}_{index}", "name": name, "input": {}}, parts))
+        parts = [
+            {"type": "input_json_delta", "partial_json": p} for p in _pieces(json.dumps(arguments, ensure_ascii=False))
+        ]
+        blocks.append(
+            ({"type": "tool_use", "id": f"toolu_{charge.request.turn}_{index}", "name": name, "input": {}}, parts)
+        )
     for index, (block, deltas) in enumerate(blocks):
         yield {"type": "content_block_start", "index": index, "content_block": block}
         yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)

@@ -15,7 +15,10 @@ _SLIPS = (  # in game.js: what is right, and what a careless model writes
     ("advance((now - lastFrame) / 1000)", "advance(1 / 60)"),
     ("(x === a && y === b) || (x === b && y === a));", "x === a && y === b);"),
     ("    state.coins -= supply.cost;", "    state.coins -= supply.cost; playSound('buy');"),
-    ("if (state.coins < rent) { state.phase = 'lost'; return; }", "if (state.coins < -rent) { state.phase = 'lost'; return; }"),
+    (
+        "if (state.coins < rent) { state.phase = 'lost'; return; }",
+        "if (state.coins < -rent) { state.phase = 'lost'; return; }",
+    ),
     ("    state.board = board;\n", "    state.shelf = board;\n"),
 )
 _STINGY = 1  # a reward that the scripted reviewer objects to
@@ -30,11 +33,20 @@ def design(theme: dict[str, Any], chance: random.Random, *, stingy: bool = False
         "colour": theme["colour"],
         "cells": 12,
         "orderSlots": chance.choice([2, 3]),
-        "items": [{"id": i, "name": text.split()[0], "art": text.split()[1:]} for i, text in zip(ids, theme["items"], strict=True)],
+        "items": [
+            {"id": i, "name": text.split()[0], "art": text.split()[1:]}
+            for i, text in zip(ids, theme["items"], strict=True)
+        ],
         "supplies": [{"item": item, "cost": cost} for item, cost in zip("abc", (a, b, c), strict=True)],
         "recipes": [{"inputs": [made[:-1], made[-1]], "output": made} for made in ids[3:]],
         "orders": [
-            {"id": f"o{n}", "name": name, "requires": wants, "reward": _STINGY if stingy and not n else cost + 18, "patience": 20}
+            {
+                "id": f"o{n}",
+                "name": name,
+                "requires": wants,
+                "reward": _STINGY if stingy and not n else cost + 18,
+                "patience": 20,
+            }
             for n, (name, wants, cost) in enumerate(orders)
         ],
         "economy": {"startCoins": 36, "targetCoins": 110, "rent": 12, "rentEvery": 10},
@@ -48,7 +60,9 @@ def game_files() -> dict[str, str]:
 def _review(request: Request) -> Answer:
     orders = json.loads(request.said[0].partition("design.json:")[2])["orders"]
     losing = [order["id"] for order in orders if order["reward"] <= _STINGY]
-    return Answer(json.dumps({"findings": [{"severity": "P1", "text": f"Order {o} pays less than it costs."} for o in losing]}))
+    return Answer(
+        json.dumps({"findings": [{"severity": "P1", "text": f"Order {o} pays less than it costs."} for o in losing]})
+    )
 
 
 def answer(request: Request) -> Answer:
@@ -67,13 +81,16 @@ def answer(request: Request) -> Answer:
 
 
 def _build(request: Request, fate: str, drawn: str, right: str, wrong: str) -> Answer:
-    check, finish = ("check", {}), ("finish", {})
+    nothing: dict[str, str] = {}
+    check, finish = ("check", nothing), ("finish", nothing)
     if request.turn == 0:
         files = game_files() | ({"design.json": drawn} if "Design it too" in request.said[0] else {})
         if fate != "C":
             files["game.js"] = files["game.js"].replace(right, wrong)
         writes = [("write_file", {"path": path, "content": content}) for path, content in files.items()]
-        return Answer("Writing the game.", [*writes, check if fate in "RK" else finish], reasoning="Scripted: one state object.")
+        return Answer(
+            "Writing the game.", [*writes, check if fate in "RK" else finish], reasoning="Scripted: one state object."
+        )
     if "FAILED" not in request.said[-1]:
         return Answer("Done.", [finish])
     if fate == "K":

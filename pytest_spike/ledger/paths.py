@@ -30,7 +30,12 @@ class BatchPaths:
         return f"runs/{self.batch_id}/cells/{run_id}"
 
     def cell(self, run_id: str) -> Path:
-        return self.records.parent / self.evidence(run_id)
+        return self.folder / "cells" / as_file_name(run_id)
+
+
+def as_file_name(text: str) -> str:
+    """UTF-8 on disk, also under an ASCII locale."""
+    return os.fsdecode(text.encode())
 
 
 def shown(path: Path) -> str:

@@ -32,7 +32,9 @@ class RecordsFile:
         except FileNotFoundError:
             return file
         except OSError as error:
-            raise Refusal(f"Cannot read {shown(path)}: {error.strerror}. Name a records file, such as results/x.jsonl.") from None
+            raise Refusal(
+                f"Cannot read {shown(path)}: {error.strerror}. Name a records file, such as results/x.jsonl."
+            ) from None
         marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
         file._encoding = marks.get(content[:2], "utf-8")
         text = content.decode(file._encoding, "replace" if content[:2] in marks else "surrogateescape")

@@ -26,7 +26,9 @@ StopKind = Literal[
 
 
 class _Model(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True)
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
 
 
 class _Row(_Model):
@@ -59,6 +61,8 @@ class RunRow(_Row):
     variants: list[str]
     n: int
     new_cells: list[Cell]
+    todo: int  # cells that this run sets out to end
+    expected_seconds: float
     budget: float | None
     machine: dict[str, str]
 

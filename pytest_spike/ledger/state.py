@@ -59,6 +59,7 @@ class CellState:
     doing: str = ""  # in the latest run
     shelved: rows.ShelvedRow | None = None
     closing: rows.RecordRow | None = None
+    round: int = 0
     gates: Gates = ()  # of the last verdict
     publish: rows.StageRow | None = None
     postcheck: rows.StageRow | None = None
@@ -149,6 +150,7 @@ class State:
                 cell.begun().seconds += row.seconds
             case rows.VerdictRow() if not (cell := self[row.run_id]).record:
                 cell.begun().verdicts.add(row.round)
+                cell.round = row.round
                 cell.gates = _shared(_gates(row.layer_results.get("L1") or {}))
             case rows.RecordRow() if not (cell := self[row.record.run_id]).record:
                 cell.record, cell.closing = row.record, row

@@ -36,7 +36,9 @@ def replay(lines: Iterable[bytes], name: str) -> State:
             damage = f"{name} line {number} cannot be read ({problems(error)[0][:120]})" * line.endswith(b"\n")
             continue
         if isinstance(row, RunRow) and row.format > FORMAT:
-            raise Refusal(f"{name} line {number} has format {row.format}, which is newer than this pytest-spike. Upgrade it.")
+            raise Refusal(
+                f"{name} line {number} has format {row.format}, which is newer than this pytest-spike. Upgrade it."
+            )
         if damage and row.type != "torn":
             state.problems.append(damage)
         damage = ""
@@ -121,7 +123,9 @@ class Ledger:
                 file = stack.enter_context(paths.ledger.open("a+b", buffering=0))
             except Timeout:
                 who = holder(paths) or "another process"
-                raise Refusal(f"Batch {paths.batch_id} is being run by {who}. Wait for it, or use another --out.") from None
+                raise Refusal(
+                    f"Batch {paths.batch_id} is being run by {who}. Wait for it, or use another --out."
+                ) from None
             except OSError as error:
                 raise Refusal(f"Cannot write in {shown(paths.folder)}: {error.strerror}. Use another --out.") from None
             ledger = cls(paths, file, read_ledger(paths), durable)

@@ -26,7 +26,10 @@ def _message(message: Message, profile: Profile) -> dict[str, Any]:
             {
                 "id": call.id,
                 "type": "function",
-                "function": {"name": call.name or "unnamed", "arguments": json.dumps(sendable_arguments(call), ensure_ascii=False)},
+                "function": {
+                    "name": call.name or "unnamed",
+                    "arguments": json.dumps(sendable_arguments(call), ensure_ascii=False),
+                },
             }
             for call in message.calls
         ]
@@ -51,7 +54,9 @@ def _usage(counts: dict[str, Any]) -> Usage:
     return Usage(
         input=tokens(counts, "prompt_tokens", "input_tokens"),
         output=tokens(counts, "completion_tokens", "output_tokens"),
-        cached=tokens(counts, f"{details}.cached_tokens", "prompt_cache_hit_tokens", "cached_tokens", "cache_read_input_tokens"),
+        cached=tokens(
+            counts, f"{details}.cached_tokens", "prompt_cache_hit_tokens", "cached_tokens", "cache_read_input_tokens"
+        ),
         cache_write=tokens(
             counts, f"{details}.cache_write_tokens", f"{details}.cached_creation_tokens", "cache_creation_input_tokens"
         ),

@@ -51,7 +51,7 @@ class Client:
             )
         return self._pools[profile.is_local]
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         for pool in self._pools.values():
             await pool.aclose()
 
@@ -76,7 +76,9 @@ class Client:
                 # One deadline for the whole request: keep-alive comments would reset a read timeout for ever.
                 async with asyncio.timeout(self._limits.request_seconds):
                     headers = _headers(profile) | {"x-spike-run-id": quote(run_id)}
-                    async with self._http(profile).stream("POST", profile.url, content=body, headers=headers) as response:
+                    async with self._http(profile).stream(
+                        "POST", profile.url, content=body, headers=headers
+                    ) as response:
                         reading = Reading(profile.api, response.headers)
                         await self._read(response, reading, on_begun)
             except _NEVER_SENT as error:

@@ -25,4 +25,6 @@ def price_of(listing: Any, model_id: str, group: str) -> Price:
         output = base * entry["completion_ratio"]
         return Price(input=base, output=output, cached=base * cached, cache_write=base * write, currency="USD")
     except (KeyError, TypeError, ValueError):
-        raise Refusal(f"The gateway's /api/pricing gave no price list for {model_id}; it may need a login. {cure}") from None
+        raise Refusal(
+            f"The gateway's /api/pricing gave no price list for {model_id}; it may need a login. {cure}"
+        ) from None

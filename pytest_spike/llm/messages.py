@@ -1,6 +1,7 @@
 """Anthropic Messages."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from pytest_spike.core.chat import Message, Prompt, Reply, ToolResult
@@ -17,7 +18,7 @@ def _blocks(message: Message) -> list[Block]:
         return [{"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}]
     if not isinstance(message, Reply):
         return [{"type": "text", "text": message}]
-    uses = (
+    uses: Iterator[Block] = (
         {"type": "tool_use", "id": call.id, "name": call.name or "unnamed", "input": sendable_arguments(call)}
         for call in message.calls
     )
@@ -49,8 +50,13 @@ def body(prompt: Prompt, profile: Profile) -> dict[str, Any]:
 
 
 def _usage(counts: dict[str, Any]) -> Usage:
-    cached, hourly = tokens(counts, "cache_read_input_tokens"), tokens(counts, "cache_creation.ephemeral_1h_input_tokens")
-    written = tokens(counts, "cache_creation_input_tokens") or hourly + tokens(counts, "cache_creation.ephemeral_5m_input_tokens")
+    cached, hourly = (
+        tokens(counts, "cache_read_input_tokens"),
+        tokens(counts, "cache_creation.ephemeral_1h_input_tokens"),
+    )
+    written = tokens(counts, "cache_creation_input_tokens") or hourly + tokens(
+        counts, "cache_creation.ephemeral_5m_input_tokens"
+    )
     return Usage(
         input=tokens(counts, "input_tokens") + cached + written,
         output=tokens(counts, "output_tokens"),

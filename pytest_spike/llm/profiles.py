@@ -11,6 +11,7 @@ from pytest_spike.core.errors import Refusal
 from pytest_spike.core.usage import Tariff
 
 GATEWAY_URL, GATEWAY_KEY = "SPIKE_BASE_URL", "SPIKE_API_KEY"
+CONFIGURED = "as configured"
 
 
 def _claude(input_: float, cached: float) -> tuple[Price, str]:
@@ -108,10 +109,18 @@ def resolve(name: str, settings: ModelSettings, *, usd_cny: float, max_tokens: i
     profile = replace(base, **settings.model_dump(exclude_none=True, exclude={"price", "params"}))
     price, note = _PRICES.get(profile.id) or _PRICES.get(base.id) or (None, "")
     if settings.price:
-        tariff = Tariff.of(settings.price, usd_cny, "from the config")
-    else:
-        tariff = price and Tariff.of(price, usd_cny, note, 512_000 if name == "MiniMax-M3" else None)
-    if fixed := settings.params.keys() & {"model", "messages", "tools", "stream", "n", "max_tokens", "max_completion_tokens"}:
+        price, note = settings.price, CONFIGURED
+    doubles_above = 512_000 if name == "MiniMax-M3" and not settings.price else None
+    tariff = Tariff.of(price, usd_cny, note, doubles_above) if price else None
+    if fixed := settings.params.keys() & {
+        "model",
+        "messages",
+        "tools",
+        "stream",
+        "n",
+        "max_tokens",
+        "max_completion_tokens",
+    }:
         raise Refusal(f"models.{name}.params may not set {min(fixed)}; the run sets it. Remove it from the config.")
     params = _thinking(profile.thinking, profile.api, thinking_budget, max_tokens) | settings.params
     return replace(profile, tariff=tariff, max_tokens=max_tokens, params=params)
@@ -142,7 +151,9 @@ def connect(profile: Profile, environ: Mapping[str, str]) -> Profile:
     if key_env and not re.fullmatch(r"[A-Za-z_]\w{0,47}", key_env):
         raise Refusal(f"models.{name}.key_env must be the name of an environment variable, not the key itself.")
     if key_env and not key:
-        other = "" if key_env == GATEWAY_KEY or profile.base_url else f", or {GATEWAY_URL} and {GATEWAY_KEY} for a gateway"
+        other = (
+            "" if key_env == GATEWAY_KEY or profile.base_url else f", or {GATEWAY_URL} and {GATEWAY_KEY} for a gateway"
+        )
         raise Refusal(f"No key for {name}: set {key_env}{other}. To try without a key, use --models demo.")
     if not re.fullmatch(r"[!-~]*", key):
         raise Refusal(f"{key_env} holds a space or a non-ASCII character. Copy the key again.")

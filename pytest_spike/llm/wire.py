@@ -11,14 +11,21 @@ from pytest_spike.core.text import well_formed
 from pytest_spike.core.usage import Usage
 from pytest_spike.llm.faults import ProviderFault
 
-_FINISHES: dict[str, Literal["length", "refusal", "overflow"]] = {
+_FINISHES: dict[str, Literal["stop", "length", "refusal", "overflow"]] = {
     "length": "length",
     "max_tokens": "length",
     "content_filter": "refusal",
     "refusal": "refusal",
     "model_context_window_exceeded": "overflow",
 }
-_BROKEN_OFF = ("insufficient_system_resource", "aborted", "abort", "error", "network_error", "schema_enforcement_failed")
+_BROKEN_OFF = (
+    "insufficient_system_resource",
+    "aborted",
+    "abort",
+    "error",
+    "network_error",
+    "schema_enforcement_failed",
+)
 
 
 def tokens(usage: Mapping[str, Any], *paths: str) -> int:

@@ -31,7 +31,9 @@ class LocalSeat:
             return {"problem": await boot_problem(browser, job["files"])}
         template = templates.get(job["template"])
         if template.surface != job["surface"]:
-            raise NoBrowser(f"A worker has the gates {template.surface}, not {job['surface']}. Install the same version.")
+            raise NoBrowser(
+                f"A worker has the gates {template.surface}, not {job['surface']}. Install the same version."
+            )
         return (await template.play(browser, job["files"], job["seed"])).model_dump()
 
     async def close(self) -> None:

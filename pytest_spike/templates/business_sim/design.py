@@ -136,7 +136,9 @@ class Design(_Part):
         return digest(self.cells, self.order_slots, self.economy.model_dump(), views)
 
     def _view_from(self, marked: str) -> str:
-        colour = {i.id: digest(i.id == marked, sorted(s.cost for s in self.supplies if s.item == i.id)) for i in self.items}
+        colour = {
+            i.id: digest(i.id == marked, sorted(s.cost for s in self.supplies if s.item == i.id)) for i in self.items
+        }
         for _ in range(8):
             roles: dict[str, list[str]] = {item: [] for item in colour}
             for recipe in self.recipes:

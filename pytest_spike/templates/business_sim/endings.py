@@ -47,7 +47,12 @@ async def win(table: Table) -> View | None:
         with contextlib.suppress(Ended):
             while (moves_left := moves_left - 1) >= 0:
                 choice = player.choose(table.design, table.position)
-                if choice and not choice[1].steps and (entry := table.position.orders[choice[0]]) and wins(table, choice[0]):
+                if (
+                    choice
+                    and not choice[1].steps
+                    and (entry := table.position.orders[choice[0]])
+                    and wins(table, choice[0])
+                ):
                     # The game is as good as won. Spending the surplus makes it land on the target to the coin.
                     moves_left += 0 if last else 120
                     await hands.spend_to(table, [economy.target_coins - entry[0].reward], seconds=entry[1] - 3)

@@ -49,9 +49,15 @@ class Gallery:
         if "coins" not in view.settled:
             return
         last, self._last_coins, box = self._last_coins, view, view.state.boxes["coins"]
-        if last and last.state.coins != view.state.coins and alike(crop(last.picture, box, 0), crop(view.picture, box, 0)):
+        if (
+            last
+            and last.state.coins != view.state.coins
+            and alike(crop(last.picture, box, 0), crop(view.picture, box, 0))
+        ):
             change = f"coins went from {last.state.coins:g} to {view.state.coins:g}"
-            raise Fault("E_live", f"{change}, but at {view.state.time:.1f} s the picture in coinsBox {box} is as before")
+            raise Fault(
+                "E_live", f"{change}, but at {view.state.time:.1f} s the picture in coinsBox {box} is as before"
+            )
 
     def suspicion(self, view: View) -> Fault | None:
         """What looks wrong. A passing message may be covering it, so it counts only if a later view agrees."""
@@ -105,11 +111,18 @@ class Gallery:
                 yield Fault("E_live", f"{where} now holds {_called(item)}, but its picture still shows {was}")
             for other, seen in known.items():
                 if other != item and alike(seen, tile):
-                    yield Fault("D_render", f"{where} looks the same holding {_called(item)} as holding {_called(other)}")
+                    yield Fault(
+                        "D_render", f"{where} looks the same holding {_called(item)} as holding {_called(other)}"
+                    )
             if not item:
                 continue
             bold = item in self._items and self._items[item][1]
-            if bold and None in known and known[None].size == tile.size and not pixels.changed(known[None], tile, 20).getbbox():
+            if (
+                bold
+                and None in known
+                and known[None].size == tile.size
+                and not pixels.changed(known[None], tile, 20).getbbox()
+            ):
                 yield Fault("D_render", f"{where} holds {item}, but nothing is drawn there")
             for other, seen in firsts.items():
                 if other != item and alike(seen, tile):
@@ -147,4 +160,6 @@ class Gallery:
         if pixels.news(change, self._noise, [before.state.boxes["coins"], button]) < 80 and not had_dialog:
             self._bare_buttons[phase] = crop(end.picture, button)
             if len(self._bare_buttons) == 2 and alike(*self._bare_buttons.values()):
-                raise Fault("E_live", "at the end only a restart button appears; nothing shows whether it is won or lost")
+                raise Fault(
+                    "E_live", "at the end only a restart button appears; nothing shows whether it is won or lost"
+                )

@@ -75,7 +75,7 @@ def _cheapest_ways(design: Design) -> dict[str, tuple[int, int, Buy | Recipe]]:
 
 def plan(design: Design, board: Board, wanted: Iterable[str]) -> Plan | None:
     """How to have all of `wanted` at once, using what is on the board. None if that cannot be done in a game."""
-    ways, stock, result, used = _cheapest_ways(design), Counter(board), Plan(), 0
+    ways, stock, result, used = _cheapest_ways(design), Counter(filter(None, board)), Plan(), 0
 
     def obtain(item: str) -> bool:
         nonlocal used

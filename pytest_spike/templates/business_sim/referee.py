@@ -67,7 +67,9 @@ class Referee:
             raise Fault("A_boot", f"time must start at 0, but it is {first.time:g} at most {longest:.1f} s into play")
         if paid is None or any(first.board):
             seen = f"{first.coins:g} coins and the items {sorted(_items(first.board))}"
-            raise Fault("A_boot", f"play must start with {economy.start_coins} coins and an empty board, but has {seen}")
+            raise Fault(
+                "A_boot", f"play must start with {economy.start_coins} coins and an empty board, but has {seen}"
+            )
         origin = clock - first.time
         slots = tuple(_Slot(None, origin) for _ in first.orders)
         blank = replace(first, time=0.0, orders=(None,) * design.order_slots)
@@ -104,7 +106,9 @@ class Referee:
             if now.phase != "playing":
                 return replace(followed, expired=())
             served = move.slot if isinstance(move, Serve) and outcome.applied else None
-            slots, expired = zip(*(self._follow(s, s == served, now, clock) for s in range(len(self.slots))), strict=True)
+            slots, expired = zip(
+                *(self._follow(s, s == served, now, clock) for s in range(len(self.slots))), strict=True
+            )
             return replace(followed, slots=slots, expired=tuple(slot for slot, gone in enumerate(expired) if gone))
         except Fault:
             if now.time % 0.25:  # a wrong clock upsets rent and orders too, and is then the real cause
@@ -125,7 +129,9 @@ class Referee:
         board = self.seen.board
         match move:
             case Buy(supply):
-                return None in board and (self.seen.coins if coins is None else coins) >= self.design.supplies[supply].cost
+                return (
+                    None in board and (self.seen.coins if coins is None else coins) >= self.design.supplies[supply].cost
+                )
             case Drag(source, int(target)):
                 return source != target and (board[source], board[target]) in self.design.outputs
             case Serve(slot) if entry := self.seen.orders[slot]:
@@ -270,15 +276,21 @@ class Referee:
                     raise Fault("H_progress", f"{name} is still open {self.age(index):.1f} s after it opened")
                 return slot, False
             if entry and not fresh and entry.order == slot.order:
-                detail = f"{name} should have {max(due, 0):.1f} s left at {now.time:.1f} s, but left is {entry.left:.1f}"
+                detail = (
+                    f"{name} should have {max(due, 0):.1f} s left at {now.time:.1f} s, but left is {entry.left:.1f}"
+                )
                 raise Fault("H_progress", detail)
             if not served and due > TICK_SLACK:
                 seen = f"order {entry.order.id} with left {entry.left:.1f}" if entry else "nothing"
-                detail = f"{name} should still be open with {due:.1f} s left at {now.time:.1f} s, but the slot has {seen}"
+                detail = (
+                    f"{name} should still be open with {due:.1f} s left at {now.time:.1f} s, but the slot has {seen}"
+                )
                 raise Fault("H_progress", detail)
         expired = slot.order is not None and not served
         if entry and not fresh:
-            detail = f"order {entry.order.id} opened with left {entry.left:.1f}, but its patience is {entry.order.patience}"
+            detail = (
+                f"order {entry.order.id} opened with left {entry.left:.1f}, but its patience is {entry.order.patience}"
+            )
             raise Fault("H_progress", detail)
         if entry:
             return _Slot(entry.order, clock, now.time + entry.left), expired

@@ -96,7 +96,9 @@ def read(text: str, design: Design) -> Snapshot:
         if not _is_number(data.get(key)):
             raise _malformed(f"{key} must be a number", data.get(key))
     if phase == "ready":
-        return Snapshot(phase, data["time"], data["coins"], (), (), {"start": _needed_box(data.get("startBox"), "startBox")})
+        return Snapshot(
+            phase, data["time"], data["coins"], (), (), {"start": _needed_box(data.get("startBox"), "startBox")}
+        )
 
     cells = _entries(data, "cells", design.cells)
     board = tuple(cell.get("item") for cell in cells)

@@ -177,7 +177,12 @@ class Table:
         aim = _AIMS[self._hits[name] % len(_AIMS)]
         self._hits[name] += 1
         self._hits[kind := type(move).__name__] += 1
-        if self.hurry and self._hits[kind] > _CAREFUL_MOVES and self.referee.is_legal(move) and await self._flick(move, aim):
+        if (
+            self.hurry
+            and self._hits[kind] > _CAREFUL_MOVES
+            and self.referee.is_legal(move)
+            and await self._flick(move, aim)
+        ):
             return
         try:
             await self._try(move, aim)
@@ -222,7 +227,9 @@ class Table:
                 continue
             if retry != aim:
                 name = self._box_name(move)
-                raise Fault("I_control", f"{name} responds at the centre of its box {self.boxes[name]} but not nearer its edge")
+                raise Fault(
+                    "I_control", f"{name} responds at the centre of its box {self.boxes[name]} but not nearer its edge"
+                )
             if slower:
                 return
             raise Fault("F_wiring", f"{ignored.detail}; the same move worked only when it was repeated")

@@ -93,7 +93,9 @@ class Tour:
     async def _compare_lookalikes(self, most: int) -> None:
         for first, second in self.table.gallery.lookalikes()[:most]:
             if ("apart", first, second) not in self.table.covered:
-                await self._try(f"comparing {first} with {second}", partial(twins.tell_apart, first=first, second=second))
+                await self._try(
+                    f"comparing {first} with {second}", partial(twins.tell_apart, first=first, second=second)
+                )
                 self.table.covered.add(("apart", first, second))
 
     def _moves_for(self, item: str) -> int:

@@ -57,7 +57,9 @@ async def walk_cells(table: Table) -> None:
     """Drag one item through every cell, if the game lets items move."""
     if table.state.phase != "playing" or table.state.board.count(None) < table.design.cells - 1:
         await table.fresh()
-    await make(table, [item := next(filter(None, table.state.board), table.design.supplies[by_price(table.design)[0]].item)])
+    await make(
+        table, [item := next(filter(None, table.state.board), table.design.supplies[by_price(table.design)[0]].item)]
+    )
     home, refusals = table.state.board.index(item), 0
     for cell in [*(cell for cell in _untried_cells(table) if cell != home), home]:
         await table.play(Drag(table.state.board.index(item), cell))
@@ -105,7 +107,9 @@ async def merge_everywhere(table: Table) -> None:
             buy = Buy(pair[board.count(recipe.inputs[0]) > board.count(recipe.inputs[1])])
             best = max(hands.merges(table, recipe), key=lambda drag: hands.novelty(table, drag), default=None)
             worth = hands.novelty(table, best) if best else 0
-            can_buy = table.referee.is_legal(buy) and not player.rent_within(design, table.position, 1) > table.state.coins
+            can_buy = (
+                table.referee.is_legal(buy) and not player.rent_within(design, table.position, 1) > table.state.coins
+            )
             if can_buy and any(board[cell] is None for cell in _untried_cells(table)):
                 await table.play(buy)
             elif best and worth:
@@ -137,7 +141,7 @@ def _shortfalls(order: Order) -> set[str]:
 
 
 def _shortfall(order: Order, board: player.Board) -> str | None:
-    missing = Counter(order.requires) - Counter(board)
+    missing = Counter(order.requires) - Counter(filter(None, board))
     if not missing or missing.total() == len(order.requires):
         return "none" if missing else None
     return "a copy" if set(order.requires) <= set(board) else "a kind"
@@ -227,7 +231,10 @@ async def last_coins(table: Table) -> None:
         await table.play(Buy(order[0]))
     if None not in table.state.board or not exact:
         await table.fresh()
-    if not await hands.spend_to(table, range(max(0, dearest - 8), dearest), keep_free=1) and table.state.coins >= dearest:
+    if (
+        not await hands.spend_to(table, range(max(0, dearest - 8), dearest), keep_free=1)
+        and table.state.coins >= dearest
+    ):
         raise OutOfReach
     await table.play(Buy(order[-1]))
 

@@ -1,0 +1,78 @@
+"""The `spike` command. None of its subcommands spends anything."""
+
+import argparse
+import importlib
+import io
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from pytest_spike import flags
+from pytest_spike.core.errors import Refusal, SpikeError
+
+REFUSED, INTERRUPTED = 4, 2
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Refusal(f"{message}. See `{self.prog} --help`.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="spike", description="Judge games, and look at batches. To run a batch, use pytest.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, function: str, text: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        added.set_defaults(function=function)
+        return added
+
+    judge = command("judge", "judge:judge", "play game folders through the gates")
+    judge.add_argument("folders", nargs="+", type=Path, metavar="DIR")
+    judge.add_argument("--seed", type=int, default=0, help="the same game and seed give the same verdict (default 0)")
+    judge.add_argument(
+        "--evidence", type=Path, metavar="DIR", help="where screenshots and moves go (default: a temporary folder)"
+    )
+    judge.add_argument("--template", default="business-sim", metavar="NAME")
+    report = command("report", "batches:report", "rebuild the reports of one batch, or of several together")
+    status = command("status", "batches:status", "how far a batch has got, and whether it is alive")
+    view = command("view", "view:view", "serve the report on loopback, to read it and play the games")
+    view.add_argument("--port", type=int, default=0, help="default: any free one")
+    for each in (report, status, view):
+        each.add_argument(
+            "--in",
+            "--out",
+            dest="inputs",
+            nargs="+",
+            type=Path,
+            metavar="FILE",
+            help="records files (default: the newest in results/)",
+        )
+    for each in (judge, report, status):
+        each.add_argument("--json", action="store_true")
+    for each in (judge, report, view):
+        each.add_argument("--spike-config", type=Path, metavar="FILE")
+    preflight = command("preflight", "preflight:preflight", "check and forecast the run that these flags would start")
+    for name, settings in flags.FLAGS.items():
+        preflight.add_argument(
+            f"--spike-{name}", *[f"--{name}"] * (f"--{name}" in flags.SHORT), default=None, **settings
+        )
+    command("init", "setup:init", "write spike_tests/ and a commented config into a project").add_argument(
+        "folder", nargs="?", type=Path, default=Path()
+    )
+    command("install-browser", "setup:install_browser", "find a Chromium, or install one")
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    try:
+        options = _parser().parse_args(argv)
+        module, function = options.function.split(":")
+        return int(getattr(importlib.import_module(f"{__name__}.{module}"), function)(options))
+    except (SpikeError, OSError) as error:
+        print(f"spike: {error}", file=sys.stderr)
+        return REFUSED
+    except KeyboardInterrupt:
+        return INTERRUPTED

@@ -1,0 +1,85 @@
+"""`spike init` and `spike install-browser`."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from pytest_spike.browser.discovery import SETTING, NoBrowser
+from pytest_spike.core.cells import BRIEFS
+from pytest_spike.templates.jobs import LocalSeat
+
+_STARTER = Path(__file__).with_name("starter")
+
+
+def init(options: Namespace) -> int:
+    """It only adds: nothing that is there is changed."""
+    test, pyproject = options.folder / "spike_tests" / "test_games.py", options.folder / "pyproject.toml"
+    if test.exists():
+        print(f"Kept {test}")
+    else:
+        test.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(_STARTER / "test_games.py.txt", test)
+        print(f"Wrote {test}")
+    existing = pyproject.read_bytes() if pyproject.exists() else b""
+    if b"tool.spike" in existing:
+        print(f"Kept the config in {pyproject}")
+    else:
+        with pyproject.open("ab") as file:
+            file.write(b"\n\n" * bool(existing) + (_STARTER / "config.toml").read_bytes())
+        print(f"Added a commented config to {pyproject}")
+    print("Runs write to results/, which you may want git to ignore. Try, with no key:")
+    print("  pytest spike_tests --models demo --variants bread coffee --n 1 --min-pass-rate 0")
+    return 0
+
+
+async def _describe() -> dict[str, Any]:
+    seat = LocalSeat()
+    try:
+        return await seat.run({"kind": "describe", "text": "".join(BRIEFS)})
+    finally:
+        await seat.close()
+
+
+def _run(*command: str) -> bool:
+    print(f"$ {' '.join(command)}")
+    try:
+        return subprocess.run(command, stdin=subprocess.DEVNULL, timeout=900, check=False).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+
+
+def _from_system(*packages: str) -> bool:
+    """Only as root: nothing here asks for a password."""
+    if not (shutil.which("apt-get") and os.geteuid() == 0):
+        return False
+    _run("apt-get", "update", "-qq")
+    return _run(
+        "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "-qq", "--no-install-recommends", *packages
+    )
+
+
+def install_browser(options: Namespace) -> int:
+    ways = [
+        lambda: _run(sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"),
+        lambda: _from_system("chromium", "fonts-noto-cjk"),
+    ]
+    while True:
+        try:
+            facts = asyncio.run(_describe())
+            break
+        except NoBrowser:
+            if os.environ.get(SETTING):
+                raise
+            if not ways:
+                cure = f"Install Chromium or Chrome (on Debian: sudo apt-get install chromium fonts-noto-cjk), or set {SETTING}."
+                raise NoBrowser(f"No browser starts, and none could be installed. {cure}") from None
+            ways.pop(0)()
+    if not facts["fonts"] and not _from_system("fonts-noto-cjk"):
+        print("No font has Chinese letters. Install one, such as fonts-noto-cjk, or items may look alike.")
+    print(f"Chromium {facts['version']} is ready.")
+    return 0

@@ -1,0 +1,74 @@
+"""`spike view`: the report on loopback."""
+
+import contextlib
+import os
+from argparse import Namespace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+from pytest_spike.cli.batches import summary_of
+from pytest_spike.core.errors import Refusal
+from pytest_spike.core.package import media_type
+from pytest_spike.engine.evidence import GAME
+from pytest_spike.report import files
+
+
+class _Server(ThreadingHTTPServer):
+    def __init__(self, port: int, page: Path, folders: list[Path]) -> None:
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.page, self.folders = page, folders
+        self.root = Path(os.path.commonpath(folders))
+        self.start = "/" + quote(page.relative_to(self.root).as_posix())
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def _answer(self, status: int, body: bytes = b"", **headers: str) -> None:
+        self.send_response(status)
+        for name, value in {"content-length": str(len(body)), "x-content-type-options": "nosniff", **headers}.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        with contextlib.suppress(ConnectionError):
+            self.wfile.write(body)
+
+    def do_GET(self) -> None:
+        server, wanted = self.server, unquote(urlsplit(self.path).path).lstrip("/")
+        if self.headers.get("host", "").partition(":")[0] not in ("127.0.0.1", "localhost"):  # DNS rebinding
+            return self._answer(403)
+        if not wanted:
+            return self._answer(302, location=server.start)
+        try:
+            path = (server.root / wanted).resolve()
+            inside = next(path.relative_to(folder) for folder in server.folders if path.is_relative_to(folder))
+            body = path.read_bytes()
+        except (OSError, StopIteration, ValueError):
+            return self._answer(404)
+        # A game's own files are shown as text; it is played through its player page.
+        media = "text/plain; charset=utf-8" if GAME in inside.parts[2:3] else media_type(path.name)
+        apart = (
+            {}
+            if path == server.page or "feed" in inside.parts[:1]
+            else {"content_security_policy": "sandbox allow-scripts allow-modals"}
+        )
+        return self._answer(200, body, content_type=media, **apart)
+
+
+def view(options: Namespace) -> int:
+    summary, folder = summary_of(options)
+    page = files.write(summary, folder).resolve()
+    try:
+        server = _Server(
+            options.port, page, [page.parent, *(batch.paths.folder.resolve() for batch in summary.batches)]
+        )
+    except (OSError, OverflowError) as error:
+        raise Refusal(f"Cannot listen on port {options.port} ({error}). Leave --port out to take a free one.") from None
+    print(f"Serving {summary.name} at http://127.0.0.1:{server.server_address[1]}{server.start} until Ctrl-C")
+    with server, contextlib.suppress(KeyboardInterrupt):
+        server.serve_forever()
+    return 0

@@ -1,0 +1,1 @@
+"""Scheduling, the cell pipeline, budgets, breakers, preflight and publishing."""

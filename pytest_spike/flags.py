@@ -1,0 +1,74 @@
+"""The flags of a run, shared by the pytest plugin and `spike preflight`. Light, since every pytest start imports it."""
+
+import os
+from argparse import Namespace
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pytest_spike.core.config import BatchConfig
+
+
+def _text(word: str) -> str:
+    """Under an ASCII locale, Chinese on the command line arrives as escaped bytes."""
+    return os.fsencode(word).decode(errors="replace")
+
+
+_LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "type": _text, "metavar": "NAME"}
+_ON: dict[str, Any] = {"action": "store_true"}
+FLAGS: dict[str, dict[str, Any]] = {
+    "models": _LIST
+    | {"help": "the models to compare, by spaces or commas; `demo` needs no key. Without it nothing is spent"},
+    "variants": _LIST | {"help": "the briefs: food fruit coffee bread dessert, or the config's (default: those five)"},
+    "n": {"type": int, "metavar": "N", "help": "repeats of each variant (default 6)"},
+    "out": {"metavar": "FILE", "help": "the records; its stem is the batch id (default results/spike-runs.jsonl)"},
+    "prefix": {"type": _text, "metavar": "TEXT", "help": "the start of each run_id (default feie)"},
+    "template": {"metavar": "NAME", "help": "the genre (default business-sim)"},
+    "max-tokens": {"type": int, "metavar": "N", "help": "of one reply (default 16000)"},
+    "thinking-budget": {
+        "type": int,
+        "metavar": "N",
+        "help": "tokens, where a model takes a number; 0 is off (default 8000)",
+    },
+    "max-iters": {"type": int, "metavar": "N", "help": "builder turns, over both rounds (default 40)"},
+    "no-design": _ON | {"help": "the builder writes design.json itself"},
+    "concurrency": {"type": int, "metavar": "N", "help": "cells in flight (default 16)"},
+    "budget": {"type": float, "metavar": "YUAN", "help": "a hard cap for the batch, remembered until given anew"},
+    "min-pass-rate": {
+        "type": float,
+        "metavar": "RATE",
+        "help": "exit 0 if the batch is complete and every model reaches it",
+    },
+    "reviewer": {"metavar": "MODEL", "help": "reads each design for serious flaws"},
+    "auditor": {"metavar": "MODEL", "help": "reads a sample of accepted designs again before publishing"},
+    "publish": _ON | {"help": "publish a few accepted games to a static feed"},
+    "unfreeze": _ON | {"help": "with --publish: lift a publishing freeze"},
+    "runner": {"metavar": "MODULE:FUNCTION", "help": "your own generator in place of the built-in agent"},
+    "dry-run": _ON | {"help": "synthetic results, with no network and no browser"},
+    "config": {"metavar": "FILE", "help": "in place of [tool.spike] in pyproject.toml"},
+}
+SHORT = {f"--{name}": f"--spike-{name}" for name in FLAGS if name != "config"}
+
+_FIELDS = {"out": "out_path", "prefix": "game_id_prefix", "config": "config_file"}
+
+
+def given(options: Namespace) -> dict[str, Any]:
+    values = {name: getattr(options, f"spike_{name.replace('-', '_')}", None) for name in FLAGS}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def batch_config(values: dict[str, Any]) -> "BatchConfig":
+    from pydantic import ValidationError
+
+    from pytest_spike.core.config import BatchConfig
+    from pytest_spike.core.errors import Refusal
+    from pytest_spike.core.text import problems
+
+    if not 0 <= values.get("min-pass-rate", 0) <= 1:
+        raise Refusal(f"--min-pass-rate is a share from 0 to 1, such as 0.5, not {values['min-pass-rate']:g}.")
+    flag_of = {_FIELDS.get(name, name.replace("-", "_")): name for name in values}
+    fields = {field: values[name] for field, name in flag_of.items() if field in BatchConfig.model_fields}
+    try:
+        return BatchConfig(**fields, do_design="no-design" not in values)
+    except ValidationError as error:
+        field, _, problem = problems(error)[0].partition(": Input")
+        raise Refusal(f"--{flag_of.get(field, field)}{problem}.") from None

@@ -1,0 +1,55 @@
+"""The pytest plugin. Every project that has it installed loads this module, so it imports nothing heavy."""
+
+from collections.abc import Generator
+from typing import TYPE_CHECKING
+
+import pytest
+
+from pytest_spike import flags
+
+if TYPE_CHECKING:
+    from pytest_spike.core.records import RunRecord
+    from pytest_spike.plugin.cells import Cells
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup(
+        "spike", "model-built games (each --spike-NAME is also --NAME, where no other plugin has that)"
+    )
+    for name, settings in flags.FLAGS.items():
+        group.addoption(f"--spike-{name}", default=None, **settings)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> Generator[None]:
+    from pytest_spike.plugin import short_names
+
+    short_names.hide_values(early_config.known_args_namespace.file_or_dir, args)
+    yield
+    early_config.stash[short_names.TYPED] = list(args)
+    short_names.expand(parser, args)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
+    if hasattr(config, "workerinput"):
+        if "spike" in config.workerinput:
+            from pytest_spike.plugin.worker import Worker
+
+            Worker(config).register()
+    elif flags.given(config.option) and not config.option.help:
+        from pytest_spike.plugin.start import start
+
+        start(config)
+    return (yield)
+
+
+@pytest.fixture
+def spike_run(request: pytest.FixtureRequest) -> "RunRecord":
+    """The record of one (model, variant, repeat) cell. Tests that take it share the cell and pay nothing more."""
+    cells: Cells | None = request.config.pluginmanager.get_plugin("spike-cells")
+    if cells is None:
+        pytest.skip("no model is named: give --models (--models demo needs no key), or --spike-dry-run")
+    return cells.record_for(request.node, request.param)

@@ -1,0 +1,45 @@
+"""`--models` for `--spike-models`, and so on. The short names are never registered, so they can clash with nothing."""
+
+from pathlib import Path
+
+import pytest
+
+from pytest_spike.flags import FLAGS, SHORT
+
+TYPED = pytest.StashKey[list[str]]()  # the arguments before their short names were expanded
+
+
+def values_of(flag: str, args: list[str]) -> list[str]:
+    """The separate words that follow a flag, under either of its names."""
+    found, taking = [], False
+    for word in args:
+        if word.startswith("-"):
+            taking = word in (f"--{flag}", f"--spike-{flag}") and "metavar" in FLAGS[flag]
+        elif taking:
+            found.append(word)
+            taking = "nargs" in FLAGS[flag]
+    return found
+
+
+def is_path(word: str) -> bool:
+    try:
+        return Path(word.partition("::")[0]).exists()
+    except OSError:
+        return False
+
+
+def hide_values(paths: list[str], args: list[str]) -> None:
+    """pytest has taken the flags' values for test paths, and would then not load the conftests of `testpaths`."""
+    if not SHORT.keys().isdisjoint(args):
+        values = {word for flag in FLAGS for word in values_of(flag, args) if not is_path(word)}
+        paths[:] = [word for word in paths if word not in values]
+
+
+def expand(parser: pytest.Parser, args: list[str]) -> None:
+    """Once every plugin and conftest has its options in, give ours the short names that are left."""
+    groups = [*parser._groups, parser._anonymous]  # pytest has no public list of its options
+    taken = {name for group in groups for option in group.options for name in option.names()}
+    for index, word in enumerate(args[: args.index("--") if "--" in args else None]):
+        flag, equals, value = word.partition("=")
+        if flag in SHORT and flag not in taken:
+            args[index] = SHORT[flag] + equals + value

@@ -1,0 +1,67 @@
+"""From the command line to a plan, in the main process. Whatever is wrong with the input is refused here."""
+
+import itertools
+import re
+from pathlib import Path
+
+import pytest
+
+from pytest_spike import flags
+from pytest_spike.core.errors import Refusal
+from pytest_spike.engine import plan, runner
+from pytest_spike.llm.profiles import ALIASES, BUILT_IN
+from pytest_spike.plugin.driver import Driver
+from pytest_spike.plugin.short_names import TYPED, is_path, values_of
+
+_PYTEST_CONFIGS = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+
+
+def _refuse_misread_paths(config: pytest.Config, typed: list[str]) -> None:
+    names = {name.casefold() for name in ("demo", *BUILT_IN, *ALIASES)}
+    for flag in ("models", "variants"):
+        for word in values_of(flag, typed)[1:]:
+            if is_path(word) and word.casefold() not in names:
+                raise Refusal(
+                    f"{word!r} is a path, but --{flag} took it for a name. Put it first: pytest {word} --{flag} ..."
+                )
+    here = config.invocation_params.dir
+    has_config = any(
+        (folder / name).is_file() for folder, name in itertools.product((here, *here.parents), _PYTEST_CONFIGS)
+    )
+    lost = has_config and not (config.inipath and here.is_relative_to(config.inipath.parent))
+    for flag, name in (("out", "--out"), ("config", "--spike-config")):
+        for word in values_of(flag, typed):
+            if (
+                lost
+                and is_path(word)
+                and not config.option.file_or_dir
+                and not Path(word).absolute().is_relative_to(here)
+            ):
+                raise Refusal(
+                    f"pytest took {word} for a test path, and so lost this project's settings. Write {name}={word}"
+                )
+
+
+def _clamp_workers(config: pytest.Config, browsers: int) -> list[str]:
+    workers = getattr(config.option, "numprocesses", None)
+    if not workers or (isinstance(workers, int) and workers <= browsers):
+        return []
+    config.option.maxprocesses = min(browsers, config.option.maxprocesses or browsers)
+    return [
+        f"-n {workers} is clamped to {browsers}: each worker is one browser (limits.browsers). For repeats, use --n."
+    ]
+
+
+def start(config: pytest.Config) -> None:
+    values, typed = flags.given(config.option), config.stash.get(TYPED, list(config.invocation_params.args))
+    if any(re.fullmatch("--dry-run(=.*)?", word) for word in typed):  # whoever owns the flag, it means: spend nothing
+        values["dry-run"] = True
+    try:
+        _refuse_misread_paths(config, typed)
+        planned = plan.make(flags.batch_config(values), values.get("runner"))
+        run_one = runner.load(values["runner"]) if "runner" in values else None
+    except Refusal as refusal:
+        raise pytest.UsageError(str(refusal)) from None
+    Driver(
+        config, planned, run_one, values.get("min-pass-rate"), _clamp_workers(config, planned.limits.browsers)
+    ).register()

@@ -1,0 +1,1 @@
+"""Statistics, the decision, and the reports, as pure functions of the ledger."""

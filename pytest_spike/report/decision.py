@@ -1,0 +1,91 @@
+"""The decision: the first row of the table that matches."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+from pytest_spike.core.text import count, yuan
+from pytest_spike.report.stats import cells_to_settle, spans
+from pytest_spike.report.summary import ModelSummary, Summary
+
+
+class Decision(NamedTuple):
+    verdict: str
+    model: str | None
+    why: str
+
+
+def rate(model: ModelSummary) -> str:
+    low, high = model.ci
+    return f"{model.passed} of {model.cells} ({model.pass_rate:.0%}; 95% interval {low:.0%} to {high:.0%})"
+
+
+def _price(model: ModelSummary) -> float:
+    price = model.per_success(model.cost_at_most)
+    return math.inf if price is None else price
+
+
+def _go(proven: list[ModelSummary], target: float) -> Decision:
+    best = min(proven, key=lambda model: (_price(model), -model.ci[0]))
+    why = f"Use {best.name}. It passed {rate(best)}, which clears the target of {target:.0%}"
+    if math.isfinite(_price(best)):
+        why += f", at {'up to ' * (best.cost != best.cost_at_most)}{yuan(_price(best))} a success"
+        why += (
+            f", the least of the {len(proven)} that do"
+            * all(math.isfinite(_price(model)) for model in proven)
+            * (len(proven) > 1)
+        )
+    unpriced = [model.name for model in proven if math.isinf(_price(model))]
+    return Decision("go", best.name, why + "." + f" The cost of {', '.join(unpriced)} is unknown." * bool(unpriced))
+
+
+def _to_settle(model: ModelSummary, target: float) -> str:
+    more, variants = cells_to_settle(model.passed, model.cells, target), len(model.by_variant)
+    if more is None:
+        return (
+            f"{model.name} passed {rate(model)}, so near the target that no number of repeats is likely to settle it."
+        )
+    repeats = math.ceil(more / variants)
+    cost = (
+        "cost unknown"
+        if model.cost_at_most is None
+        else f"about {yuan(model.cost_at_most / model.cells * repeats * variants)}"
+    )
+    return (
+        f"{model.name} passed {rate(model)}; at that rate {count(repeats, 'more repeat')} "
+        f"({count(repeats * variants, 'cell')}, {cost}) would settle it."
+    )
+
+
+def decide(summary: Summary) -> Decision:
+    target, measured = summary.target, [model for model in summary.models if model.cells]
+    contenders = [model for model in measured if not model.baseline]
+    if not measured:
+        return Decision("inconclusive", None, "No cell has ended yet. Run the batch again to fill it.")
+    if proven := [model for model in contenders if model.ci[0] >= target]:
+        return _go(proven, target)
+    if open_ := sorted((model for model in contenders if spans(model.ci, target)), key=_price):
+        advice = " ".join(_to_settle(model, target) for model in open_[:3])
+        return Decision("inconclusive", None, f"No model is yet sure to reach {target:.0%}. {advice}")
+    if unmeasured := [model.name for model in summary.models if not model.cells and not model.baseline]:  # noqa: SIM102
+        if any(model.passed for model in measured):
+            return Decision(
+                "inconclusive",
+                None,
+                f"No measured model reaches {target:.0%}, but {', '.join(unmeasured)} has no cell yet.",
+            )
+    if not any(model.passed for model in measured):
+        why = "No model passed once. Suspect the brief, the contract or the harness before the models: read a few transcripts."
+        return Decision("check_task", None, why)
+    failures = [record.fail_system for model in contenders for record in model.failures]
+    for system, times in Counter(filter(None, failures)).most_common(1):
+        if 2 * times >= len(failures):
+            why = (
+                f"No model reaches {target:.0%}, and the {system} system holds {times} of the {len(failures)} failures."
+            )
+            return Decision("scaffold", None, f"{why} Supply that system in the template.")
+    if strong := [model for model in measured if model.baseline and (model.pass_rate or 0) >= target]:
+        best = min(strong, key=_price)
+        why = f"No cheap model reaches {target:.0%}, but the baseline {best.name} passed {rate(best)}. Use a stronger tier."
+        return Decision("upgrade", best.name, why)
+    return Decision("no_go", None, f"No model reaches {target:.0%}, and the failures have no common cause.")

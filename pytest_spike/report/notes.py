@@ -1,0 +1,172 @@
+"""What every form of the report says in words."""
+
+from collections import Counter
+
+from pytest_spike.core.text import count, yuan
+from pytest_spike.report.summary import Batch, ModelSummary, Summary
+
+SCOPE = "The intervals are about these briefs, not about games in general."
+COLUMNS = ("model", "passed", "rate", "95% interval", "¥ / success", "repairs", "spent", "cached")
+
+_NOT_REAL = {
+    "scripted": "Scripted: no real model took part, and the prices are made up. The games and the judge are real.",
+    "synthetic": "Synthetic: a dry run. No model, game or browser took part, and no figure here is about a real model.",
+}
+
+
+def _share(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.0%}"
+
+
+def per_success(model: ModelSummary) -> str:
+    if not model.passed:
+        return "undefined"
+    most = model.per_success(model.cost_at_most)
+    return yuan(model.cost_per_success) + (f" (up to {yuan(most)})" if most and most != model.cost_per_success else "")
+
+
+def table_row(model: ModelSummary) -> tuple[str, ...]:
+    return (
+        model.name + " (baseline)" * model.baseline + " (cut short)" * model.cut_short,
+        f"{model.passed}/{model.cells}",
+        _share(model.pass_rate),
+        f"{model.ci[0]:.0%} to {model.ci[1]:.0%}" if model.cells else "n/a",
+        per_success(model),
+        "n/a" if model.median_repairs is None else f"{model.median_repairs:g}",
+        yuan(model.cost) if model.cells else "n/a",
+        _share(model.cache_share),
+    )
+
+
+def alerts(summary: Summary) -> list[str]:
+    """What a reader must know before believing the decision."""
+    found = [_NOT_REAL[summary.source]] if summary.source in _NOT_REAL else []
+    for batch in summary.batches:
+        if freeze := batch.state.freeze:
+            found.append(
+                f"PUBLISHING IS FROZEN: {freeze.reason}. No verdict changes. Lift it with --publish --unfreeze."
+            )
+    if summary.partial:
+        found.append(
+            f"Partial batch ({summary.accounting}). Quick cells finish first, so the figures may shift; run again to go on."
+        )
+    for batch in summary.batches:
+        found += [f"Stopped {', '.join(row.models) or 'the batch'}: {row.reason}" for row in batch.state.stops]
+        found += batch.state.problems[:10]
+    if any(record.format is None for model in summary.models for record in model.records):
+        found.append(
+            "Some records came from another tool: their settings cannot be checked, and their repairs counted model calls."
+        )
+    return found
+
+
+def spending(summary: Summary) -> str:
+    entries = [entry for batch in summary.batches for entry in batch.state.cells.values()]
+    known = sum(cell.cost or 0 for cell in summary.cells)
+    review = sum(entry.review.known or 0 for entry in entries)
+    uncertain = sum(
+        (e.record.cost_uncertain_yuan if e.record else e.spend.uncertain) + e.review.uncertain for e in entries
+    )
+    unknown = sum(record.cost_yuan is None for model in summary.models for record in model.records)
+    return (
+        f"Spent {yuan(known)} on the models"
+        + f", {yuan(review)} on reviews and audits" * bool(review)
+        + f", and at most {yuan(uncertain)} more on requests whose usage never arrived" * bool(uncertain)
+        + f"; the cost of {count(unknown, 'cell')} is unknown" * bool(unknown)
+        + "."
+    )
+
+
+def prices(summary: Summary) -> list[str]:
+    facts = {name: model for batch in summary.batches for run in batch.state.runs for name, model in run.models.items()}
+    served: dict[str, set[str]] = {}
+    for record in (record for each in summary.models for record in each.records):
+        served.setdefault(record.model, set()).update(record.served_models)
+    lines = []
+    for name, model in facts.items():
+        t = model.tariff
+        price = (
+            f"¥{t.input:g} in, ¥{t.cached:g} cached, ¥{t.output:g} out per million tokens, {t.note}"
+            if t
+            else "no price"
+        )
+        answered = f", answered as {', '.join(sorted(served[name]))}" if served.get(name) else ""
+        lines.append(
+            f"{name}: asked as {model.id} over {model.api}{answered}; sent {model.sent or 'no thinking settings'}; {price}"
+        )
+    return lines
+
+
+def troubles(summary: Summary) -> list[str]:
+    """Each kind of failure, and how it was handled."""
+    kills = Counter(
+        record.fail_gate or record.fail_stage or "no named gate" for m in summary.models for record in m.failures
+    )
+    lines = [
+        f"{count(times, 'cell')} failed {gate}: killed, and counted against the model"
+        for gate, times in kills.most_common()
+    ]
+    if shelved := summary.statuses["shelved"]:
+        lines.append(
+            f"{count(shelved, 'cell')} hit an outage or a harness fault: in no pass rate, and continued by the next run"
+        )
+    for batch in summary.batches:
+        errors = batch.state.errors.most_common(10)
+        lines += [
+            f"{count(times, 'attempt')} failed, not counted against the model: {error}" for error, times in errors
+        ]
+        lines += [
+            f"An earlier run was stopped, and has been continued: {row.reason}"
+            for row in batch.state.earlier_stops[-5:]
+        ]
+    return lines
+
+
+def collapse(summary: Summary) -> list[str]:
+    return [
+        f"{len(group)} cells have {what}: {', '.join(group[:8])}{', …' * (len(group) > 8)}"
+        for what, groups in (
+            ("the same rules", summary.duplicates("design_hash")),
+            ("the very same files", summary.duplicates("version_id")),
+        )
+        for group in groups[:20]
+    ]
+
+
+def publishing(batch: Batch) -> list[str]:
+    state, lines = batch.state, []
+    if considered := [entry for entry in state.cells.values() if entry.publish]:
+        published = sum(entry.published for entry in considered)
+        lines.append(f"Feed: {published} published, {len(considered) - published} accept_unpublished")
+    for kind in ("audit", "retest"):
+        if agreed := [row.agrees for (which, _), row in state.opinions.items() if which == kind]:
+            lines.append(
+                f"{kind.title()}: agreed on {sum(agreed)} of {count(len(agreed), 'design')} ({sum(agreed) / len(agreed):.0%})"
+            )
+    return lines
+
+
+def provenance(batch: Batch) -> list[str]:
+    if not (runs := batch.state.runs):
+        return [f"{batch.paths.records.name} has no ledger, so its command, configuration and machine are unknown"]
+    last = runs[-1]
+    settings = last.config | last.config["limits"] | last.experiment.model_dump(exclude={"purpose"})
+    return [
+        *(f"Command: {command}" for command in dict.fromkeys(run.command for run in runs[-10:])),
+        f"{count(len(runs), 'run')}, the last begun at {last.ts:%Y-%m-%d %H:%M} UTC; measuring surface {last.surface}",
+        "Machine and versions: " + ", ".join(f"{name} {value}" for name, value in last.machine.items()),
+        "Configuration: " + ", ".join(f"{name} = {value}" for name, value in settings.items() if name != "limits"),
+    ]
+
+
+def sections(summary: Summary) -> dict[str, list[str]]:
+    deviations = [line for batch in summary.batches for run in batch.state.runs[-1:] for line in run.deviations]
+    found = {
+        "Failures and how each was handled": troubles(summary) or ["None"],
+        "Signs of collapse": collapse(summary) or ["No two cells are known to have the same rules or files"],
+        "Review and publishing": [line for batch in summary.batches for line in publishing(batch)],
+        "Models and prices": prices(summary),
+        "Deviations from the defaults": list(dict.fromkeys(deviations)) or ["None known"],
+        "How it was run": [line for batch in summary.batches for line in provenance(batch)],
+    }
+    return {title: lines for title, lines in found.items() if lines}
