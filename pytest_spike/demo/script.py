@@ -10,7 +10,7 @@ from pytest_spike.demo import models
 from pytest_spike.demo.endpoint import Answer, Request
 
 _HERE = Path(__file__).parent
-_THEMES = list(tomllib.loads((_HERE / "themes.toml").read_text("utf-8")).values())
+THEMES = list(tomllib.loads((_HERE / "themes.toml").read_text("utf-8")).values())
 _SLIPS = (  # in game.js: what is right, and what a careless model writes
     ("advance((now - lastFrame) / 1000)", "advance(1 / 60)"),
     ("(x === a && y === b) || (x === b && y === a));", "x === a && y === b);"),
@@ -69,12 +69,12 @@ def answer(request: Request) -> Answer:
     if request.model in (models.REVIEWER, models.AUDITOR):
         return _review(request)
     brief = request.said[0].partition("\n")[0].lower()
-    index = next((n for n, theme in enumerate(_THEMES) if any(word in brief for word in theme["words"])), 0)
-    number = index + len(_THEMES) * (repeat := int("0" + request.run_id.rpartition("-")[2])) + repeat // 2
+    index = next((n for n, theme in enumerate(THEMES) if any(word in brief for word in theme["words"])), 0)
+    number = index + len(THEMES) * (repeat := int("0" + request.run_id.rpartition("-")[2])) + repeat // 2
     # Any other name is played by the best of them, so that the endpoint can stand in for a gateway.
     fates = models.BUILDERS.get(request.model, models.BUILDERS["demo-pro"]).fates
     fate, chance = fates[number % len(fates)], random.Random(request.run_id)
-    drawn = json.dumps(design(_THEMES[index], chance, stingy=number % 7 == 3 and not request.turn), ensure_ascii=False)
+    drawn = json.dumps(design(THEMES[index], chance, stingy=number % 7 == 3 and not request.turn), ensure_ascii=False)
     if not request.has_tools:
         return Answer(f"```json\n{drawn}\n```", reasoning="Scripted: three supplies, four goods, three orders.")
     return _build(request, fate, drawn, *_SLIPS[chance.randrange(len(_SLIPS))])

@@ -41,10 +41,9 @@ def _go(proven: list[ModelSummary], target: float) -> Decision:
 
 def _to_settle(model: ModelSummary, target: float) -> str:
     more, variants = cells_to_settle(model.passed, model.cells, target), len(model.by_variant)
+    effect = "settle it"
     if more is None:
-        return (
-            f"{model.name} passed {rate(model)}, so near the target that no number of repeats is likely to settle it."
-        )
+        more, effect = 3 * model.cells, "halve the interval, but a rate so near the target may never be settled"
     repeats = math.ceil(more / variants)
     cost = (
         "cost unknown"
@@ -53,7 +52,7 @@ def _to_settle(model: ModelSummary, target: float) -> str:
     )
     return (
         f"{model.name} passed {rate(model)}; at that rate {count(repeats, 'more repeat')} "
-        f"({count(repeats * variants, 'cell')}, {cost}) would settle it."
+        f"({count(repeats * variants, 'cell')}, {cost}) would {effect}."
     )
 
 

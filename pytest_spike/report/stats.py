@@ -4,7 +4,7 @@ import math
 from statistics import NormalDist
 
 _Z = NormalDist().inv_cdf(0.975)
-_MOST_CELLS = 100_000
+_MOST_CELLS = 20_000
 
 
 def wilson(passed: float, cells: int) -> tuple[float, float]:
@@ -23,4 +23,6 @@ def spans(interval: tuple[float, float], target: float) -> bool:
 def cells_to_settle(passed: int, cells: int, target: float) -> int | None:
     """How many more cells would take the interval clear of the target, if the rate held. None: too close to call."""
     rate = passed / cells
-    return next((n - cells for n in range(cells + 1, _MOST_CELLS) if not spans(wilson(rate * n, n), target)), None)
+    return next(
+        (n - cells for n in range(cells + 1, cells + _MOST_CELLS) if not spans(wilson(rate * n, n), target)), None
+    )

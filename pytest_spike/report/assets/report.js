@@ -37,7 +37,7 @@ function charts() {
         model.rate !== null && [span('range', ...model.ci), mark('dot', model.rate)], mark('target', data.target), lines('rate', 1))),
       h('div.axis.soft', {}, ['0%', '50%', '100%'].map(text => h('span', {}, text))),
       key([['var(--ink)', `target: ${Math.round(100 * data.target)}%`], ...named(2)])),
-    h('div.card.chart', {}, h('h2', {}, 'Yuan per success, failed cells included'), bars('price', 4), key(named(4))),
+    h('div.card.chart', {}, h('h2', {}, 'Yuan per success'), bars('price', 4), h('p.soft', {}, 'Failed cells are included.'), key(named(4))),
     h('div.card.chart', {}, h('h2', {}, 'Median repairs among successes'), bars('repairs', 5), key(named(5)),
       h('h3', {}, 'Failures by system'), ranked.map(model => row(model.name, `${failures(model)}`, stack(model))),
       key(Object.entries(SYSTEMS).map(([system, colour]) => [colour, system]))),

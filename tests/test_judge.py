@@ -1,0 +1,95 @@
+"""The gates, in real Chromium. `python -m benchmarks.calibration` runs every game and fault; these are a sample."""
+
+import json
+
+import pytest
+
+from pytest_spike import templates
+from pytest_spike.templates import jobs
+from pytest_spike.templates.business_sim import gates
+from tests.support import GAME_NAMES, GAMES, ROOT, faults, game
+
+TEMPLATE = templates.get("business-sim")
+ONE_FAULT_EACH = {
+    "structure": "noodle-canvas/pair-has-two-recipes",
+    "A_boot": "fruit-svg/start-coins-differ",
+    "B_errors": "noodle-canvas/buy-sound-throws",
+    "C_frame": "bakery-dom/fixed-step-wrong-interval",
+    "D_render": "pizza-canvas/room-covers-food",
+    "E_live": "grill-canvas/lose-screen-missing",
+    "F_wiring": "bakery-dom/dragover-not-prevented",
+    "G_rules": "fruit-svg/self-drop-merges",
+    "H_progress": "taco-table/order-never-runs-out",
+    "I_control": "grill-canvas/last-cell-dead",
+    "tripleLink.requiresReachable": "dumpling-dom/unreachable-order",
+    "tripleLink.dagAcyclic": "grill-canvas/recipe-cycle",
+    "tripleLink.mergeYields": "tea-shadow/output-in-first-cell",
+    "tripleLink.orderConsumes": "bakery-dom/order-pays-without-consuming",
+    "tripleLink.orderPays": "tea-shadow/speed-tip",
+    "economy.buyCharges": "taco-table/flat-price",
+    "economy.rentCharged": "fruit-svg/rent-amount-differs",
+    "economy.profitPathWin": "taco-table/exact-target-does-not-win",
+    "economy.bankruptPathLose": "pizza-canvas/never-bankrupt",
+    "latch.afterWin": "taco-table/rent-runs-after-win",
+    "latch.afterLoss": "dumpling-dom/clock-runs-after-end",
+}
+
+
+def test_the_sample_has_every_gate_and_check():
+    every = [*gates.PLAIN, *(f"{gate}.{check}" for gate, checks in gates.RICH.items() for check in checks)]
+    assert list(ONE_FAULT_EACH) == every
+
+
+@pytest.mark.parametrize("name", GAME_NAMES)
+def test_every_fault_applies(name):
+    assert all(files != game(name) for _, files in faults(name).values())
+
+
+@pytest.mark.parametrize(("gate", "fault"), ONE_FAULT_EACH.items())
+async def test_a_fault_fails_its_own_gate_and_no_other(pool, gate, fault):
+    name, _, fault = fault.partition("/")
+    verdict = (await jobs.judge(pool, TEMPLATE, faults(name)[fault][1], 0, 1)).verdict
+    layer = verdict.layer
+    failed = [result.gate for result in layer.gate_results if result.passed is False]
+    failed += [f"{key}.{c.name}" for key, rich in layer.rich_game_gates.items() for c in rich.checks if c.ok is False]
+    assert (failed, verdict.decision, verdict.pass_gate) == ([gate], "fix", False), verdict.reasons
+    assert verdict.reasons[0].startswith(f"{gate}: ")
+
+
+@pytest.mark.parametrize(
+    "name", ["bakery-dom", "grill-canvas", "tea-shadow", "sushi-dirty", "taco-table", "candy-worker"]
+)
+async def test_a_good_game_is_accepted(pool, name):
+    judgement = await jobs.judge(pool, TEMPLATE, game(name), 1, 1)
+    assert judgement.verdict.pass_gate, judgement.verdict.reasons
+    assert judgement.screenshots.keys() == {"start", "middle", "won", "lost"}
+
+
+async def test_an_error_is_explained_with_its_file_line_and_move(pool):
+    judgement = await jobs.judge(pool, TEMPLATE, faults("noodle-canvas")["buy-sound-throws"][1], 0, 1)
+    assert all(
+        part in judgement.verdict.reasons[0] for part in ("TypeError", "sound.js:", "shop.js:", "clicked supply")
+    )
+
+
+async def test_the_same_seed_gives_the_same_play(pool):
+    files = faults("fruit-svg")["one-recipe-wrong"][1]
+    first, again, other = [await jobs.judge(pool, TEMPLATE, files, seed, 1) for seed in (5, 5, 6)]
+    assert (first.verdict, first.moves) == (again.verdict, again.moves)
+    assert first.moves[1:] != other.moves[1:]
+    assert "failure" in first.screenshots
+
+
+def test_spike_judge_prints_a_verdict_a_line_and_keeps_evidence(project):
+    (project.folder / "empty").mkdir()
+    done = project.spike("judge", GAMES / "fruit-svg", "empty", "--json", "--evidence", "kept")
+    good, bad = map(json.loads, done.out.splitlines())
+    assert (done.returncode, good["decision"], bad["game"], bad["decision"]) == (1, "accept", "empty", "fix")
+    assert {result["passed"] for result in bad["layerResults"]["L1"]["gateResults"]} == {False, None}
+    kept = json.loads((project.folder / good["evidence"] / "verdict.json").read_text())
+    assert kept["seed"] == 0 and any("dragged cell" in move for move in kept["moves"])
+    assert (project.folder / good["evidence"] / "won.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_documented_contract_is_the_one_that_models_are_given():
+    assert (ROOT / "docs" / "contract.md").read_text("utf-8") == (TEMPLATE.prompts / "contract.md").read_text("utf-8")

@@ -1,0 +1,128 @@
+"""A generator of the user's."""
+
+import asyncio
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from pytest_spike import BatchConfig, RunRecord, SpikeError, run_matrix
+from pytest_spike.engine import runner
+from tests.support import ROOT, faults
+
+ACCEPT = {"last_verdict": {"decision": "accept", "layerResults": {"L1": {"passed": True}}}}
+
+
+@pytest.fixture
+def config(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda **flags: BatchConfig(
+        **{"out_path": "out/b.jsonl", "models": ["org/any"], "variants": ["bread"], "n": 1} | flags
+    )
+
+
+def returning(result):
+    async def run_one(*, game_id, brief, model, cfg):
+        return result
+
+    return run_one
+
+
+async def test_a_result_becomes_a_record_and_only_new_records_are_returned(config):
+    result = ACCEPT | {
+        "finished": True, "wall_s": 3, "file_tree": ["a", "b"], "breaker_counters": {"model_calls": 5, "tool_calls": 9},
+        "tokens": {"prompt": 30, "completion": 20, "cached": 10}, "cost": {"cost_rmb": 0.5}, "mine": object(),
+    }  # fmt: skip
+    [record] = await run_matrix(config(), run_one=returning(result))
+    assert isinstance(record, RunRecord) and (record.run_id, record.model) == ("feie-org%2Fany-面包-0", "org/any")
+    assert (record.pass_gate, record.cost_yuan, record.tokens_in, record.file_count, record.model_calls) == (
+        True,
+        0.5,
+        30,
+        2,
+        5,
+    )
+    assert [r.run_id[-1] for r in await run_matrix(config(n=3), run_one=returning(result))] == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("result", "stage", "system"),
+    [({}, "extract", None), ({"circuit_break": {"kind": "stuck"}}, "extract", "presentation"), ({"last_verdict": {"decision": "fix"}}, None, None),
+     ({"source_project": {"files": [{"path": "../../../../../up.js", "content": ""}]}}, "build", None)],
+)  # fmt: skip
+async def test_anything_but_an_accept_is_a_kill(config, tmp_path, result, stage, system):
+    [record] = await run_matrix(config(), run_one=returning(result))
+    assert (record.decision, record.fail_stage, record.fail_system, record.cost_yuan) == ("kill", stage, system, None)
+    assert not list(tmp_path.rglob("up.js"))
+
+
+async def test_files_are_judged_by_our_gates_and_not_bought_again_for_want_of_a_browser(config, monkeypatch):
+    files = [
+        {"path": path, "content": content.decode()}
+        for path, content in faults("fruit-svg")["slow-order-refill"][1].items()
+    ]
+    monkeypatch.setenv("SPIKE_CHROMIUM", "/no/browser")
+    assert await run_matrix(config(), run_one=returning({"source_project": {"files": files}})) == []
+    monkeypatch.delenv("SPIKE_CHROMIUM")
+    [record] = await run_matrix(config(), run_one=returning(ACCEPT))
+    assert (record.fail_gate, record.checkpoint_recovered) == ("H_progress", True)
+
+
+@pytest.mark.parametrize("error", [ValueError("key sk-very-secret"), SystemExit(3), asyncio.CancelledError()])
+async def test_one_cells_exception_never_touches_another(config, tmp_path, monkeypatch, error):
+    async def run_one(*, game_id, brief, model, cfg):
+        if game_id.endswith("1"):
+            raise error
+        return ACCEPT
+
+    monkeypatch.setenv("MY_KEY", "sk-very-secret")
+    assert [record.run_id[-1] for record in await run_matrix(config(n=3), run_one=run_one)] == ["0", "2"]
+    [kept] = [path.read_text() for path in tmp_path.rglob("traceback.txt")]
+    assert "raise error" in kept and "sk-very-secret" not in kept
+
+
+@pytest.mark.parametrize(
+    ("result", "told"),
+    [
+        (None, "returned NoneType, not a dict"),
+        ({"tokens": {"prompt": "many"}}, "tokens.prompt"),
+        ({"last_verdict": "yes"}, "last_verdict"),
+    ],
+)
+async def test_a_malformed_result_is_named_and_is_no_kill(config, caplog, result, told):
+    assert await run_matrix(config(), run_one=returning(result)) == []
+    assert told in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("spec", "told"),
+    [("agent.py", "module:function"), ("absent:run", "No module named 'absent'"), ("agent:run_on", "did you mean run_one?"),
+     ("agent:run_one", "wrong signature"), ("agent:plain", "not an async function")],
+)  # fmt: skip
+def test_a_bad_runner_is_refused(tmp_path, monkeypatch, spec, told):
+    (tmp_path / "agent.py").write_text("async def run_one(brief): ...\ndef plain(**_): ...")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(SpikeError) as refusal:
+        runner.load(spec)
+    assert told in str(refusal.value)
+
+
+def test_the_documented_example_works_with_and_without_pytest(project):
+    shutil.copy(ROOT / "docs" / "examples" / "my_agent.py", project.folder)
+    shutil.copytree(ROOT / "tests" / "games" / "fruit-svg", project.folder / "game")
+    code = "import runpy, sys; runpy.run_path('my_agent.py', run_name='__main__'); assert 'pytest' not in sys.modules"
+    done = subprocess.run([sys.executable, "-c", code], cwd=project.folder, capture_output=True, text=True)
+    assert done.returncode == 0 and "True" in done.stdout, done.stderr
+    done = project.pytest(
+        "--runner",
+        "my_agent:run_one",
+        "--models",
+        "my-model",
+        "--variants",
+        "fruit",
+        "--n",
+        1,
+        "--out=results/mine.jsonl",
+    )
+    assert done.returncode == 0 and "1 already measured" in done.out
