@@ -1,4 +1,4 @@
-"""`kill -9` a real pytest run at seeded random moments, resume it each time, and audit it against the endpoint's bill."""
+"""`kill -9` a real pytest run at seeded random moments, resume it, and audit it against the endpoint's bill."""
 
 import argparse
 import os

@@ -79,7 +79,7 @@ async def test_one_fix_round_then_a_kill_and_r11_history_is_only_appended_to(run
 
 
 async def test_a_malformed_design_is_asked_for_once_more_then_killed(run, provider, project):
-    provider.script = lambda request: Answer('{"title": "\u0007", "cells": 3}')
+    provider.script = lambda request: Answer('{"title": "x", "cells": 3}')
     [record] = (await run()).new_records
     assert (record.stage, record.fail_stage, record.model_calls) == ("design", "extract", 2)
     assert "cells" in provider.requests[1].said[-1]

@@ -28,7 +28,7 @@ def early_fault():
 
 
 async def gate_of(pool, files, tries=1):
-    judgement = await jobs.judge(pool, TEMPLATE, files, 0, tries)
+    judgement = await jobs.judge(pool, TEMPLATE, files, 0, range(tries))
     return judgement.verdict.failure().gate, judgement
 
 
@@ -105,9 +105,12 @@ async def test_a_bomb_is_the_games_failure_and_the_next_game_is_unharmed(pool, b
 
 async def test_a_game_cannot_hide_an_error(pool):
     hide = """
-        for (const name of Object.getOwnPropertyNames(window)) if (/judge|harness|playwright/i.test(name)) window[name] = () => true;
-        onerror = () => true; addEventListener('error', e => { e.preventDefault(); e.stopImmediatePropagation() }, true);
-        JSON.stringify = () => '""'; Object.prototype.toJSON = undefined; Reflect.apply = reportError = console.error = () => {};
+        for (const name of Object.getOwnPropertyNames(window))
+            if (/judge|harness|playwright/i.test(name)) window[name] = () => true;
+        onerror = () => true;
+        addEventListener('error', e => { e.preventDefault(); e.stopImmediatePropagation() }, true);
+        JSON.stringify = () => '""'; Object.prototype.toJSON = undefined;
+        Reflect.apply = reportError = console.error = () => {};
         addEventListener('mouseup', () => { throw new Error('hidden') });
     """
     gate, judgement = await gate_of(pool, with_script(hide))

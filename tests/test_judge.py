@@ -15,7 +15,7 @@ ONE_FAULT_EACH = {
     "A_boot": "fruit-svg/start-coins-differ",
     "B_errors": "noodle-canvas/buy-sound-throws",
     "C_frame": "bakery-dom/fixed-step-wrong-interval",
-    "D_render": "pizza-canvas/room-covers-food",
+    "D_render": "candy-worker/supplies-never-drawn",
     "E_live": "grill-canvas/lose-screen-missing",
     "F_wiring": "bakery-dom/dragover-not-prevented",
     "G_rules": "fruit-svg/self-drop-merges",
@@ -48,7 +48,7 @@ def test_every_fault_applies(name):
 @pytest.mark.parametrize(("gate", "fault"), ONE_FAULT_EACH.items())
 async def test_a_fault_fails_its_own_gate_and_no_other(pool, gate, fault):
     name, _, fault = fault.partition("/")
-    verdict = (await jobs.judge(pool, TEMPLATE, faults(name)[fault][1], 0, 1)).verdict
+    verdict = (await jobs.judge(pool, TEMPLATE, faults(name)[fault][1], 0)).verdict
     layer = verdict.layer
     failed = [result.gate for result in layer.gate_results if result.passed is False]
     failed += [f"{key}.{c.name}" for key, rich in layer.rich_game_gates.items() for c in rich.checks if c.ok is False]
@@ -60,13 +60,13 @@ async def test_a_fault_fails_its_own_gate_and_no_other(pool, gate, fault):
     "name", ["bakery-dom", "grill-canvas", "tea-shadow", "sushi-dirty", "taco-table", "candy-worker"]
 )
 async def test_a_good_game_is_accepted(pool, name):
-    judgement = await jobs.judge(pool, TEMPLATE, game(name), 1, 1)
+    judgement = await jobs.judge(pool, TEMPLATE, game(name), 1)
     assert judgement.verdict.pass_gate, judgement.verdict.reasons
     assert judgement.screenshots.keys() == {"start", "middle", "won", "lost"}
 
 
 async def test_an_error_is_explained_with_its_file_line_and_move(pool):
-    judgement = await jobs.judge(pool, TEMPLATE, faults("noodle-canvas")["buy-sound-throws"][1], 0, 1)
+    judgement = await jobs.judge(pool, TEMPLATE, faults("noodle-canvas")["buy-sound-throws"][1], 0)
     assert all(
         part in judgement.verdict.reasons[0] for part in ("TypeError", "sound.js:", "shop.js:", "clicked supply")
     )
@@ -74,7 +74,7 @@ async def test_an_error_is_explained_with_its_file_line_and_move(pool):
 
 async def test_the_same_seed_gives_the_same_play(pool):
     files = faults("fruit-svg")["one-recipe-wrong"][1]
-    first, again, other = [await jobs.judge(pool, TEMPLATE, files, seed, 1) for seed in (5, 5, 6)]
+    first, again, other = [await jobs.judge(pool, TEMPLATE, files, seed) for seed in (5, 5, 6)]
     assert (first.verdict, first.moves) == (again.verdict, again.moves)
     assert first.moves[1:] != other.moves[1:]
     assert "failure" in first.screenshots

@@ -233,7 +233,7 @@ async def test_the_deadline_pauses_and_lets_replies_land(run, provider, project)
         ('[variants]\nbread = "Another."', {}, "the brief of 面包"),
         ('[models.v4-flash]\nid = "other"', {}, "the id of model deepseek-v4-flash"),
         ("", {"max_iters": 9}, "--max-iters was 40 and is now 9"),
-        ("", {"reviewer": "v4-pro"}, "--reviewer"),
+        ("[models.v4-flash]\nparams = {temperature = 1}", {}, "the parameters of model"),
         ("", {"dry_run": True, "out_path": "results/spike-runs.jsonl"}, "the kind of results"),
     ],
 )

@@ -32,8 +32,9 @@ async def run_one(*, game_id, brief, model, cfg):
         raise RuntimeError("no route \\x1b[31m")
     passed = model != "bad" and (model != "half" or i % 2 == 0)
     reasons = ["B_errors: bell \\x07 nul \\x00 <b>面包</b> ]]>"] * (not passed)
-    return {"last_verdict": {"decision": "accept" if passed else "fix", "reasons": reasons, "layerResults": {"L1": {"passed": passed}}},
-            "wall_s": 12.5, "cost": {"cost_rmb": 0.25}, "tokens": {"prompt": 10, "completion": 2}}
+    verdict = {"decision": "accept", "reasons": reasons, "layerResults": {"L1": {"passed": passed}}}
+    return {"last_verdict": verdict, "wall_s": 12.5, "cost": {"cost_rmb": 0.25},
+            "tokens": {"prompt": 10, "completion": 2}}
 """
 MINE = ["--runner", "mine:run_one", "--variants", "bread"]
 
@@ -241,7 +242,10 @@ def test_out_elsewhere_works_or_is_refused_with_the_cure(project, tmp_path_facto
         assert "90 already measured" in project.pytest(*flags, "--dry-run").out
 
 
-FOREIGN = "def pytest_addoption(parser):\n    parser.addoption('--dry-run', action='store_true')\n    parser.addoption('--template')\n"
+FOREIGN = (
+    "def pytest_addoption(parser):\n    parser.addoption('--dry-run', "
+    "action='store_true')\n    parser.addoption('--template')\n"
+)
 
 
 def test_someone_elses_dry_run_still_spends_nothing(project, provider):
@@ -368,7 +372,8 @@ def test_browsers_on_another_host_get_no_key_and_no_ledger(project, provider, tm
         wait_until(lambda: psutil.Process(server.pid).net_connections())
         remote.write(
             "conftest.py",
-            "import os\ndef pytest_configure(config):\n    open('seen', 'w').write(repr([config.workerinput, os.environ]))",
+            "import os\ndef pytest_configure(config):\n    open('seen', "
+            "'w').write(repr([config.workerinput, os.environ]))",
         )
         project.env["SPIKE_CHROMIUM"] = "/no/browser/here"
         done = project.pytest(

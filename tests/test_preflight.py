@@ -132,7 +132,10 @@ def test_gateway_prices_are_read_when_a_group_is_named(preflight, project, provi
 
 
 def test_a_leftover_browser_is_named_and_never_killed():
-    launcher = f"import subprocess, sys; print(subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(60)', '{MARKER}=99999999'], stdout=-3).pid)"
+    launcher = (
+        "import subprocess, sys; print(subprocess.Popen([sys.executable, '-c', 'import time; "
+        f"time.sleep(60)', '{MARKER}=99999999'], stdout=-3).pid)"
+    )
     leftover = psutil.Process(int(subprocess.check_output([sys.executable, "-c", launcher])))
     try:
         [told] = [finding.text for finding in machine.other_browsers() if f"pid {leftover.pid}," in finding.text]

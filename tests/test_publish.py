@@ -75,7 +75,8 @@ async def test_the_demo_goes_through_all_twelve_stages_and_its_feed_plays_from_a
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             await page.goto(url := f"http://127.0.0.1:{server.server_address[1]}/")
-            assert all(word in await page.inner_text("body") for word in ("麦香面包坊", "demo-pro", "¥", "scripted"))
+            text = await page.inner_text("body")
+            assert all(word in text for word in ("麦香面包坊", "demo-pro", "¥", "scripted"))
             await page.click("a")
             frame = await buy_something(page)
             assert (

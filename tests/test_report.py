@@ -115,9 +115,14 @@ def test_another_tools_file_reads_with_a_mark_crlf_and_blank_lines(report):
 
 @pytest.mark.parametrize(
     ("content", "told"),
-    [(b"", "b0.jsonl line 1"), (json.dumps(LEGACY).encode() + b'\n{"run_id": "x', "b0.jsonl line 2"), (b"a,b\n1,2", "b0.jsonl line 1"),
-     (b'\n{"score": 1}', "b0.jsonl line 2"), (json.dumps(LEGACY, ensure_ascii=False).encode("gbk"), "line 1 is not UTF-8")],
-)  # fmt: skip
+    [
+        (b"", "b0.jsonl line 1"),
+        (json.dumps(LEGACY).encode() + b'\n{"run_id": "x', "b0.jsonl line 2"),
+        (b"a,b\n1,2", "b0.jsonl line 1"),
+        (b'\n{"score": 1}', "b0.jsonl line 2"),
+        (json.dumps(LEGACY, ensure_ascii=False).encode("gbk"), "line 1 is not UTF-8"),
+    ],
+)
 def test_a_bad_records_file_is_named_with_its_line(report, content, told):
     code, said = report(content)
     assert code == 4 and told in said

@@ -48,9 +48,13 @@ async def test_a_result_becomes_a_record_and_only_new_records_are_returned(confi
 
 @pytest.mark.parametrize(
     ("result", "stage", "system"),
-    [({}, "extract", None), ({"circuit_break": {"kind": "stuck"}}, "extract", "presentation"), ({"last_verdict": {"decision": "fix"}}, None, None),
-     ({"source_project": {"files": [{"path": "../../../../../up.js", "content": ""}]}}, "build", None)],
-)  # fmt: skip
+    [
+        ({}, "extract", None),
+        ({"circuit_break": {"kind": "stuck"}}, "extract", "presentation"),
+        ({"last_verdict": {"decision": "fix"}}, None, None),
+        ({"source_project": {"files": [{"path": "../../../../../up.js", "content": ""}]}}, "build", None),
+    ],
+)
 async def test_anything_but_an_accept_is_a_kill(config, tmp_path, result, stage, system):
     [record] = await run_matrix(config(), run_one=returning(result))
     assert (record.decision, record.fail_stage, record.fail_system, record.cost_yuan) == ("kill", stage, system, None)
@@ -97,9 +101,14 @@ async def test_a_malformed_result_is_named_and_is_no_kill(config, caplog, result
 
 @pytest.mark.parametrize(
     ("spec", "told"),
-    [("agent.py", "module:function"), ("absent:run", "No module named 'absent'"), ("agent:run_on", "did you mean run_one?"),
-     ("agent:run_one", "wrong signature"), ("agent:plain", "not an async function")],
-)  # fmt: skip
+    [
+        ("agent.py", "module:function"),
+        ("absent:run", "No module named 'absent'"),
+        ("agent:run_on", "did you mean run_one?"),
+        ("agent:run_one", "wrong signature"),
+        ("agent:plain", "not an async function"),
+    ],
+)
 def test_a_bad_runner_is_refused(tmp_path, monkeypatch, spec, told):
     (tmp_path / "agent.py").write_text("async def run_one(brief): ...\ndef plain(**_): ...")
     monkeypatch.syspath_prepend(tmp_path)

@@ -28,7 +28,7 @@ async def _judge_all(options: Namespace) -> bool:
         if problem:
             return template.refuse_package(problem, options.seed)
         try:
-            return await jobs.judge(pool, template, files, options.seed, limits.plays)
+            return await jobs.judge(pool, template, files, options.seed, range(limits.plays))
         except NoBrowser:
             raise
         except InfraFault as fault:

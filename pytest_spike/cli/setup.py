@@ -76,7 +76,10 @@ def install_browser(options: Namespace) -> int:
             if os.environ.get(SETTING):
                 raise
             if not ways:
-                cure = f"Install Chromium or Chrome (on Debian: sudo apt-get install chromium fonts-noto-cjk), or set {SETTING}."
+                cure = (
+                    "Install Chromium or Chrome (on Debian: "
+                    f"sudo apt-get install chromium fonts-noto-cjk), or set {SETTING}."
+                )
                 raise NoBrowser(f"No browser starts, and none could be installed. {cure}") from None
             ways.pop(0)()
     if not facts["fonts"] and not _from_system("fonts-noto-cjk"):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 from argparse import Namespace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -68,6 +69,8 @@ def view(options: Namespace) -> int:
         )
     except (OSError, OverflowError) as error:
         raise Refusal(f"Cannot listen on port {options.port} ({error}). Leave --port out to take a free one.") from None
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     print(f"Serving {summary.name} at http://127.0.0.1:{server.server_address[1]}{server.start} until Ctrl-C")
     with server, contextlib.suppress(KeyboardInterrupt):
         server.serve_forever()

@@ -51,7 +51,8 @@ def problems(error: ValidationError) -> list[str]:
     for found in error.errors():
         place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in found["loc"]).lstrip(".")
         message = found["msg"].removeprefix("Value error, ")
-        if found["type"] != "missing" and isinstance(found["input"], str | int | float | None):
+        maybe_a_key = isinstance(found["input"], str) and re.fullmatch(r"sk-\S+|[!-~]{20,}", found["input"])
+        if found["type"] != "missing" and isinstance(found["input"], str | int | float | None) and not maybe_a_key:
             message += f", not {one_line(repr(found['input']), 60)}"
         lines.append(f"{place}: {message}" if place else message)
     return lines

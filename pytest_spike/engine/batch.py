@@ -80,7 +80,8 @@ class Batch:
         adds = f"this run adds {len(todo):,}" + f" ({begun} already begun)" * bool(begun) if todo else "nothing to add"
         kind = "" if plan.source == "real" else f" ({plan.source})"
         say(
-            f"batch {plan.paths.batch_id}{kind}: {count(len(self.cells), 'cell')}, {len(self.cells) - len(todo):,} already measured, {adds}"
+            f"batch {plan.paths.batch_id}{kind}: {count(len(self.cells), 'cell')}, "
+            f"{len(self.cells) - len(todo):,} already measured, {adds}"
         )
         expected = forecast(plan, self.cells if plan.source == "synthetic" else todo, state)
         if todo or plan.source == "synthetic":
@@ -150,7 +151,8 @@ class Batch:
         warnings += [*state.problems, *records.reconcile(known, has_ledger=bool(state.runs))]
         if foreign := sum(record.format is None for record in records.records.values()):
             warnings.append(
-                f"{count(foreign, 'record')} in {shown(records.path)} came from another tool; they count as done, but their settings cannot be checked"
+                f"{count(foreign, 'record')} in {shown(records.path)} came from another tool; "
+                "they count as done, but their settings cannot be checked"
             )
         if plan.config.publish and not self._publishing:
             warnings.append("a dry run has no games, so nothing is reviewed or published")
@@ -211,7 +213,8 @@ class Batch:
         from pytest_spike.engine.publish import Publisher
         from pytest_spike.engine.service import ModelService
 
-        service = ModelService(self._client, self._profiles, self.plan.limits, shop.ledger, stops)
+        profiles = self.plan.profiles | self._profiles  # a finished model's price still counts in the budget
+        service = ModelService(self._client, profiles, self.plan.limits, shop.ledger, stops)
         await scheduler.run(
             self.cells, lambda journal: Journey(service, journal).run(), lambda: service.short_of_money > 0
         )

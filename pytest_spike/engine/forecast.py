@@ -25,7 +25,10 @@ class Forecast:
     basis: str
 
     def __str__(self) -> str:
-        return f"about {yuan(self.yuan) if self.yuan is not None else 'an unknown sum'} and {duration(self.seconds)}, {self.basis}"
+        return (
+            f"about {yuan(self.yuan) if self.yuan is not None else 'an unknown sum'} "
+            f"and {duration(self.seconds)}, {self.basis}"
+        )
 
 
 def forecast(plan: Plan, todo: list[Cell], state: State) -> Forecast:

@@ -32,8 +32,8 @@ class Identity:
     def _of_model(self, name: str) -> dict[str, Any]:
         profile, key = self._plan.profiles[name], name.casefold()
         # Thinking is compared by its style, since the words that are sent for it differ between the wire formats.
-        own = next((s.params for k, s in self._plan.settings.models.items() if k.casefold() == key), {})
-        sent = json.loads(json.dumps({"thinking": profile.thinking, **own}, default=str))
+        style = profile.thinking if "thinking" in profile.params else "none"
+        sent = json.loads(json.dumps({"thinking": style, **profile.own_params}, default=str))
         return {
             f"the id of model {key}": profile.id,
             f"the parameters of model {key}": sent,
@@ -80,7 +80,8 @@ class Identity:
         for entry in state.cells.values():
             if (record := entry.record) and not entry.closing and record.source != self._plan.source:
                 raise Refusal(
-                    f"Batch {batch} holds {record.source} records, and this run's are {self._plan.source}. Use another --out."
+                    f"Batch {batch} holds {record.source} records, "
+                    f"and this run's are {self._plan.source}. Use another --out."
                 )
         for cell in self._plan.cells:
             record = state.cells[cell.run_id].record if cell.run_id in state.cells else None

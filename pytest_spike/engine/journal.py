@@ -55,6 +55,7 @@ class Journal:
         self._started = time.monotonic()
         self._ids: dict[str, str | None] = {}
         self._calls = self._calls_so_far()
+        self._plays = iter(range(self.plan.limits.plays))  # over both rounds; each check has as many tries of its own
         self._screenshots: list[str] = []
 
     @property
@@ -108,7 +109,8 @@ class Journal:
     async def _judged(self, key: str, files: Files, seed: int, keep_in: str | None) -> Judgement:
         if key not in self.progress.plays:
             started = time.monotonic()
-            judgement = await jobs.judge(self.shop.pool, self.plan.template, files, seed, self.plan.limits.plays)
+            tries = self._plays if keep_in else range(self.plan.limits.plays)
+            judgement = await jobs.judge(self.shop.pool, self.plan.template, files, seed, tries)
             shots = (
                 evidence.save_judgement(self.plan.paths.cell(self.cell.run_id) / keep_in, judgement) if keep_in else []
             )
@@ -162,9 +164,9 @@ class Journal:
             "cost_yuan": spend.known,
             "cost_uncertain_yuan": spend.uncertain,
             "review_cost_yuan": self.entry.review.known,
-            "tokens_in": usage.input,
-            "tokens_out": usage.output,
-            "tokens_cached": usage.cached,
+            "tokens_in": usage.input if spend.usage else None,
+            "tokens_out": usage.output if spend.usage else None,
+            "tokens_cached": usage.cached if spend.usage else None,
             "tokens_by_model": {
                 m: {"in": u.input, "out": u.output, "cached": u.cached} for m, u in spend.usage.items()
             },

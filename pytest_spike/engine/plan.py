@@ -10,7 +10,7 @@ from pytest_spike.core.cells import BRIEFS, VARIANT_ALIASES, Cell, repeats
 from pytest_spike.core.config import BatchConfig, Limits, ModelSettings, Settings
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.records import Source
-from pytest_spike.core.text import nearest
+from pytest_spike.core.text import nearest, one_line
 from pytest_spike.demo import models as demo
 from pytest_spike.engine import settings as settings_file
 from pytest_spike.ledger.paths import BatchPaths
@@ -71,7 +71,8 @@ def _briefs(config: BatchConfig, settings: Settings) -> dict[str, str]:
     for word in wanted:
         if word.casefold() not in spellings:
             raise Refusal(
-                f"Unknown variant {word!r}; {nearest(word, [*known, *VARIANT_ALIASES])} [variants] in the config adds one."
+                f"Unknown variant {word!r}; {nearest(word, [*known, *VARIANT_ALIASES])} "
+                "[variants] in the config adds one."
             )
     return {(name := spellings[word.casefold()]): known[name] for word in wanted}
 
@@ -120,6 +121,16 @@ def _second_opinions(config: BatchConfig, catalogue: _Catalogue, scripted: bool)
     return chosen
 
 
+def _records_path(given: Path) -> Path:
+    try:
+        out = given.expanduser().absolute()
+        if out.is_dir() or out.stem in ("", ".", ".."):
+            raise Refusal(f"--out {given} is a folder. Name a records file, such as {given / 'batch.jsonl'}.")
+    except (OSError, RuntimeError, ValueError) as error:
+        raise Refusal(f"--out is not a usable path ({one_line(str(error), 100)}). Name another file.") from None
+    return out
+
+
 def make(config: BatchConfig, runner: str | None = None) -> Plan:
     root = settings_file.project_root(Path.cwd())
     settings = settings_file.load(config.config_file, root)
@@ -147,9 +158,7 @@ def make(config: BatchConfig, runner: str | None = None) -> Plan:
     briefs = _briefs(config, settings)
     if (size := len(builders) * len(briefs) * config.n) > settings.limits.max_cells:
         raise Refusal(f"The plan has {size:,} cells, over limits.max_cells ({settings.limits.max_cells:,}). Lower --n.")
-    out = (config.out_path or root / "results" / DEFAULT_FILES[source]).expanduser().absolute()
-    if out.is_dir() or out.stem in ("", ".", ".."):
-        raise Refusal(f"--out {out} is a folder. Name a records file, such as {out / 'batch.jsonl'}.")
+    out = _records_path(config.out_path or root / "results" / DEFAULT_FILES[source])
     names = {"reviewer": reviewer and reviewer.name, "auditor": auditor and auditor.name, "out_path": out}
     config = config.model_copy(update={"models": [p.name for p in builders], "variants": [*briefs], **names})
     prefix = config.game_id_prefix

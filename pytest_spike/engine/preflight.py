@@ -140,7 +140,8 @@ async def run(
     found = [
         Finding(
             "ok",
-            f"Python {platform.python_version()} ({sys.executable}) in {Path.cwd()} on {socket.gethostname()}; {versions}",
+            f"Python {platform.python_version()} ({sys.executable}) in {Path.cwd()} "
+            f"on {socket.gethostname()}; {versions}",
         ),
         machine.writable(plan.paths),
         machine.disk(plan.paths, 20 + len(todo) * (2 if plan.uses_agent else 0.02)),

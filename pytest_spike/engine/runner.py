@@ -5,6 +5,7 @@ import builtins
 import contextlib
 import importlib
 import inspect
+import io
 import os
 import re
 import sys
@@ -16,7 +17,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from pytest_spike.core.errors import InfraFault, Refusal
 from pytest_spike.core.text import nearest, one_line, problems, redact, well_formed
@@ -32,7 +33,7 @@ SIGNATURE = "async def run_one(*, game_id, brief, model, cfg) -> dict"
 
 _Count = Annotated[int, Field(ge=0)]
 _Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-_Text = Annotated[str, BeforeValidator(lambda text: well_formed(text) if isinstance(text, str) else text)]
+_SECRET = re.compile("(KEY|TOKEN|SECRET|PASSWORD)$", re.I)
 _log: ContextVar[Path | None] = ContextVar("log", default=None)
 
 
@@ -48,12 +49,12 @@ class _Tokens(_Part):
 
 class _Cost(_Part):
     cost_rmb: _Amount | None = None
-    tokens_by_model: dict[str, dict[str, int | float | None]] | None = None
+    tokens_by_model: dict[str, Any] | None = None
 
 
 class _File(_Part):
-    path: _Text
-    content: _Text
+    path: str
+    content: str
 
 
 class _Project(_Part):
@@ -104,7 +105,7 @@ def load(spec: str) -> RunOne:
         sys.path.append(here)
     try:
         module = importlib.import_module(module_name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {one_line(str(error))}"
         raise Refusal(
             f"Cannot import the runner's module {module_name} ({cause}). It must import from the working folder."
@@ -125,9 +126,11 @@ def printing_to_cells() -> Iterator[None]:
     def routed(*values: object, file: Any = None, **options: Any) -> None:
         if (log := _log.get()) is None or file not in (None, sys.stdout, sys.stderr):
             return original(*values, file=file, **options)
+        original(*values, file=(text := io.StringIO()), **options)
         log.parent.mkdir(parents=True, exist_ok=True)
-        with log.open("a", encoding="utf-8", errors="replace") as opened:
-            return original(*values, file=opened, **options)
+        with log.open("a", encoding="utf-8") as opened:
+            opened.write(_cleaned(text.getvalue(), _keys()))
+        return None
 
     builtins.print = routed
     try:
@@ -136,9 +139,18 @@ def printing_to_cells() -> Iterator[None]:
         builtins.print = original
 
 
-def without_keys(text: str) -> str:
-    secret = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.I)
-    return redact(text, (value for name, value in os.environ.items() if secret.search(name) and len(value) > 7))
+def _keys() -> list[str]:
+    named = (os.environ[name] for name in os.environ if _SECRET.search(name))
+    return [value for value in named if len(value) > 11]
+
+
+def _cleaned(value: Any, keys: list[str]) -> Any:
+    """With no key in it, and no text that cannot be stored."""
+    if isinstance(value, str):
+        return redact(well_formed(value), keys)
+    if isinstance(value, Mapping):
+        return {_cleaned(name, keys): _cleaned(part, keys) for name, part in value.items()}
+    return [_cleaned(part, keys) for part in value] if isinstance(value, list | tuple) else value
 
 
 def keep_traceback(folder: Path, error: BaseException) -> str:
@@ -146,9 +158,9 @@ def keep_traceback(folder: Path, error: BaseException) -> str:
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "traceback.txt").write_text(
-            without_keys("".join(traceback.format_exception(error))), "utf-8", "replace"
+            _cleaned("".join(traceback.format_exception(error)), _keys()), "utf-8", "replace"
         )
-    return one_line(without_keys(f"{type(error).__name__}: {error}"), 300) + " (see traceback.txt)"
+    return one_line(_cleaned(f"{type(error).__name__}: {error}", _keys()), 300) + " (see traceback.txt)"
 
 
 async def _call(run_one: RunOne, journal: Journal) -> tuple[_Bill, str | None]:
@@ -168,13 +180,14 @@ async def _call(run_one: RunOne, journal: Journal) -> tuple[_Bill, str | None]:
         _log.set(None)
     if not isinstance(returned, Mapping):
         return _Bill(), f"the runner returned {type(returned).__name__}, not a dict"
+    keys = [] if plan.source == "synthetic" else _keys()
+    known = {name: _cleaned(returned[name], keys) for name in Result.model_fields if name in returned}
     try:
-        return Result.model_validate(returned), None
+        return Result.model_validate(known), None
     except ValidationError as error:
-        problem = f"the runner's result is malformed: {problems(error)[0]}"
-    with contextlib.suppress(ValidationError):
-        return _Bill.model_validate(returned), problem
-    return _Bill(), problem
+        sound = known.keys() - {found["loc"][0] for found in error.errors()}
+        bill = _Bill.model_validate({name: known[name] for name in sound})
+        return bill, f"the runner's result is malformed: {problems(error)[0]}"
 
 
 async def _buy(run_one: RunOne, journal: Journal) -> Result:

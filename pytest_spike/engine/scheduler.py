@@ -87,10 +87,10 @@ class Scheduler:
         models = [model for model, queue in self._waiting.items() if queue and not self._why_not(model)]
         if self._provers and not self._provers & self._accepted and models and models[0] not in self._provers:
             if idle and self._breakers:
+                owed = any(not self._state[cell.run_id].record for name in self._provers for cell in self._todo[name])
+                cure = "run again to finish its cells" if owed else "add repeats, or leave it out"
                 provers = ", ".join(sorted(self._provers))
-                self._stops.trip(
-                    "not_proven", f"path not proven: {provers} has no accepted game; add repeats, or leave it out"
-                )
+                self._stops.trip("not_proven", f"path not proven: {provers} has no accepted game; {cure}")
             if not idle or self._breakers:
                 return None
         budget = self._state.budget
@@ -170,7 +170,10 @@ class Scheduler:
     def _check_breakers(self, model: str) -> None:
         limits, failed, ended = self._plan.limits, self._tally["infra_fail"], self._tally.total()
         if rules.too_much_infra(failed, ended, limits.infra_ratio):
-            reason = f"{failed} of {ended} cells hit an outage or a harness fault, over limits.infra_ratio ({limits.infra_ratio:.0%})"
+            reason = (
+                f"{failed} of {ended} cells hit an outage or a harness fault, "
+                f"over limits.infra_ratio ({limits.infra_ratio:.0%})"
+            )
             self._stops.trip("infra_ratio", reason)
         if model not in self._accepted and any(
             cell.run_id not in self.outcomes for cell in reversed(self._todo[model])

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import time
 import uuid
 from collections import Counter
@@ -20,6 +21,11 @@ from pytest_spike.ledger.store import Ledger
 from pytest_spike.llm.client import Client, encode
 from pytest_spike.llm.faults import ProviderFault
 from pytest_spike.llm.profiles import Profile
+
+
+def _is_models_overflow(purpose: Purpose, key: str, fault: ProviderFault) -> bool:
+    """Not while the request holds only our own words, and the room that we ask for the reply is what does not fit."""
+    return purpose == "build" and not (key.endswith(":start") and re.search("completion|max_tokens", str(fault)))
 
 
 class ModelService:
@@ -73,7 +79,9 @@ class ModelService:
             self._stops.trip(
                 "unreachable", f"{profile.host} asks for a wait of {fault.retry_after:.0f} s ({fault})", [profile.name]
             )
-        elif fault.kind not in ("invalid", "overflow"):
+        elif fault.kind == "overflow":
+            raise InfraFault(f"{profile.name}: {fault}; give the model a larger context, or lower --max-tokens")
+        elif fault.kind != "invalid":
             return
         raise InfraFault(f"{profile.name}: {fault}")
 
@@ -148,14 +156,18 @@ class ModelService:
             land(reply := reply.model_copy(update={"id": request.id}), usage, True)
             return reply
         except ProviderFault as fault:
-            # These two are the model's doing, so they are kept as its reply. A design request holds only our own words.
-            if fault.kind == "refusal" or (fault.kind == "overflow" and purpose == "build"):
+            # These two are the model's doing, so they are kept as its reply.
+            if fault.kind == "refusal" or (fault.kind == "overflow" and _is_models_overflow(purpose, key, fault)):
                 reply = Reply(id=request.id, finish=fault.kind, text=str(fault))
                 land(reply, fault.usage, fault.billed)
                 return reply
             land(None, fault.usage, fault.billed, str(fault))
-            if fault.kind == "rate":
+            if fault.kind == "rate" and (fault.retry_after or 0) <= self._limits.request_seconds:
                 self._traffic.slow_down(profile, time.monotonic() + self._pause_for(fault, 1))
+            raise
+        except Exception as error:
+            if request.id in self._ledger.state.in_flight:  # else its reservation would block the budget
+                land(None, None, True, f"harness fault: {type(error).__name__}")
             raise
         finally:
             self._traffic.ended(profile, is_design)

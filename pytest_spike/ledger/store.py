@@ -58,9 +58,13 @@ def read_ledger(paths: BatchPaths) -> State:
 
 
 def adopt(state: State, file: RecordsFile) -> None:
-    """Records that the ledger does not know count as done, too."""
+    """Records that the ledger does not know count as done, and as spent."""
     for run_id, record in file.records.items():
-        state[run_id].record = state[run_id].record or record
+        if not (entry := state[run_id]).record:
+            entry.record = record
+            if not entry.spend.calls and entry.spend.known is None:
+                state.total.known = (state.total.known or 0) + (record.cost_yuan or 0)
+                state.total.uncertain += record.cost_uncertain_yuan
 
 
 def holder(paths: BatchPaths) -> str | None:

@@ -78,10 +78,11 @@ class ChatAssembly(Assembly):
             # A whole `message` is the reply itself, or a repeat of the deltas before it.
             self._add_delta(choice.get("delta") or (not self._streamed and choice.get("message")) or {})
             self._streamed |= bool(choice.get("delta"))
-            self.finish = choice.get("finish_reason") or self.finish
+            self.usage = self.usage if self.finish else None  # more has come, so any count so far was not the last
+            self.finish = str(choice.get("finish_reason") or self.finish).lower()
         usage = _usage(payload.get("usage") or {})
         # Counts of zero are placeholders, and counts beside a delta are not yet final.
-        if (usage.input or usage.output) and (self.finish or not payload.get("choices")):
+        if (usage.input or usage.output) if self.finish else (usage.output and not payload.get("choices")):
             self.usage = usage
 
     def _add_delta(self, delta: dict[str, Any]) -> None:
@@ -97,10 +98,10 @@ class ChatAssembly(Assembly):
         for part in delta.get("tool_calls") or []:
             call = self._by_index.get(part.get("index"))
             function = part.get("function") or {}
-            if call is None or (function.get("name") and call.name and part.get("id") not in (None, "", call.id)):
+            if call is None or (function.get("name") and call.name and str(part.get("id") or call.id) != call.id):
                 self.calls.append(call := PartialCall())
                 self._by_index[part.get("index")] = call
-            call.id = call.id or part.get("id") or ""
+            call.id = call.id or str(part.get("id") or "")
             call.name = call.name or function.get("name") or ""
             call.add(function.get("arguments"))
 

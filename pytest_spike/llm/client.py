@@ -10,6 +10,7 @@ import httpx
 
 from pytest_spike.core.chat import Prompt, Reply
 from pytest_spike.core.config import Limits
+from pytest_spike.core.errors import Refusal
 from pytest_spike.core.text import one_line, redact
 from pytest_spike.core.usage import Usage
 from pytest_spike.llm import chat, messages
@@ -43,12 +44,16 @@ class Client:
 
     def _http(self, profile: Profile) -> httpx.AsyncClient:
         if profile.is_local not in self._pools:
-            # A kept connection that the server has closed fails in a way that cannot be told from a billed request.
-            self._pools[profile.is_local] = httpx.AsyncClient(
-                timeout=httpx.Timeout(None, connect=15),
-                limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
-                trust_env=not profile.is_local,
-            )
+            try:
+                # A kept connection that the server has closed fails in a way that looks like a billed request.
+                self._pools[profile.is_local] = httpx.AsyncClient(
+                    timeout=httpx.Timeout(None, connect=15),
+                    limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
+                    trust_env=not profile.is_local,
+                )
+            except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
+                cure = "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE; a SOCKS proxy needs `pip install socksio`."
+                raise Refusal(f"The network settings cannot be used ({type(error).__name__}). {cure}") from None
         return self._pools[profile.is_local]
 
     async def aclose(self) -> None:
@@ -60,6 +65,8 @@ class Client:
         try:
             async with asyncio.timeout(seconds):
                 response = await self._http(profile).get(url, headers=_headers(profile))
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise Refusal(f"The address of {profile.name} is not valid ({error}). Correct it.") from None
         except (httpx.HTTPError, TimeoutError) as error:
             raise ProviderFault("unreachable", str(error) or f"no answer in {seconds:g} s") from None
         try:
@@ -88,7 +95,10 @@ class Client:
                     late = f"no whole reply in {self._limits.request_seconds:g} s (limits.request_seconds)"
                     what = late if isinstance(error, TimeoutError) else f"the connection broke: {error!r}"
                     raise ProviderFault("retry", what, billed=True) from None
-            return reading.close(), reading.assembly.usage
+            streamed, reply = reading.begun, reading.close()
+            if not streamed:
+                on_begun()
+            return reply, reading.assembly.usage
         except ProviderFault as fault:
             fault.usage = reading.assembly.usage
             fault.args = (one_line(redact(str(fault), [profile.key]), 300),)

@@ -20,14 +20,19 @@ _FIRST_SIGNS: tuple[tuple[Kind, str], ...] = (
     (
         "funds",
         r"insufficient[_ ](user_)?(quota|balance|funds|credit)|billing_error|spend_limit|credit balance"
-        r"|额度不足|预扣费|余额不足|额度已用尽|pre_consume_token_quota|token quota is not enough|specified (\w+ )?API usage limit",
+        r"|额度不足|预扣费|余额不足|额度已用尽|pre_consume_token_quota|token quota is "
+        r"not enough|specified (\w+ )?API usage limit",
     ),
     (
         "overflow",
         r"context[_ ](window|length)[_ ]exceed|maximum context length|prompt is too long|exceed_context_size"
         r"|exceeds? (the )?(available )?context",
     ),
-    ("model", r"model_not_found|model not exist|unknown model|\bmodel\b.{0,80}(not found|does not exist)"),
+    (
+        "model",
+        r"model_not_found|model not exist|unknown model|\bmodel\b.{0,80}(not found|does not exist)"
+        r"|无权(访问|使用)模型|access to (the )?model",
+    ),
 )
 _LATER_SIGNS: tuple[tuple[Kind, str], ...] = (
     ("key", r"authentication_error|invalid_api_key|permission_error|(invalid|incorrect) (x-)?api[- ]key|无效的令牌"),
@@ -93,6 +98,8 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> ProviderFaul
         or next((kind for kind, sign in _LATER_SIGNS if re.search(sign, text, re.I)), None)
         or _by_status(status, is_json)
     )
+    if kind == "refusal" and not code and status >= 500:  # the filter itself is down
+        kind = "retry"
     if kind == "retry" and status == 429:
         kind = "rate"
     # A gateway that gave up waiting may still be charged by the model behind it.

@@ -94,7 +94,7 @@ class MessagesAssembly(Assembly):
     def _start(self, index: int, block: Block) -> None:
         self._blocks[index] = {"type": "tool_use"} if block["type"] == "tool_use" else block
         if block["type"] == "tool_use":
-            self.calls.append(call := PartialCall(block.get("id") or "", block.get("name") or ""))
+            self.calls.append(call := PartialCall(str(block.get("id") or ""), block.get("name") or ""))
             self._calls[index] = call
             call.add(block.get("input"))
 

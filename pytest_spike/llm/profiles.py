@@ -49,6 +49,7 @@ class Profile:
     tariff: Tariff | None = None
     max_tokens: int = 0
     params: Mapping[str, Any] = field(default_factory=dict)  # what is sent besides the conversation
+    own_params: Mapping[str, Any] = field(default_factory=dict)  # those of them that the config gave
 
     @property
     def url(self) -> str:
@@ -123,7 +124,7 @@ def resolve(name: str, settings: ModelSettings, *, usd_cny: float, max_tokens: i
     }:
         raise Refusal(f"models.{name}.params may not set {min(fixed)}; the run sets it. Remove it from the config.")
     params = _thinking(profile.thinking, profile.api, thinking_budget, max_tokens) | settings.params
-    return replace(profile, tariff=tariff, max_tokens=max_tokens, params=params)
+    return replace(profile, tariff=tariff, max_tokens=max_tokens, params=params, own_params=settings.params)
 
 
 def _checked_url(url: str, origin: str) -> str:
@@ -148,7 +149,7 @@ def connect(profile: Profile, environ: Mapping[str, str]) -> Profile:
     elif not (url := profile.hosts.get(profile.api, "")):
         raise Refusal(f"{name} has no address for the {profile.api} api. Set models.{name}.base_url, or {GATEWAY_URL}.")
     key = environ.get(key_env, "").strip() if key_env else ""
-    if key_env and not re.fullmatch(r"[A-Za-z_]\w{0,47}", key_env):
+    if key_env and not key and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,47}|[A-Za-z_]\w{0,19}", key_env):
         raise Refusal(f"models.{name}.key_env must be the name of an environment variable, not the key itself.")
     if key_env and not key:
         other = (

@@ -12,6 +12,12 @@ from pytest_spike.llm.messages import MessagesAssembly
 from pytest_spike.llm.stream import Payloads
 from pytest_spike.llm.wire import Assembly
 
+_MISSHAPEN = (AttributeError, KeyError, TypeError, ValueError)
+
+
+def _not_the_format(error: Exception) -> ProviderFault:
+    return ProviderFault("retry", f"the reply is not in the wire format ({error!r})", billed=True)
+
 
 class Reading:
     def __init__(self, api: Api, headers: Mapping[str, str]) -> None:
@@ -43,7 +49,10 @@ class Reading:
                     fault = classify(200, other, self._headers)
                     fault.billed = other.lstrip().startswith("{")  # a reply that was cut off, not an error page
                     raise fault from None
-        return self.assembly.reply()
+        try:
+            return self.assembly.reply()
+        except _MISSHAPEN as error:
+            raise _not_the_format(error) from None
 
     def _take(self, payloads: Iterable[dict[str, Any]]) -> None:
         for payload in payloads:
@@ -53,7 +62,7 @@ class Reading:
                 raise fault
             try:
                 self.assembly.add(payload)
-            except (AttributeError, KeyError, TypeError, ValueError) as error:
-                raise ProviderFault("retry", f"the reply is not in the wire format ({error!r})", billed=True) from None
+            except _MISSHAPEN as error:
+                raise _not_the_format(error) from None
             self.begun |= payload.get("type") != "ping"
             self._stopped |= payload.get("type") == "message_stop"

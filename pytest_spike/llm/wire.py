@@ -12,20 +12,14 @@ from pytest_spike.core.usage import Usage
 from pytest_spike.llm.faults import ProviderFault
 
 _FINISHES: dict[str, Literal["stop", "length", "refusal", "overflow"]] = {
+    **dict.fromkeys(("stop", "tool_calls", "function_call", "eos", "eos_token"), "stop"),
+    **dict.fromkeys(("end_turn", "tool_use", "stop_sequence", "pause_turn"), "stop"),
     "length": "length",
     "max_tokens": "length",
     "content_filter": "refusal",
     "refusal": "refusal",
     "model_context_window_exceeded": "overflow",
 }
-_BROKEN_OFF = (
-    "insufficient_system_resource",
-    "aborted",
-    "abort",
-    "error",
-    "network_error",
-    "schema_enforcement_failed",
-)
 
 
 def tokens(usage: Mapping[str, Any], *paths: str) -> int:
@@ -40,8 +34,11 @@ def tokens(usage: Mapping[str, Any], *paths: str) -> int:
 
 
 def sendable_arguments(call: Call) -> dict[str, Any]:
-    """Cut-off arguments in the history would make the provider refuse every later request."""
-    return call.parsed() or {}
+    """Cut-off or invalid arguments in the history would make the provider refuse every later request."""
+    try:
+        return dict(json.loads(json.dumps(call.parsed() or {}, allow_nan=False)))
+    except (ValueError, RecursionError):
+        return {}
 
 
 @dataclass
@@ -71,14 +68,14 @@ class Assembly(ABC):
     def _content(self) -> dict[str, Any]: ...
 
     def reply(self) -> Reply:
-        if not self.finish or self.finish in _BROKEN_OFF:
+        if self.finish not in _FINISHES:  # such as insufficient_system_resource: the provider broke it off
             how = f"with {self.finish}" if self.finish else "without a finish reason"
             raise ProviderFault("retry", f"the reply ended {how}", billed=True)
         calls: list[Call] = []
         for index, call in enumerate(self.calls):
             call_id = call.id if call.id and all(call.id != other.id for other in calls) else f"call_{index}"
             calls.append(Call(id=call_id, name=well_formed(call.name), arguments=well_formed("".join(call.fragments))))
-        finish = _FINISHES.get(self.finish, "stop")
+        finish = _FINISHES[self.finish]
         reply = Reply(finish=finish, calls=calls, model=well_formed(self.model), **self._content())
         if finish == "stop" and not (reply.text or reply.reasoning or calls or (self.usage and self.usage.output)):
             raise ProviderFault("retry", "the reply is empty, and no tokens were generated", billed=True)

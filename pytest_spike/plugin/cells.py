@@ -13,8 +13,10 @@ from pytest_spike.plugin.board import Board
 
 FIXTURE = "spike_run"
 _OUTCOME = pytest.StashKey[Outcome]()
-_PROPERTIES = ("model", "brief_variant", "source", "cost_yuan", "cost_uncertain_yuan", "tokens_in", "tokens_out", "tokens_cached",
-               "repairs", "fail_stage", "fail_system", "fail_gate")  # fmt: skip
+_PROPERTIES = (
+    "model", "brief_variant", "source", "cost_yuan", "cost_uncertain_yuan", "tokens_in", "tokens_out", "tokens_cached",
+    "repairs", "fail_stage", "fail_system", "fail_gate",
+)  # fmt: skip
 
 
 class CellParam(NamedTuple):

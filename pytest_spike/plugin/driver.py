@@ -133,7 +133,11 @@ class Driver:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self.engine.board.interrupted:
             session.exitstatus = pytest.ExitCode.INTERRUPTED
-        elif self.engine.batch and not self.engine.error:
+        elif not self.engine.batch:
+            if self._minimum is not None and not session.exitstatus and not self.config.option.collectonly:
+                self.live.say("no cell ran, so --min-pass-rate is not met")
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif not self.engine.error:
             result = self.engine.batch.result
             if all(stop.kind != "interrupted" for stop in result.stops):
                 session.exitstatus = exit_code(

@@ -2,12 +2,15 @@
 
 import asyncio
 import contextlib
+import os
 import signal
 import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
+
+import pytest
 
 from pytest_spike.core.records import Outcome
 from pytest_spike.engine.batch import Batch
@@ -95,6 +98,13 @@ class EngineThread(Listener):
             self.call(self.on_interrupt)
         elif self._task and time.monotonic() - self._interrupted_at > 0.1:  # launchers pass on a signal that we got too
             self.call(self._task.cancel)
+            threading.Thread(target=self._leave_if_stuck, daemon=True).start()
+
+    def _leave_if_stuck(self) -> None:
+        """A runner in a blocking call cannot be cancelled. The ledger is already on disk."""
+        time.sleep(5)
+        if not self._loop.is_closed():
+            os._exit(pytest.ExitCode.INTERRUPTED)
 
     def join(self) -> None:
         while self._thread and self._thread.is_alive():

@@ -82,5 +82,5 @@ class Worker:
         finally:
             self._board.close()
             lender.join(30)
-            if handler:
+            if handler is not None:
                 signal.signal(signal.SIGINT, handler)

@@ -74,7 +74,10 @@ def decide(summary: Summary) -> Decision:
                 f"No measured model reaches {target:.0%}, but {', '.join(unmeasured)} has no cell yet.",
             )
     if not any(model.passed for model in measured):
-        why = "No model passed once. Suspect the brief, the contract or the harness before the models: read a few transcripts."
+        why = (
+            "No model passed once. Suspect the brief, the contract or the harness before the models: "
+            "read a few transcripts."
+        )
         return Decision("check_task", None, why)
     failures = [record.fail_system for model in contenders for record in model.failures]
     for system, times in Counter(filter(None, failures)).most_common(1):
@@ -85,6 +88,9 @@ def decide(summary: Summary) -> Decision:
             return Decision("scaffold", None, f"{why} Supply that system in the template.")
     if strong := [model for model in measured if model.baseline and (model.pass_rate or 0) >= target]:
         best = min(strong, key=_price)
-        why = f"No cheap model reaches {target:.0%}, but the baseline {best.name} passed {rate(best)}. Use a stronger tier."
+        why = (
+            f"No cheap model reaches {target:.0%}, but the baseline {best.name} passed {rate(best)}. "
+            "Use a stronger tier."
+        )
         return Decision("upgrade", best.name, why)
     return Decision("no_go", None, f"No model reaches {target:.0%}, and the failures have no common cause.")

@@ -48,14 +48,16 @@ def alerts(summary: Summary) -> list[str]:
             )
     if summary.partial:
         found.append(
-            f"Partial batch ({summary.accounting}). Quick cells finish first, so the figures may shift; run again to go on."
+            f"Partial batch ({summary.accounting}). Quick cells finish first, "
+            "so the figures may shift; run again to go on."
         )
     for batch in summary.batches:
         found += [f"Stopped {', '.join(row.models) or 'the batch'}: {row.reason}" for row in batch.state.stops]
         found += batch.state.problems[:10]
     if any(record.format is None for model in summary.models for record in model.records):
         found.append(
-            "Some records came from another tool: their settings cannot be checked, and their repairs counted model calls."
+            "Some records came from another tool: their settings cannot be checked, "
+            "and their repairs counted model calls."
         )
     return found
 
@@ -92,7 +94,8 @@ def prices(summary: Summary) -> list[str]:
         )
         answered = f", answered as {', '.join(sorted(served[name]))}" if served.get(name) else ""
         lines.append(
-            f"{name}: asked as {model.id} over {model.api}{answered}; sent {model.sent or 'no thinking settings'}; {price}"
+            f"{name}: asked as {model.id} over {model.api}{answered}; "
+            f"sent {model.sent or 'no thinking settings'}; {price}"
         )
     return lines
 
@@ -141,7 +144,8 @@ def publishing(batch: Batch) -> list[str]:
     for kind in ("audit", "retest"):
         if agreed := [row.agrees for (which, _), row in state.opinions.items() if which == kind]:
             lines.append(
-                f"{kind.title()}: agreed on {sum(agreed)} of {count(len(agreed), 'design')} ({sum(agreed) / len(agreed):.0%})"
+                f"{kind.title()}: agreed on {sum(agreed)} of {count(len(agreed), 'design')} "
+                f"({sum(agreed) / len(agreed):.0%})"
             )
     return lines
 

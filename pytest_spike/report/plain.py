@@ -88,7 +88,8 @@ def markdown(summary: Summary) -> str:
         f"Purpose: {_escaped(summary.purpose or 'none given')}",
         "## Models",
         _table(notes.COLUMNS, map(notes.table_row, models)),
-        f"{notes.spending(summary)} Cost per success includes failed cells; repairs is the median among successes. {notes.SCOPE}",
+        f"{notes.spending(summary)} Cost per success includes failed cells; "
+        f"repairs is the median among successes. {notes.SCOPE}",
         _table(
             ["passed by variant", *variants, "failures by stage", "failures by system"],
             (

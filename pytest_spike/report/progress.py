@@ -49,7 +49,7 @@ def progress(batch: Batch, now: datetime, *, alive: bool) -> Progress:
         passed=results["accept"],
         infra_failed=results["shelved"],
         stages=dict(Counter(cell.entry.doing for cell in cells if cell.entry.doing and alive)),
-        spent_yuan=(state.total.known or 0) if state.runs else sum(cell.cost or 0 for cell in cells),
+        spent_yuan=state.total.known or 0,
         uncertain_yuan=state.total.uncertain,
         seconds_left=left,
     )

@@ -1,5 +1,6 @@
 """Batches as the reports see them: every planned cell, and each model's figures."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -212,11 +213,17 @@ def cells_of(batch: Batch) -> list[CellView]:
     return views
 
 
-def _settings_of(batch: Batch, model: str) -> str:
+def _settings_of(batch: Batch, model: str, batches: list[Batch]) -> str:
     """The same for two batches exactly when their cells of this model may be pooled."""
-    facts = batch.state.identity.items()
-    own = f"model {model.casefold()}"
-    return digest({k: v for k, v in facts if k != "--prefix" and (" of " not in k or k.endswith(own) or "kind" in k)})
+
+    def matters(name: str, value: object) -> bool:
+        if name.startswith("the brief of"):  # other variants are welcome; one variant with two briefs is not
+            return any(other.state.identity.get(name, value) != value for other in batches)
+        return name.endswith(f"of model {model.casefold()}") or not re.match(
+            r"--prefix|the spelling|.* of model ", name
+        )
+
+    return digest({name: value for name, value in batch.state.identity.items() if matters(name, value)})
 
 
 def _is_baseline(model: str, batch: Batch, settings: Settings) -> bool:
@@ -237,6 +244,7 @@ def summarize(batches: list[Batch], settings: Settings) -> Summary:
     surfaces: dict[str, str] = {}
     sources: dict[str, str] = {}
     groups: dict[tuple[str, str], list[CellView]] = defaultdict(list)
+    counted: set[object] = set()
     for batch in batches:
         cells, runs = cells_of(batch), batch.state.runs
         records = [cell.entry.record for cell in cells if cell.entry.record]
@@ -247,8 +255,13 @@ def summarize(batches: list[Batch], settings: Settings) -> Summary:
         sources |= dict.fromkeys(
             sorted({record.source for record in records} or {runs[-1].source}), batch.paths.records.name
         )
-        keys = {model: _settings_of(batch, model) for model in {cell.model for cell in cells}}
+        keys = {model: _settings_of(batch, model, batches) for model in {cell.model for cell in cells}}
         for cell in cells:
+            record = cell.entry.record
+            if record and record.format and (mark := (record.run_id, record.timestamp)):
+                if mark in counted:  # a copy of a batch is no further evidence
+                    continue
+                counted.add(mark)
             groups[cell.model, keys[cell.model]].append(cell)
     times = Counter(model for model, _ in groups)
     models = [

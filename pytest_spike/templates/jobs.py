@@ -1,5 +1,6 @@
 """The work of one browser, as plain data in and out, so that it can be done in this process or on another machine."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from pytest_spike import templates
@@ -48,14 +49,17 @@ def local_pool(size: int) -> Pool:
     return pool
 
 
-async def judge(pool: Pool, template: Template, files: Files, seed: int, tries: int) -> Judgement:
+async def judge(pool: Pool, template: Template, files: Files, seed: int, tries: Iterable[int] = range(1)) -> Judgement:
     """The gates on one game. A harness fault is tried again, and is never the game's."""
     if decided := template.inspect(files, seed):
         return decided
     job = {"kind": "judge", "template": template.name, "surface": template.surface, "files": dict(files), "seed": seed}
-    while True:
+    cause = "the cell has used its plays"
+    for _ in tries:
         try:
             return Judgement.model_validate(await pool.run(job))
+        except NoBrowser:
+            raise
         except InfraFault as fault:
-            if isinstance(fault, NoBrowser) or (tries := tries - 1) <= 0:
-                raise
+            cause = str(fault)
+    raise InfraFault(f"{cause}; gave up at limits.plays")

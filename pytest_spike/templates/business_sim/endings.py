@@ -20,12 +20,12 @@ async def lose_idly(table: Table) -> View | None:
         if table.state.phase == "playing" and economy.rent_every < min(end, LIMIT_SECONDS):
             await table.wait(economy.rent_every + 0.6 - table.state.time)
             await table.look()
-        while table.state.phase == "playing" and (rest := min(end - 3, LIMIT_SECONDS + 1) - table.state.time) > 0:
+        while table.state.phase == "playing" and (rest := min(end - 4, LIMIT_SECONDS + 1) - table.state.time) > 0:
             await table.wait(max(0.2, rest * 0.8))
         if end <= LIMIT_SECONDS and table.state.phase == "playing":
-            last = await table.view()
-            earlier, last = last, await table.view(min(2, end - 0.7 - table.state.time))
-            table.gallery.note_motion(earlier, last)
+            gap = max(0, min(1.6, (end - 0.9 - table.state.time) / 2))
+            first, second, last = [await table.view(seconds) for seconds in (0, gap, gap)]
+            table.gallery.note_motion(first, second, last)
             await table.wait(end - table.state.time + 6)
     if table.state.phase != "lost" or end > LIMIT_SECONDS:
         coins = f"{table.state.coins:g} coins"

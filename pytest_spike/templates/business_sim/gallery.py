@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from PIL import Image
+from PIL import Image, ImageChops
 
 from pytest_spike.templates.business_sim import pixels
 from pytest_spike.templates.business_sim.design import Design
@@ -40,7 +40,8 @@ class Gallery:
         self._slots: dict[int, dict[tuple[str, ...], Picture]] = {slot: {} for slot in range(design.order_slots)}
         self._items: dict[str, tuple[Picture, list[float]]] = {}
         self._noise = Image.new("L", (WIDTH, HEIGHT))
-        self._bare_buttons: dict[str, Picture] = {}
+        self._surprise = 0.0  # how much moves to new places by itself, as snow does
+        self._endings: dict[str, tuple[Picture, Picture]] = {}
 
     def has_seen(self, item: str) -> bool:
         return item in self._items
@@ -95,7 +96,9 @@ class Gallery:
             if not pixels.has_content(view.picture, box := view.state.boxes[name]):
                 yield Fault("D_render", f"order {entry.order.id} is open in slot {slot}, but its box {box} is blank")
             for requires, tile in self._slots[slot].items():
-                if requires != tuple(sorted(entry.order.requires)) and alike(tile, view.tile(name)):
+                if requires != tuple(sorted(entry.order.requires)) and pixels.alike_but_for_a_bar(
+                    tile, view.tile(name)
+                ):
                     yield Fault("D_render", f"slot {slot} looks the same for {requires} as for {entry.order.requires}")
 
     def _board(self, view: View) -> Iterator[Fault]:
@@ -137,11 +140,14 @@ class Gallery:
             pairs.append((sum(abs(x - y) for x, y in zip(palettes[a], palettes[b], strict=True)), a, b))
         return [(a, b) for distance, a, b in sorted(pairs, key=lambda pair: pair[0]) if distance < 0.12]
 
-    def note_motion(self, earlier: View, later: View) -> None:
-        """Learn what moves by itself from two views of a game in which nothing happens."""
-        noise = pixels.changed(earlier.picture, later.picture, pixels.STRONG)
-        if pixels.area(noise) < WIDTH * HEIGHT // 25:  # with more, it would explain away any end screen
-            self._noise = noise
+    def note_motion(self, first: View, second: View, third: View) -> None:
+        """Learn what moves by itself from three views of a game in which nothing happens."""
+        early, late = (
+            pixels.changed(a.picture, b.picture, pixels.STRONG) for a, b in ((first, second), (second, third))
+        )
+        if pixels.area(early) < WIDTH * HEIGHT // 25:  # with more, it would explain away any end screen
+            self._surprise = pixels.news(late, early)
+            self._noise = ImageChops.lighter(early, late)
 
     def check_ending(self, before: View, end: View, *, had_dialog: bool) -> None:
         phase, button = end.state.phase, end.state.boxes["restart"]
@@ -153,13 +159,12 @@ class Gallery:
         elsewhere = pixels.news(change, self._noise, [*expected, button])
         # An end screen may lie wholly over boxes that were to change anyway; a new button must then show it.
         covered = pixels.news(change, self._noise, within=button) >= 30 and elsewhere >= 80
-        if not (new_button or covered) and elsewhere < 200 + 2 * pixels.area(self._noise):
+        if not (new_button or covered) and elsewhere < 80 + 2 * self._surprise:
             raise Fault("E_live", f"the game is {phase}, but no end screen appeared within 1 s")
         if not pixels.is_drawn(end.picture, button):
             raise Fault("D_render", f"the game is {phase}, but nothing is drawn in restartBox {button}")
-        if pixels.news(change, self._noise, [before.state.boxes["coins"], button]) < 80 and not had_dialog:
-            self._bare_buttons[phase] = crop(end.picture, button)
-            if len(self._bare_buttons) == 2 and alike(*self._bare_buttons.values()):
-                raise Fault(
-                    "E_live", "at the end only a restart button appears; nothing shows whether it is won or lost"
-                )
+        self._endings[phase] = (end.picture, pixels.new_ink(before.picture, end.picture))
+        if len(self._endings) == 2 and not had_dialog:
+            (a, ink_of_a), (b, ink_of_b) = self._endings.values()
+            if pixels.alike_in(a, b, ink_of_a, ink_of_b):
+                raise Fault("E_live", "the end screen is the same for won as for lost; it must show which it is")

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable
 
-from PIL import Image, ImageChops, ImageFilter
+from PIL import Image, ImageChops, ImageFilter, ImageStat
 
 from pytest_spike.templates.business_sim.snapshot import Box
 
@@ -45,7 +45,34 @@ def alike(a: Picture, b: Picture) -> bool:
     if a.size != b.size:
         return False
     levels = _difference(a, b).histogram()
-    return sum(levels[PLAIN + 1 :]) < 4 and sum(levels[FAINT + 1 :]) < max(30, a.width * a.height // 25)
+    if not any(levels[FAINT + 1 :]) or sum(levels[PLAIN + 1 :]) >= 4:
+        return not any(levels[FAINT + 1 :])
+    contrast = max(high - low for tile in (a, b) for low, high in ImageStat.Stat(tile).extrema)
+    plain = max(FAINT, min(PLAIN, contrast // 3))  # on a dim tile, less is plain
+    return sum(levels[plain + 1 :]) < 4 and sum(levels[FAINT + 1 :]) < max(30, a.width * a.height // 25)
+
+
+def alike_but_for_a_bar(a: Picture, b: Picture) -> bool:
+    """Order cards differ in their patience bars, whatever else they show."""
+    if a.size != b.size or not (corners := (mask := changed(a, b, 2 * FAINT)).getbbox()):
+        return a.size == b.size
+    width, height = corners[2] - corners[0], corners[3] - corners[1]
+    return alike(a, b) or (height <= 12 and width > height and area(mask) >= 0.75 * width * height)
+
+
+def _edges(picture: Picture, level: int) -> Picture:
+    across, down = (changed(picture, ImageChops.offset(picture, x, y), level) for x, y in ((2, 0), (0, 2)))
+    return ImageChops.lighter(across, down)
+
+
+def new_ink(before: Picture, after: Picture) -> Picture:
+    """The outlines that `after` has and `before` had not. Dimming the scene adds none."""
+    return ImageChops.subtract(_edges(after, STRONG), _edges(before, FAINT))
+
+
+def alike_in(a: Picture, b: Picture, *masks: Picture) -> bool:
+    different = changed(a, b, 2 * FAINT)
+    return all(area(mask) >= 50 and area(ImageChops.darker(different, mask)) < 4 for mask in masks)
 
 
 def _has_edges(tile: Picture, least: int = 8) -> bool:

@@ -119,6 +119,10 @@ class Referee:
         elapsed = clock - self.origin
         earliest = elapsed if now.phase == "playing" else self.clock - self.origin
         if now.phase != "ready" and not earliest * 0.9 - slack <= now.time <= elapsed * 1.1 + slack:
+            if self.origin > 1 and abs(now.time - clock) < 0.4:
+                raise Fault(
+                    "A_boot", f"time must count from the start of play, but {elapsed:.1f} s in it is {now.time:.1f}"
+                )
             raise Fault(
                 "C_frame",
                 f"after {elapsed:.1f} s of play at 30 frames a second, time is {now.time:.1f}; "
@@ -221,12 +225,13 @@ class Referee:
         if now.phase == "ready":
             return Fault("G_rules", f"{self.describe(move)} at {before.time:.1f} s, and the game went back to ready")
         outcomes = list(self._outcomes(move, now.time))
-        expected = outcomes[0]
+        expected = next((o for o in outcomes if o.rents_paid == now.time // economy.rent_every), outcomes[0])
         rent_due = outcomes[-1].rents_paid > self.rents_paid
         rent = f", with the rent of {economy.rent} due every {economy.rent_every} s" * rent_due
         wanted = "phase lost" if expected.coins is None else f"{expected.coins:g} coins and phase {expected.phase}"
         detail = (
-            f"{self.describe(move)} at {before.time:.1f} s with {before.coins:g} coins; expected {self._expectation(move)}, "
+            f"{self.describe(move)} at {before.time:.1f} s with {before.coins:g} coins; "
+            f"expected {self._expectation(move)}, "
             f"{wanted}{rent}; at {now.time:.1f} s saw {_changes(before.board, now.board)}, {now.coins:g} coins "
             f"and phase {now.phase}"
         )

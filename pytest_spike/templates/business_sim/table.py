@@ -19,6 +19,7 @@ _STEP = FPS // 2
 _LONGEST_STEP = 2 * FPS
 _CAREFUL_MOVES = 4  # of each kind, before any is hurried
 _PAINTED = 4  # frames before a screenshot
+_SECOND_LOOKS = (3, 2.3, 2.3)  # seconds apart, uneven so that a message at each rent cannot cover them all
 _AIMS = ((0, 0), (-1, 0), (0, 1), (1, 0), (0, -1))  # each box is hit at its centre first, then near each edge
 
 
@@ -75,7 +76,7 @@ class Table:
     async def _begin(self, state: Snapshot, since: float, *, first: bool = False) -> None:
         if state.phase == "ready":
             since = self.clock
-            state = await self.peek(2 * FPS if first else FPS)
+            state = await self.peek(3 * FPS // 2)
         if state.phase == "ready":
             since, button = self.clock, state.boxes["start"]
             if first:
@@ -285,8 +286,14 @@ class Table:
         """Check the picture against the state, once it has had its second to follow."""
         view = view or await self.view(max(self._shown_by.values()) - self.clock)
         self.gallery.check_coins(view)
-        if self.gallery.suspicion(view):
-            view = await self.view(3)
+        for again, seconds in enumerate(_SECOND_LOOKS):
+            if not (fault := self.gallery.suspicion(view)):
+                break
+            try:
+                view = await self.view(seconds)
+            except Ended:
+                raise (fault if again else Ended) from None
+        else:
             if fault := self.gallery.suspicion(view):
                 raise fault
         self.gallery.add(view)
