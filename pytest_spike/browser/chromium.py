@@ -25,6 +25,14 @@ SILENT_SECONDS = 7
 STARVED_SECONDS = 120
 MEMORY_BYTES = 1500 * 2**20
 
+_FEATURES_OFF = (
+    # From Playwright's own list, which this one replaces.
+    "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "PaintHolding", "Translate", "MediaRouter", "OptimizationHints",
+    # Browser furniture that costs a second a game.
+    "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "InitialWebUI", "SpareRendererForSitePerProcess", "RenderDocument",
+    # These make each click wait for a real frame, which triples the time of a move.
+    "DeferRendererTasksAfterInput", "UrgentMainFrameForInput",
+)  # fmt: skip
 _FLAGS = (
     "--proxy-bypass-list=<-loopback>",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -42,9 +50,7 @@ _FLAGS = (
     "--disable-lcd-text",
     "--disable-checker-imaging",
     "--disable-threaded-animation",
-    # Replaces Playwright's list, so it repeats part of that. The rest is furniture that costs a second a game.
-    "--disable-features=HttpsUpgrades,PaintHolding,HttpsFirstBalancedModeAutoEnable,Translate,MediaRouter,"
-    "OptimizationHints,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,SpareRendererForSitePerProcess,RenderDocument",
+    f"--disable-features={','.join(_FEATURES_OFF)}",
 )
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD")
 _HAS_GLYPHS = """text => {

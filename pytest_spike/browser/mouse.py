@@ -33,19 +33,20 @@ class Mouse:
         await self._frames(3)
         await self._release()
 
-    async def flick(self, start: Point, end: Point) -> None:
-        """A click or a drag with no frame inside it, which costs half as much and which most games take."""
+    async def flick(self, start: Point, end: Point, *, jump: bool) -> None:
+        """A click or a drag with no frame inside it; with `jump`, with no move that it can do without, either."""
         self._at = start
-        sends = [self._event("mouseMoved"), self._event("mousePressed", button="left", buttons=1, clickCount=1)]
-        if end == start:
+        sends = [] if jump else [self._event("mouseMoved")]
+        sends.append(self._event("mousePressed", button="left", buttons=1, clickCount=1))
+        if end != start:
+            for self._at in [end] if jump else [_between(start, end, 0.5), end]:
+                sends.append(self._event("mouseMoved", button="left", buttons=1))
+                sends += [self._flush()] if self._at != end or self._native_drags else []
+        if end == start or not self._native_drags:
             await asyncio.gather(*sends, self._release())
             return
-        self._at = _between(start, end, 0.5)
-        await asyncio.gather(*sends, self._event("mouseMoved", button="left", buttons=1), self._flush())
-        self._at = end
-        if not self._native_drags:
-            await asyncio.gather(self._event("mouseMoved", button="left", buttons=1), self._release())
-        elif data := await self._dragged_data():
+        await asyncio.gather(*sends)
+        if data := await self._dragged_data():
             await asyncio.gather(*(self._drag_event(kind, end, data) for kind in ("dragEnter", "dragOver")))
             await self._drag_event("drop", end, data)
         else:

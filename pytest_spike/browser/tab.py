@@ -67,7 +67,8 @@ class Tab:
         return tab
 
     async def send(self, method: str, **params: Any) -> dict[str, Any]:
-        result = await self.session.send(method, params)
+        # In a task of its own, since Playwright walks the caller's whole stack on every call.
+        result = await asyncio.ensure_future(self.session.send(method, params))
         self.calls += 1
         return result
 

@@ -43,6 +43,11 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
         from pytest_spike.plugin.start import start
 
         start(config)
+    if config.pluginmanager.has_plugin("spike-cells"):
+        # pytest-asyncio comes with this package, and would greet every run in a new project with this.
+        config.addinivalue_line(
+            "filterwarnings", 'ignore:The configuration option "asyncio_default_fixture_loop_scope"'
+        )
     return (yield)
 
 

@@ -120,8 +120,9 @@ class Controller:
             self._reported.add(report.nodeid)
         if report.outcome == "rerun" and report.when == "???":  # junitxml has opened an entry that nothing will fill
             for plugin in self._driver.config.pluginmanager.get_plugins():
-                if entry := getattr(plugin, "node_reporters", {}).pop((report.nodeid, report.node), None):
-                    plugin.node_reporters_ordered.remove(entry)
+                if hasattr(plugin, "node_reporters_ordered"):
+                    junit: Any = plugin
+                    junit.node_reporters_ordered.remove(junit.node_reporter(report))
         session = self._driver.config.pluginmanager.getplugin("dsession")
         if report.failed and session.maxfail and session.countfailures + 1 >= session.maxfail:
             self._engine.stop("maxfail", f"pytest stops after {session.maxfail} failed")

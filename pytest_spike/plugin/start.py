@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import warnings
 from pathlib import Path
 
 import pytest
@@ -57,8 +56,6 @@ def start(config: pytest.Config) -> None:
     values, typed = flags.given(config.option), config.stash.get(TYPED, list(config.invocation_params.args))
     if any(re.fullmatch("--dry-run(=.*)?", word) for word in typed):  # whoever owns the flag, it means: spend nothing
         values["dry-run"] = True
-    # pytest-asyncio comes with this package, and would greet every run in a new project with this.
-    warnings.filterwarnings("ignore", 'The configuration option "asyncio_default_fixture_loop_scope" is unset')
     try:
         _refuse_misread_paths(config, typed)
         planned = plan.make(flags.batch_config(values), values.get("runner"))

@@ -5,7 +5,7 @@ let unwatched = false, readSkippedPaint = false, lastPen = null, lastState = nul
 
 const STYLES = ['font', 'fillStyle', 'strokeStyle', 'textAlign', 'textBaseline'], styleSetters = {};
 
-const { clearRect, getImageData } = CanvasRenderingContext2D.prototype;
+const { clearRect } = CanvasRenderingContext2D.prototype;
 
 function applyStyles(pen) {
   const state = canvases.get(pen);
@@ -39,12 +39,11 @@ function skips(pen) {
 }
 
 function hasHoles(pen) {
-  const { width, height } = pen.canvas;
   try {
-    const { data } = apply(getImageData, pen, [0, 0, width, height]);
-    let holes = 0;
-    for (let alpha = 3; alpha < data.length; alpha += 4 * 37) holes += data[alpha] < 250;
-    return holes * 37 > width * height / 200;
+    const small = new OffscreenCanvas(96, 64).getContext('2d');
+    small.imageSmoothingEnabled = false;
+    small.drawImage(pen.canvas, 0, 0, 96, 64);
+    return small.getImageData(0, 0, 96, 64).data.filter((value, i) => i % 4 === 3 && value < 250).length > 30;
   } catch {
     return true;
   }

@@ -90,7 +90,7 @@ def _check_latched(end: Snapshot, now: Snapshot, cause: str) -> None:
             raise Fault(gate, f"after the game was {end.phase}, {cause} and {name} went from {was} to {is_now}")
 
 
-async def latch(table: Table, button: Box) -> None:
+async def latch(table: Table, button: Box, *, wait: bool = True) -> None:
     """Click and drag where the shop was, never on the restart button, and let time pass."""
     end, design = table.state, table.design
     table.mouse.watched = False
@@ -104,7 +104,8 @@ async def latch(table: Table, button: Box) -> None:
         table.moves.append(f"at the end, {cause}")
         _check_latched(end, await table.peek(frames, watched=0), cause)
 
-    await then("ten seconds passed", FPS * max(10, min(design.economy.rent_every, 30) + 1))
+    if wait:
+        await then("ten seconds passed", FPS * max(10, min(design.economy.rent_every, 30) + 1))
     for name in table.boxes:
         if name.startswith(("supply", "order")) and (point := aim(name)):
             await table.mouse.click(point)
@@ -143,5 +144,5 @@ async def lose_with_goods(table: Table) -> None:
         await table.wait(LIMIT_SECONDS + 2)
     if table.state.phase == "lost":
         button = (await end_screen(table, None)).state.boxes["restart"]
-        await latch(table, button)
+        await latch(table, button, wait=False)
         await restart(table, button)

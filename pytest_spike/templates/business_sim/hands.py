@@ -8,6 +8,7 @@ from pytest_spike.templates.business_sim.design import Design, Recipe
 from pytest_spike.templates.business_sim.player import Buy, Drag, Plan, Position, Serve
 from pytest_spike.templates.business_sim.table import Table
 
+_BASKET = 8  # purchases that are planned ahead
 EARNING_SECONDS = 1500  # of play in all, after which no trial is saved up for
 
 
@@ -111,11 +112,13 @@ async def spend_to(table: Table, amounts: Iterable[int], *, keep_free: int = 0, 
     while (at := table.position).coins not in wanted:
         if table.clock > give_up or not wanted or at.coins < wanted[-1]:
             return False
-        room = min(8, at.board.count(None) - keep_free)
-        baskets = (_purchases(table.design, at.coins - amount, room) for amount in wanted[:8])
+        room, dearest = at.board.count(None) - keep_free, by_price(table.design)[-1]
+        baskets = (_purchases(table.design, at.coins - amount, min(room, _BASKET)) for amount in wanted[:8])
         basket = next(filter(None, baskets), None)
         if basket and not player.rent_within(table.design, at, len(basket) / 2 + 0.3):
             await table.play(Buy(basket[-1]))
+        elif room > _BASKET and at.coins - wanted[0] > _BASKET * table.design.supplies[dearest].cost:
+            await table.play(Buy(dearest))
         else:
             await table.wait(max(0.5, table.referee.quiet_seconds()))
     return True

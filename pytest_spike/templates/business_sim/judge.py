@@ -62,12 +62,12 @@ async def play(browser: "Chromium", files: Files, seed: int) -> Judgement:
     from pytest_spike.templates.business_sim.tour import Tour
 
     tours: list[Tour] = []
-    skip_paint = hurry = first_mishap = True
+    skip_paint, haste, first_mishap = True, 2, True
 
     async def use(tab: "Tab") -> Fault | None:
         proven: set[str] = set()
         tab.skip_paint = skip_paint
-        tours.append(Tour(Table(tab, _read_package(files, proven), seed, hurry=hurry), proven))
+        tours.append(Tour(Table(tab, _read_package(files, proven), seed, haste=haste), proven))
         return await tours[-1].run()
 
     while True:
@@ -77,7 +77,7 @@ async def play(browser: "Chromium", files: Files, seed: int) -> Judgement:
             skip_paint = False
             continue
         except TooHasty:
-            hurry = False
+            haste = 0
             continue
         except (PageFault, Mishap) as error:
             if isinstance(error, Mishap) and first_mishap:

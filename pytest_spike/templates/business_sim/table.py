@@ -17,7 +17,7 @@ from pytest_spike.templates.business_sim.snapshot import Box, Snapshot, free_spo
 
 _STEP = FPS // 2
 _LONGEST_STEP = 2 * FPS
-_CAREFUL_MOVES = 4  # of each kind, before any is hurried
+_CAREFUL_MOVES = 3  # of each kind, before any is hurried
 _PAINTED = 4  # frames before a screenshot
 _SECOND_LOOKS = (3, 2.3, 2.3)  # seconds apart, uneven so that a message at each rent cannot cover them all
 _AIMS = ((0, 0), (-1, 0), (0, 1), (1, 0), (0, -1))  # each box is hit at its centre first, then near each edge
@@ -30,9 +30,9 @@ class Ended(Exception):
 class Table:
     referee: Referee
 
-    def __init__(self, tab: Tab, design: Design, seed: int, *, hurry: bool) -> None:
+    def __init__(self, tab: Tab, design: Design, seed: int, *, haste: int) -> None:
         self.tab, self.design = tab, design
-        self.hurry = hurry
+        self.haste = haste  # 2: gestures with no frames and no spare moves; 1: with no frames; 0: in full
         self.mouse = Mouse(tab)
         self.gallery = Gallery(design)
         self.moves: list[str] = []
@@ -178,34 +178,36 @@ class Table:
         aim = _AIMS[self._hits[name] % len(_AIMS)]
         self._hits[name] += 1
         self._hits[kind := type(move).__name__] += 1
-        if (
-            self.hurry
-            and self._hits[kind] > _CAREFUL_MOVES
-            and self.referee.is_legal(move)
-            and await self._flick(move, aim)
-        ):
-            return
+        while self.haste and self._hits[kind] > _CAREFUL_MOVES and self._should_work(move):
+            if await self._flick(move, aim):
+                return
+            self.haste -= 1
         try:
             await self._try(move, aim)
         except Ignored as ignored:
             await self._insist(ignored, aim)
 
+    def _should_work(self, move: Move) -> bool:
+        """Only such a move may be hurried: a refusal would prove nothing."""
+        board = self.state.board
+        shifts = isinstance(move, Drag) and move.target is not None and board[move.source] and not board[move.target]
+        return self.referee.is_legal(move) or bool(shifts and "move" in self.covered)
+
     async def _flick(self, move: Move, aim: tuple[int, int]) -> bool:
-        """Make a move in a hurry. Nothing that goes wrong then is held against the game."""
+        """Make a move in a hurry, and say whether it took. Nothing that goes wrong is held against the game."""
         self.moves.append(f"{self.state.time:6.1f} s  {self.referee.describe(move)}")
+        before = self.state.board
         try:
             try:
-                await self.mouse.flick(*self._path(move, aim))
+                await self.mouse.flick(*self._path(move, aim), jump=self.haste > 1)
                 await self._advance(move, _STEP)
             except Ignored as ignored:
                 if ignored.moved:
                     raise
-                self.hurry = False
                 await self._advance(None, 1)
-                return not self.referee.is_legal(move)
         except Fault:
             raise TooHasty from None
-        return True
+        return self.state.board != before
 
     async def _insist(self, ignored: Ignored, aim: tuple[int, int]) -> None:
         """Find out whether an ignored move was late, needs a slower hand, or missed. Returns only for the second."""
