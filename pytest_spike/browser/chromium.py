@@ -27,7 +27,8 @@ MEMORY_BYTES = 1500 * 2**20
 
 _FEATURES_OFF = (
     # From Playwright's own list, which this one replaces.
-    "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "PaintHolding", "Translate", "MediaRouter", "OptimizationHints",
+    "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "PaintHolding", "Translate", "MediaRouter",
+    "OptimizationHints",
     # Browser furniture that costs a second a game.
     "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "InitialWebUI", "SpareRendererForSitePerProcess", "RenderDocument",
     # These make each click wait for a real frame, which triples the time of a move.

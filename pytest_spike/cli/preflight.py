@@ -31,6 +31,9 @@ async def _check(planned: plan.Plan) -> list[str]:
 
 def preflight(options: Namespace) -> int:
     values = flags.given(options)
+    if not values.keys() & {"models", "dry-run"}:
+        print("No --models, so no key or hosted endpoint is checked: this is the demo's plan.")
+        values["models"] = ["demo"]
     planned = plan.make(flags.batch_config(values), values.get("runner"))
     if "runner" in values:
         runner.load(values["runner"])

@@ -14,14 +14,17 @@ from pytest_spike.templates.business_sim.table import Ended, Table
 
 async def lose_idly(table: Table) -> View | None:
     """Do nothing until the game is lost. Returns the last view of play."""
-    economy, last = table.design.economy, None
-    end = player.idle_seconds(table.design)
+    end, last = player.idle_seconds(table.design), None
     with contextlib.suppress(Ended):
-        if table.state.phase == "playing" and economy.rent_every < min(end, LIMIT_SECONDS):
-            await table.wait(economy.rent_every + 0.6 - table.state.time)
-            await table.look()
         while table.state.phase == "playing" and (rest := min(end - 4, LIMIT_SECONDS + 1) - table.state.time) > 0:
-            await table.wait(max(0.2, rest * 0.8))
+            await table.wait(max(0.2, min(rest, max(0.5, table.referee.quiet_seconds()))))
+            if table.referee.expired and "lapse" not in table.covered and rest > 6:
+                table.covered.add("lapse")
+                await table.play(Serve(table.referee.expired[0]))  # an empty slot, or a new order with nothing in hand
+                await table.look(await table.view(4.2))
+            elif table.referee.rents_paid and "rent" not in table.covered and rest > 2:
+                table.covered.add("rent")
+                await table.look()
         if end <= LIMIT_SECONDS and table.state.phase == "playing":
             gap = max(0, min(1.6, (end - 0.9 - table.state.time) / 2))
             first, second, last = [await table.view(seconds) for seconds in (0, gap, gap)]
@@ -42,9 +45,9 @@ async def win(table: Table) -> View | None:
     """Play as the good player, three games at most. Returns the last view of play."""
     results, economy = [], table.design.economy
     for _ in range(TRIES):
-        await table.fresh()
         last, moves_left = None, int(LIMIT_SECONDS / MOVE_SECONDS)
         with contextlib.suppress(Ended):
+            await table.fresh()
             while (moves_left := moves_left - 1) >= 0:
                 choice = player.choose(table.design, table.position)
                 if (

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from PIL import Image, ImageChops, ImageFilter, ImageStat
 
-from pytest_spike.templates.business_sim.snapshot import Box
+from pytest_spike.templates.business_sim.snapshot import HEIGHT, WIDTH, Box
 
 Picture = Image.Image
 
@@ -18,8 +18,9 @@ def decode(png: bytes) -> Picture:
 
 
 def _corners(box: Box, across: int, down: int) -> tuple[int, int, int, int]:
-    x, y = max(0, round(box.x) + across), max(0, round(box.y) + down)
-    return x, y, x + max(1, round(box.width) - 2 * across), y + max(1, round(box.height) - 2 * down)
+    x, y = min(WIDTH, max(0, round(box.x) + across)), min(HEIGHT, max(0, round(box.y) + down))
+    width, height = min(WIDTH, round(box.width)), min(HEIGHT, round(box.height))
+    return x, y, x + max(1, width - 2 * across), y + max(1, height - 2 * down)
 
 
 def crop(picture: Picture, box: Box, inset: int = 1) -> Picture:

@@ -61,10 +61,10 @@ class Referee:
     def start(cls, design: Design, first: Snapshot, clock: float, longest: float) -> "Referee":
         """Check the first snapshot of play, which began at most `longest` seconds ago."""
         economy = design.economy
-        due = int(max(0, first.time + RENT_SLACK) // economy.rent_every)
-        paid = next((k for k in range(due + 1) if first.coins == economy.start_coins - k * economy.rent), None)
         if not -0.2 <= first.time <= longest * 1.1 + 0.3:
             raise Fault("A_boot", f"time must start at 0, but it is {first.time:g} at most {longest:.1f} s into play")
+        due = int(max(0, first.time + RENT_SLACK) // economy.rent_every)
+        paid = next((k for k in range(due + 1) if first.coins == economy.start_coins - k * economy.rent), None)
         if paid is None or any(first.board):
             seen = f"{first.coins:g} coins and the items {sorted(_items(first.board))}"
             raise Fault(

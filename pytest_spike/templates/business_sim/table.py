@@ -1,5 +1,6 @@
 """One game under the judge's hand. Every move goes through the mouse, and every step past the referee."""
 
+import contextlib
 import itertools
 from collections import Counter
 from collections.abc import Hashable
@@ -93,13 +94,13 @@ class Table:
         await self.wait(1)  # a title screen may still be fading
 
     async def _await_phase(self, gate: str, since_what: str, *phases: str) -> Snapshot:
-        for waited in range(0, 5 * FPS + 9, 3):
+        for waited in range(0, 5 * FPS + 1, 3):
             text = await self.tab.step(3 if waited else 0, watched=3)
-            if waited <= 5 * FPS and (not text or text.startswith('"threw')):
-                continue
-            state = read(text, self.design)
-            if state.phase in phases:
-                return state
+            with contextlib.suppress(Fault):  # the game may still be setting itself up
+                if (state := read(text, self.design)).phase in phases:
+                    return state
+        if (state := await self.peek(6)).phase in phases:
+            return state
         raise Fault(gate, f"5 s after {since_what} the phase is {state.phase}; expected {' or '.join(phases)}")
 
     def check_button(self, view: View, name: str) -> None:
