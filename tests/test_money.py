@@ -1,6 +1,7 @@
 """Resume, the budget, outages and breakers, against the endpoint's own bill."""
 
 import asyncio
+import shutil
 import socket
 import threading
 import time
@@ -118,6 +119,27 @@ async def test_a_429_slows_the_whole_endpoint(run, provider):
     provider.mischief = throttle
     assert (await run(n=8)).statuses == ["kill"] * 8
     assert times[1] - times[0] >= 1  # no other cell tried meanwhile
+
+
+async def test_a_wait_of_hours_stops_the_model_instead_of_the_clock(run, provider):
+    provider.mischief = lambda handler, request: reply_with(handler, 429, OUTAGE, **{"retry-after": "86400"})
+    result = await run(n=2)
+    assert result.statuses == ["infra_fail", "skipped"] and "asks for a wait of 86400 s" in result.heard
+
+
+async def test_a_context_too_small_for_our_own_request_is_not_the_models_fault(run, provider):
+    small = {"error": {"message": "maximum context length is 8192; you asked for 16000 in the completion"}}
+    provider.mischief = lambda handler, request: request.has_tools and reply_with(handler, 400, small)
+    [outcome] = (await run()).outcomes.values()
+    assert outcome.status == "infra_fail" and "lower --max-tokens" in outcome.message
+
+
+async def test_records_whose_ledger_is_gone_still_count_against_the_budget(run, provider, project):
+    await run(n=8, max_tokens=100)
+    spent, provider.requests = provider.yuan(), []
+    shutil.rmtree(project.batch())
+    result = await run(n=9, max_tokens=100, budget=spent)
+    assert provider.requests == [] and [stop.kind for stop in result.stops] == ["budget"]
 
 
 async def test_designs_are_paced_and_cells_limited(run, provider, project):

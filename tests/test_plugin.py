@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import execnet.script.socketserver
@@ -127,6 +128,8 @@ def test_without_models_nothing_is_spent_or_written(project, provider):
         (["--models", "M3", "--reviewer", "Opus", "--auditor", "opus"], "", "a different model"),
         (["--models", "M3", "spike_tests"], "", "Put it first"),
         (["--models", "M3", "--spike-config", "none.toml"], "", "Cannot read the config"),
+        (["--models", "M3", "--out=spike_tests"], "", "is a folder"),
+        (["--models", "M3"], '[models.M3]\nbase_url = "http://[::1"', "not an http or https URL"),
         (["--models", "M3"], "[limits]\nbatch_minute = 3", "did you mean batch_minutes?"),
         (["--models", "M3"], '[limits]\nbrowsers = "two"', "limits.browsers"),
         (["--models", "mine"], '[models.mine]\nbase_url = "http://127.0.0.1:1"\nkey_env = "NOT_SET"', "set NOT_SET"),
@@ -178,6 +181,12 @@ def test_junit_has_each_outcome_with_its_properties_and_survives_control_charact
 )
 def test_exit_codes(mine, flags, code):
     assert mine.pytest(*flags, "--n", 2, *MINE).returncode == code
+
+
+def test_a_pass_rate_is_not_met_by_running_no_cell(mine):
+    mine.write("spike_tests/test_games.py", "def test_plain(): pass")
+    done = mine.pytest("--models", "good", *MINE, "--min-pass-rate", 0)
+    assert done.returncode == 1 and "no cell ran" in done.out
 
 
 @modes
@@ -317,6 +326,18 @@ def test_a_second_ctrl_c_does_not_wait(project, provider):
     os.killpg(process.pid, signal.SIGINT)
     done = project.finish(process)
     assert done.returncode == 2 and "usage never arrived" in done.out and survivors(family) == []
+
+
+def test_a_second_ctrl_c_leaves_a_runner_that_blocks(project):
+    project.write(
+        "mine.py", "import time\nasync def run_one(**_):\n    open('begun', 'w').close()\n    time.sleep(600)"
+    )
+    process = project.start("--models", "m", *MINE)
+    wait_until((project.folder / "begun").exists)
+    for _ in range(2):
+        process.send_signal(signal.SIGINT)
+        time.sleep(0.5)
+    assert project.finish(process, 90).returncode == 2
 
 
 def test_status_tells_a_dead_run_from_a_finished_one(project, provider):

@@ -143,6 +143,16 @@ async def test_one_model_under_two_settings_is_two_rows(run, project):
     assert [model["model"] for model in models] == ["deepseek-v4-flash (a)", "deepseek-v4-flash (b)"]
 
 
+async def test_a_copy_adds_no_evidence_and_another_brief_is_another_row(run, project):
+    await run(dry_run=True, out_path="a.jsonl", n=3)
+    shutil.copy(project.folder / "a.jsonl", project.folder / "copy.jsonl")
+    project.configure('[variants]\nbread = "Another."')
+    await run(dry_run=True, out_path="b.jsonl", n=2)
+    for other, cells in (("copy.jsonl", [3]), ("b.jsonl", [3, 2])):
+        models = json.loads(project.spike("report", "--in", "a.jsonl", other, "--json").out)["models"]
+        assert [model["cells"] for model in models] == cells
+
+
 async def test_the_reports_are_rebuilt_from_the_ledger_alone(project):
     shutil.copytree(ROOT / "tests" / "formats" / "1" / "runs", project.folder / "results" / "runs")
     done = project.spike("report")

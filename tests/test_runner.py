@@ -99,6 +99,21 @@ async def test_a_malformed_result_is_named_and_is_no_kill(config, caplog, result
     assert told in caplog.text
 
 
+async def test_a_malformed_result_is_still_billed(config):
+    broken = returning({"last_verdict": "yes", "cost": {"cost_rmb": 2}})
+    assert await run_matrix(config(), run_one=broken) == []
+    [record] = await run_matrix(config(), run_one=returning(ACCEPT | {"cost": {"cost_rmb": 1}}))
+    assert record.cost_yuan == 3
+
+
+async def test_a_results_text_is_stored_well_formed_and_without_keys(config, tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "sk-very-secret")
+    verdict = {"decision": "fix", "reasons": ["half \ud83c of sk-very-secret"]}
+    [record] = await run_matrix(config(), run_one=returning({"last_verdict": verdict}))
+    assert record.reason.startswith("half \ufffd of ")
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"sk-very-secret" in path.read_bytes()]
+
+
 @pytest.mark.parametrize(
     ("spec", "told"),
     [

@@ -1,4 +1,4 @@
-"""The client against a loopback endpoint, in both wire formats. R1 to R15 are the faults in docs/models.md."""
+"""The client against a loopback endpoint, in both wire formats. R1 to R15 are listed in docs/models.md."""
 
 import contextlib
 import json
@@ -130,6 +130,8 @@ FAULTS = {
     "Claude overflow": (400, error("prompt is too long: 9 > 8"), "overflow"),
     "llama.cpp overflow": (400, error("too big", type="exceed_context_size_error", code=400), "overflow"),
     "moderation": (500, error("output new_sensitive (1027)"), "refusal"),
+    "the filter itself is down": (503, error("unavailable", code="content_filter_error"), "retry"),
+    "one model that the key may not use": (403, error("该令牌无权使用模型：x"), "model"),
     "bad parameter": (400, error("invalid params (2013)"), "invalid"),
     "HTML 502": (502, "<html><script>x</script><h1>Bad gateway</h1></html>", "retry"),
     "HTML 200": (200, "<html><h1>Log in: insufficient quota</h1></html>", "retry"),
@@ -172,6 +174,31 @@ async def test_a_garbled_event_spoils_the_reply_instead_of_the_game(ask, provide
         return [handler.emit(event) for event in events[6:]]
 
     assert (await fault_of(ask(api, garble))).kind == "retry"
+
+
+async def test_an_unknown_finish_reason_is_the_providers_fault(ask):
+    events = [chunk({"content": "half a g"}, "insufficient_system_resource")]
+    fault = await fault_of(ask("chat", lambda handler, request: stream(handler, events)))
+    assert (fault.kind, fault.billed) == ("retry", True)
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [chunk({"content": "a"}, usage={"prompt_tokens": 9, "completion_tokens": 1}), chunk({"content": "b"}, "stop")],
+        [chunk({"content": "ab"}, "stop", usage={"prompt_tokens": 0, "completion_tokens": 0})],
+    ],
+    ids=["running", "zeros"],
+)
+async def test_a_count_that_is_not_final_is_no_usage(ask, events):
+    reply, usage = await ask("chat", lambda handler, request: stream(handler, events))
+    assert (reply.text, usage) == ("ab", None)
+
+
+async def test_a_numeric_call_id_is_taken_as_text(ask):
+    call = {"index": 0, "id": 7, "function": {"name": "check", "arguments": {}}}
+    reply, _ = await ask("chat", lambda handler, request: stream(handler, [chunk({"tool_calls": [call]}, "stop")]))
+    assert [(call.id, call.parsed()) for call in reply.calls] == [("7", {})]
 
 
 async def test_a_reply_is_kept_when_only_its_usage_is_lost(ask, provider):

@@ -10,6 +10,7 @@ MARKER = "--spike-owner"  # on a browser's command line, so that preflight can t
 SETTING = "SPIKE_CHROMIUM"
 CURE = f"Run `spike install-browser`, install your system's chromium package, or set {SETTING} to a Chrome's path."
 
+_SHELLS = ("chromium-headless-shell", "chrome-headless-shell")  # these play a game with a quarter less CPU
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
 _PLACES = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
@@ -25,12 +26,12 @@ class NoBrowser(InfraFault):
 
 
 def candidates(playwrights: str) -> list[str]:
-    """The browsers to try, best first: the setting alone, else Playwright's own, then the system's."""
+    """The browsers to try, best first: the setting alone, else a headless shell, Playwright's own, the system's."""
     if chosen := os.environ.get(SETTING):
         if found := shutil.which(chosen):
             return [found]
         raise NoBrowser(f"No browser: {SETTING} is {chosen}, which is not a program. Correct or unset it.")
-    paths = [playwrights, *map(shutil.which, _NAMES), *map(os.path.expandvars, _PLACES)]
+    paths = [*map(shutil.which, _SHELLS), playwrights, *map(shutil.which, _NAMES), *map(os.path.expandvars, _PLACES)]
     if existing := [path for path in paths if path and Path(path).is_file()]:
         return existing
     raise NoBrowser(f"No browser: no Chromium or Chrome was found. {CURE}")

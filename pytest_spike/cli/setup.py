@@ -66,6 +66,7 @@ def _from_system(*packages: str) -> bool:
 def install_browser(options: Namespace) -> int:
     ways = [
         lambda: _run(sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"),
+        lambda: _from_system("chromium-headless-shell", "fonts-noto-cjk"),
         lambda: _from_system("chromium", "fonts-noto-cjk"),
     ]
     while True:

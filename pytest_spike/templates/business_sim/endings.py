@@ -132,7 +132,7 @@ async def restart(table: Table, button: Box) -> None:
             await table.look()
             await table.wait(max(8, min(table.design.economy.rent_every, 30) + 1) - table.state.time)
     except Fault as fault:
-        gate = fault.gate if fault.gate in ("C_frame", "E_live") else "I_control"
+        gate = fault.gate if fault.gate in ("C_frame", "D_render", "E_live") else "I_control"
         raise Fault(gate, f"after restarting a {phase} game: {fault.detail}") from None
 
 

@@ -14,7 +14,8 @@ _BLOCK = 32
 
 
 def decode(png: bytes) -> Picture:
-    return Image.open(io.BytesIO(png)).convert("RGB")
+    picture = Image.open(io.BytesIO(png))
+    return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
 def _corners(box: Box, across: int, down: int) -> tuple[int, int, int, int]:

@@ -119,7 +119,7 @@ class Referee:
         elapsed = clock - self.origin
         earliest = elapsed if now.phase == "playing" else self.clock - self.origin
         if now.phase != "ready" and not earliest * 0.9 - slack <= now.time <= elapsed * 1.1 + slack:
-            if self.origin > 1 and abs(now.time - clock) < 0.4:
+            if self.origin > 1 and self.clock - self.origin < 0.4 and abs(now.time - clock) < 0.4:  # a leap at once
                 raise Fault(
                     "A_boot", f"time must count from the start of play, but {elapsed:.1f} s in it is {now.time:.1f}"
                 )
