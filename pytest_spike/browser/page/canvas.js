@@ -28,8 +28,9 @@ function skips(pen) {
     state.strokes = 0;
     const wasMuted = state.muted;
     state.muted = unwatched && state.streak >= 20;
-    if (wasMuted && !state.muted) {
-      state.styles = {};
+    if (wasMuted && !state.muted) state.styles = {};
+    // A wipe also lets Chromium drop the last frame's strokes unpainted.
+    if (!state.muted && (wasMuted || state.streak >= 20)) {
       state.wiped = true;
       apply(clearRect, pen, [-1e5, -1e5, 2e5, 2e5]);
     }
@@ -43,7 +44,9 @@ function hasHoles(pen) {
     const small = new OffscreenCanvas(96, 64).getContext('2d');
     small.imageSmoothingEnabled = false;
     small.drawImage(pen.canvas, 0, 0, 96, 64);
-    return small.getImageData(0, 0, 96, 64).data.filter((value, i) => i % 4 === 3 && value < 250).length > 30;
+    const opaque = !pen.getContextAttributes().alpha;  // such a canvas is wiped to black
+    const isHole = pixel => pixel >>> 24 < 250 || (opaque && pixel === 0xff000000);
+    return new Uint32Array(small.getImageData(0, 0, 96, 64).data.buffer).filter(isHole).length > 30;
   } catch {
     return true;
   }
