@@ -55,6 +55,10 @@ class RunRecord(BaseModel):
     design_hash: str | None = None
     version_id: str | None = None
 
+    def __repr__(self) -> str:
+        """Short, since pytest builds it for each failed assertion. `str` gives every field."""
+        return f"<RunRecord {self.run_id}>"
+
 
 @dataclass(frozen=True)
 class Outcome:

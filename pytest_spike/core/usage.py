@@ -21,7 +21,7 @@ class Usage(BaseModel):
     cache_write_1h: int = 0  # of `cache_write`
 
     def __add__(self, other: Self) -> Self:
-        return self.model_copy(update={name: value + getattr(other, name) for name, value in self.__dict__.items()})
+        return type(self)(**{name: value + other.__dict__[name] for name, value in self.__dict__.items()})
 
 
 class Tariff(BaseModel):

@@ -4,6 +4,7 @@ import secrets
 import time
 import uuid
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from pytest_spike.browser.pool import Pool
@@ -150,7 +151,7 @@ class Journal:
         """The cell's last row. `facts` are the fields of the record that only its generator knows."""
         cell, spend = self.cell, self.entry.spend
         passed, failure = bool(verdict and verdict.pass_gate), classify(verdict, stuck=stuck)
-        usage = sum(spend.usage.values(), Usage())
+        usage = reduce(Usage.__add__, spend.usage.values() or [Usage()])
         fields: dict[str, Any] = {
             "run_id": cell.run_id,
             "model": cell.model,

@@ -33,7 +33,7 @@ SIGNATURE = "async def run_one(*, game_id, brief, model, cfg) -> dict"
 
 _Count = Annotated[int, Field(ge=0)]
 _Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-_SECRET = re.compile("(KEY|TOKEN|SECRET|PASSWORD)$", re.I)
+_SECRET = ("KEY", "TOKEN", "SECRET", "PASSWORD")
 _log: ContextVar[Path | None] = ContextVar("log", default=None)
 
 
@@ -140,7 +140,7 @@ def printing_to_cells() -> Iterator[None]:
 
 
 def _keys() -> list[str]:
-    named = (os.environ[name] for name in os.environ if _SECRET.search(name))
+    named = (os.environ[name] for name in os.environ if name.upper().endswith(_SECRET))
     return [value for value in named if len(value) > 11]
 
 

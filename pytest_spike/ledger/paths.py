@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 
@@ -9,11 +10,11 @@ from pathlib import Path
 class BatchPaths:
     records: Path
 
-    @property
+    @cached_property
     def batch_id(self) -> str:
         return self.records.stem
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return self.records.parent / "runs" / self.batch_id
 
@@ -30,7 +31,7 @@ class BatchPaths:
         return f"runs/{self.batch_id}/cells/{run_id}"
 
     def cell(self, run_id: str) -> Path:
-        return self.folder / "cells" / as_file_name(run_id)
+        return self.folder.joinpath("cells", as_file_name(run_id))
 
 
 def as_file_name(text: str) -> str:

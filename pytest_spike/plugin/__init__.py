@@ -1,6 +1,8 @@
 """The pytest plugin. Every project that has it installed loads this module, so it imports nothing heavy."""
 
-from collections.abc import Generator
+import sys
+from collections.abc import Generator, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING
 
 import pytest
@@ -10,6 +12,19 @@ from pytest_spike import flags
 if TYPE_CHECKING:
     from pytest_spike.core.records import RunRecord
     from pytest_spike.plugin.cells import Cells
+
+
+class _Unrewritten:
+    """pytest would compile all of a plugin's package anew for its asserts, at each start if it cannot cache."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("pytest_spike.") else None
+
+    @classmethod
+    def install(cls, config: pytest.Config) -> None:
+        sys.meta_path.insert(0, cls)
+        config.add_cleanup(lambda: sys.meta_path.remove(cls))
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -36,10 +51,12 @@ def pytest_load_initial_conftests(
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
     if hasattr(config, "workerinput"):
         if "spike" in config.workerinput:
+            _Unrewritten.install(config)
             from pytest_spike.plugin.worker import Worker
 
             Worker(config).register()
     elif flags.given(config.option) and not config.option.help:
+        _Unrewritten.install(config)
         from pytest_spike.plugin.start import start
 
         start(config)

@@ -104,7 +104,7 @@ class Driver:
                 raise session.Failed(session.shouldfail)
             if session.shouldstop:
                 raise session.Interrupted(session.shouldstop)
-        self.engine.board.wait_for(None)  # publishing follows the last cell
+        self.engine.board.wait_until_closed()  # publishing follows the last cell
         return True
 
     @pytest.hookimpl(wrapper=True, specname="pytest_runtestloop")

@@ -1,5 +1,6 @@
 """From the command line to a plan, in the main process. Whatever is wrong with the input is refused here."""
 
+import gc
 import itertools
 import re
 from pathlib import Path
@@ -62,6 +63,8 @@ def start(config: pytest.Config) -> None:
         run_one = runner.load(values["runner"]) if "runner" in values else None
     except Refusal as refusal:
         raise pytest.UsageError(str(refusal)) from None
+    gc.freeze()  # what has been imported stays, and need not be searched at each collection
+    config.add_cleanup(gc.unfreeze)
     Driver(
         config, planned, run_one, values.get("min-pass-rate"), _clamp_workers(config, planned.limits.browsers)
     ).register()

@@ -77,7 +77,7 @@ class Worker:
         lender.start()
         try:
             outcome = yield
-            self._board.wait_for(None)
+            self._board.wait_until_closed()
             return outcome
         finally:
             self._board.close()

@@ -1,6 +1,7 @@
 """The report as terminal text, JSON, Markdown and CSV."""
 
 import csv
+import functools
 import io
 import re
 import unicodedata
@@ -14,6 +15,7 @@ from pytest_spike.report.decision import decide
 from pytest_spike.report.summary import UNKNOWN_SURFACE, CellView, Summary
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$@#]|(?<!\w)_|_(?!\w)|:(?=//)|(?<=www)\.")
+_FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 _METRICS = (
     "pass_gate", "stage", "fail_stage", "fail_system", "fail_gate", "repairs", "model_calls", "cost_uncertain_yuan",
     "review_cost_yuan", "tokens_in", "tokens_out", "tokens_cached", "wall_seconds", "file_count", "total_loc",
@@ -50,6 +52,7 @@ def as_json(summary: Summary) -> dict[str, Any]:
     }
 
 
+@functools.lru_cache(maxsize=256)
 def _escaped(text: str) -> str:
     text = _MARKUP.sub(r"\\\g<0>", one_line(text, 3000))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
@@ -113,7 +116,7 @@ def _inert(value: object) -> object:
     """A spreadsheet would run text that begins like a formula."""
     if not isinstance(value, str):
         return value
-    return ("'" if value.lstrip()[:1] in tuple("=+-@＝＋－＠") else "") + printable(value)
+    return "'" * value.lstrip().startswith(_FORMULA_SIGNS) + printable(value)
 
 
 def results_csv(summary: Summary) -> str:
