@@ -118,8 +118,8 @@ def judge(project):
 
 
 def demo(project):
-    project.configure("")
-    project.env["SPIKE_DEMO_LATENCY"] = "8"
+    project.configure("[limits]\nbatch_minutes = 120")
+    project.env["SPIKE_DEMO_LATENCY"] = "4"
     command = [BIN / "pytest", "-q", "--models", "demo", "--min-pass-rate", 0, "--concurrency"]
     narrow, wide = (once(project, *command, cells) for cells in (2, 16))
     waited = sum(row["seconds"] for row in project.ledger("reply", "demo"))
@@ -128,7 +128,7 @@ def demo(project):
         f"{narrow.seconds:.0f} s / {wide.seconds:.0f} s; with 16, "
         f"cells waited {waited:.0f} s for models and {queued:.0f} s for browsers"
     )
-    tell("90 demo cells at 8 s a reply, 2 in flight / 16", narrow.seconds / wide.seconds, None, detail)
+    tell("90 demo cells at 4 s a reply, 2 in flight / 16", narrow.seconds / wide.seconds, None, detail)
 
 
 def main():

@@ -124,13 +124,13 @@ async def test_a_snapshot_that_plays_along_with_a_dead_picture_fails(pool):
     assert (await gate_of(pool, with_script(freeze)))[0] in ("E_live", "D_render")
 
 
-def own_browsers():
+def own_browser():
     found = []
     for child in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.Error):
             line = " ".join(child.cmdline())
             found += [child] * (f"{MARKER}={os.getpid()}" in line and "--type=" not in line)
-    return found
+    return found[-1]  # any before it is a script that launched it
 
 
 @pytest.mark.parametrize("tries", [1, 2])
@@ -138,7 +138,7 @@ async def test_a_killed_browser_is_never_the_games_fault(pool, tries):
     await pool.run({"kind": "describe", "text": ""})
     judging = asyncio.create_task(gate_of(pool, faults("fruit-svg")["one-recipe-wrong"][1], tries))
     await asyncio.sleep(1)
-    own_browsers()[0].kill()
+    own_browser().kill()
     if tries == 1:
         with pytest.raises(InfraFault, match="browser was lost"):
             await judging
@@ -150,7 +150,7 @@ async def test_a_starved_page_is_not_a_hung_one(pool):
     await pool.run({"kind": "describe", "text": ""})
     judging = asyncio.create_task(gate_of(pool, faults("fruit-svg")["one-recipe-wrong"][1]))
     await asyncio.sleep(1.5)
-    pages = [child for child in own_browsers()[0].children(True) if "--type=renderer" in " ".join(child.cmdline())]
+    pages = [child for child in own_browser().children(True) if "--type=renderer" in " ".join(child.cmdline())]
     for process in pages:
         process.suspend()
     await asyncio.sleep(9)  # longer than either limit for a hang

@@ -73,13 +73,19 @@ def load() -> Finding:
     )
 
 
+def _owner(process: psutil.Process) -> int | None:
+    """The run that started this process, if it is a browser's main process or a script that launched one."""
+    words = " ".join(process.cmdline()).split()
+    if any(word.startswith("--type=") for word in words):
+        return None
+    return next((int(word.partition("=")[2]) for word in words if word.startswith(f"{MARKER}=")), None)
+
+
 def other_browsers() -> Iterator[Finding]:
     ours = {process.pid for process in psutil.Process().children(recursive=True)}
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, ValueError):
-            words = " ".join(process.cmdline()).split()
-            owner = next((int(word.partition("=")[2]) for word in words if word.startswith(f"{MARKER}=")), None)
-            if owner and process.pid not in ours and not any(word.startswith("--type=") for word in words):
+            if (owner := _owner(process)) and process.pid not in ours and not any(map(_owner, process.children())):
                 whose = (
                     f"another run (pid {owner}) is using a browser"
                     if psutil.pid_exists(owner)

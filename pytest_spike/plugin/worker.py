@@ -63,7 +63,7 @@ class Worker:
         jobs: asyncio.Queue[Job] = asyncio.Queue()
         self._jobs.setcallback(lambda job: loop.call_soon_threadsafe(jobs.put_nowait, job))
         playing = asyncio.create_task(self._play(seat, jobs))
-        await asyncio.to_thread(self._board.wait_for, None)
+        await asyncio.to_thread(self._board.wait_until_closed)
         playing.cancel()
         await asyncio.gather(playing, return_exceptions=True)
         await seat.close()
