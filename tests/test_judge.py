@@ -65,6 +65,12 @@ async def test_a_good_game_is_accepted(pool, name):
     assert judgement.screenshots.keys() == {"start", "middle", "won", "lost"}
 
 
+async def test_a_small_banner_in_falling_snow_is_an_end_screen_and_the_snow_alone_is_not(pool):
+    broken = faults("herb-banner")["no-banner-for-a-loss"][1]
+    verdicts = [(await jobs.judge(pool, TEMPLATE, files, 1000)).verdict for files in (game("herb-banner"), broken)]
+    assert [verdict.failure().gate for verdict in verdicts] == [None, "E_live"]
+
+
 async def test_an_error_is_explained_with_its_file_line_and_move(pool):
     judgement = await jobs.judge(pool, TEMPLATE, faults("noodle-canvas")["buy-sound-throws"][1], 0)
     assert all(

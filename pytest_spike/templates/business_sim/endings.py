@@ -79,6 +79,10 @@ async def end_screen(table: Table, before: View | None) -> View:
         raise Fault("I_control", f"the game is {state.phase}, but restartBox is not an array [x, y, width, height]")
     view = await table.photograph(state)
     table.check_button(view, "restart")
+    if before and not table.gallery.stands_out(before, view):
+        later = await table.photograph(await table.peek(FPS, watched=FPS))
+        if not table.gallery.stands_still(before, view, later):
+            raise Fault("E_live", f"the game is {state.phase}, but no end screen appeared within 1 s")
     if before:
         had_dialog = any(warning.startswith("alert()") for warning in table.tab.warnings)
         table.gallery.check_ending(before, view, had_dialog=had_dialog)

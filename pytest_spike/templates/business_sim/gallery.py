@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from PIL import Image, ImageChops
+from PIL import Image, ImageChops, ImageFilter
 
 from pytest_spike.templates.business_sim import pixels
 from pytest_spike.templates.business_sim.design import Design
 from pytest_spike.templates.business_sim.gates import Fault
 from pytest_spike.templates.business_sim.pixels import Picture, alike, crop
-from pytest_spike.templates.business_sim.snapshot import HEIGHT, WIDTH, Snapshot
+from pytest_spike.templates.business_sim.snapshot import HEIGHT, WIDTH, Box, Snapshot
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,12 @@ class View:
 
 def _called(item: str | None) -> str:
     return item or "nothing"
+
+
+def _due_to_change(before: View, end: View) -> list[Box]:
+    names = [f"cell {cell}" for cell, item in enumerate(before.state.board) if item != end.state.board[cell]]
+    names += ["coins", *(name for name in before.state.boxes if name.startswith("order"))]
+    return [before.state.boxes[name] for name in names]
 
 
 class Gallery:
@@ -149,18 +155,26 @@ class Gallery:
             self._surprise = pixels.news(late, early)
             self._noise = ImageChops.lighter(early, late)
 
-    def check_ending(self, before: View, end: View, *, had_dialog: bool) -> None:
-        phase, button = end.state.phase, end.state.boxes["restart"]
+    def stands_out(self, before: View, end: View) -> bool:
+        """Whether more has changed at the end than the last move and the scenery explain."""
+        button, expected = end.state.boxes["restart"], _due_to_change(before, end)
         change = pixels.changed(before.picture, end.picture, pixels.STRONG)
-        moved = [f"cell {cell}" for cell, item in enumerate(before.state.board) if item != end.state.board[cell]]
-        moved += ["coins", *(name for name in before.state.boxes if name.startswith("order") and phase == "won")]
-        expected = [before.state.boxes[name] for name in moved]
         new_button = pixels.news(change, self._noise, expected, within=button) >= 30
         elsewhere = pixels.news(change, self._noise, [*expected, button])
         # An end screen may lie wholly over boxes that were to change anyway; a new button must then show it.
         covered = pixels.news(change, self._noise, within=button) >= 30 and elsewhere >= 80
-        if not (new_button or covered) and elsewhere < 80 + 2 * self._surprise:
-            raise Fault("E_live", f"the game is {phase}, but no end screen appeared within 1 s")
+        return new_button or covered or elsewhere >= 80 + 2 * self._surprise
+
+    def stands_still(self, before: View, end: View, later: View) -> bool:
+        """Whether something new stays in place while the scenery goes on, as a small banner does in falling snow."""
+        motion = pixels.changed(end.picture, later.picture, pixels.FAINT)
+        change = ImageChops.subtract(pixels.changed(before.picture, end.picture, pixels.STRONG), motion)
+        still = ImageChops.subtract(change, self._noise.filter(ImageFilter.MaxFilter(5)))
+        lasting = pixels.news(still, Image.new("L", still.size), _due_to_change(before, end))
+        return 4 * pixels.area(motion) >= pixels.area(self._noise) > 0 and lasting >= 300 + pixels.area(motion) / 50
+
+    def check_ending(self, before: View, end: View, *, had_dialog: bool) -> None:
+        phase, button = end.state.phase, end.state.boxes["restart"]
         if not pixels.is_drawn(end.picture, button):
             raise Fault("D_render", f"the game is {phase}, but nothing is drawn in restartBox {button}")
         self._endings[phase] = (end.picture, pixels.new_ink(before.picture, end.picture))
