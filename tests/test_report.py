@@ -113,6 +113,11 @@ def test_another_tools_file_reads_with_a_mark_crlf_and_blank_lines(report):
     assert result["models"][0]["cells"] == 2 and "repairs counted model calls" in str(result["notes"])
 
 
+def test_null_text_in_another_tools_record_is_no_text(report):
+    result = report(json.dumps(LEGACY | {"brief_variant": None, "reason": None}).encode())
+    assert result["models"][0]["cells"] == 1
+
+
 @pytest.mark.parametrize(
     ("content", "told"),
     [

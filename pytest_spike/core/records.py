@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 FORMAT = 1
 
 Source = Literal["real", "scripted", "synthetic"]
 Status = Literal["accept", "kill", "infra_fail", "skipped"]
 _Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Text = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)]
 _Count = Annotated[int, Field(ge=0)]
 
 
@@ -21,7 +22,7 @@ class RunRecord(BaseModel):
     run_id: str
     model: str
     stage: str | None = None
-    brief_variant: str = ""
+    brief_variant: _Text = ""
     pass_gate: bool
     repairs: _Count | None = None
     fail_stage: str | None = None
@@ -50,7 +51,7 @@ class RunRecord(BaseModel):
     cost_uncertain_yuan: _Amount = 0.0
     review_cost_yuan: _Amount | None = None
     fail_gate: str | None = None
-    reason: str = ""
+    reason: _Text = ""
     served_models: list[str] = []  # as the replies named themselves
     design_hash: str | None = None
     version_id: str | None = None

@@ -111,7 +111,6 @@ class State:
     freeze: rows.FreezeRow | None = None
     publish_failures: int = 0  # in a row
     ended: bool = True
-    last_row_at: datetime | None = None
     problems: list[str] = field(default_factory=list)  # lines that could not be read
 
     def __getitem__(self, run_id: str) -> CellState:
@@ -134,7 +133,6 @@ class State:
         self.in_flight.clear()
 
     def apply(self, row: Row) -> None:
-        self.last_row_at = row.ts
         match row:
             case rows.RequestRow():
                 self.in_flight[row.id] = row
