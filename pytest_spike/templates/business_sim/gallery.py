@@ -43,6 +43,7 @@ class Gallery:
         self._last: View | None = None
         self._last_coins: View | None = None
         self._cells: dict[int, dict[str | None, Picture]] = {cell: {} for cell in range(design.cells)}
+        self._empties: dict[int, list[Picture]] = {cell: [] for cell in range(design.cells)}
         self._slots: dict[int, dict[tuple[str, ...], Picture]] = {slot: {} for slot in range(design.order_slots)}
         self._items: dict[str, tuple[Picture, list[float]]] = {}
         self._noise = Image.new("L", (WIDTH, HEIGHT))
@@ -75,7 +76,9 @@ class Gallery:
         self.first, self._last = self.first or view, view
         for cell, item in enumerate(view.state.board):
             tile = self._cells[cell][item] = view.tile(f"cell {cell}")
-            if item and item not in self._items:
+            if not item:
+                self._empties[cell].append(tile)
+            elif item not in self._items:
                 self._items[item] = (tile, self._palette(cell, tile))
         for slot, entry in enumerate(view.state.orders):
             if entry and f"order {slot}" in view.settled:
@@ -115,7 +118,7 @@ class Gallery:
             if item == was and item in known:
                 continue
             where = f"cell {cell} {view.state.boxes[f'cell {cell}']}"
-            emptied = was and not item and None in known and pixels.lingers(known[None], known[was], tile)
+            emptied = was and not item and pixels.lingers(self._empties[cell], known[was], tile)
             if was and was != item and (emptied or alike(known[was], tile)):
                 yield Fault("E_live", f"{where} now holds {_called(item)}, but its picture still shows {was}")
             for other, seen in known.items():

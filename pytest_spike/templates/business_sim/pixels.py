@@ -96,10 +96,11 @@ def has_content(picture: Picture, box: Box) -> bool:
     return any(_has_edges(picture.crop(_corners(box, *insets))) for insets in ((4, corner), (corner, 4)))
 
 
-def lingers(empty: Picture, filled: Picture, now: Picture) -> bool:
-    """Whether what `filled` has over `empty` is still there, however it or its background has moved."""
-    if not empty.size == filled.size == now.size:
+def lingers(empties: list[Picture], filled: Picture, now: Picture) -> bool:
+    """Whether what `filled` has over an empty cell is still there, however it or its background has moved."""
+    if not (empties := [empty for empty in empties if empty.size == filled.size == now.size]):
         return False
+    empty = min(empties, key=lambda empty: area(changed(empty, filled, STRONG)))  # a message may cover the others
     item = changed(empty, filled, STRONG)
     kept = ImageChops.subtract(ImageChops.darker(item, changed(empty, now, STRONG)), changed(filled, now, PLAIN))
     return area(item) >= 40 and area(kept) >= 0.55 * area(item)
