@@ -73,6 +73,14 @@ async def test_a_good_game_is_accepted(pool, name, seed):
     assert judgement.screenshots.keys() == {"start", "middle", "won", "lost"}
 
 
+@pytest.mark.parametrize(
+    ("name", "fault", "gate"),
+    [("potion-stars", "last-cell-not-drawn", "D_render"), ("boba-tight", "exact-coins-refused", "F_wiring")],
+)
+async def test_neither_scenery_nor_a_quick_rent_hides_a_fault(pool, name, fault, gate):
+    assert (await jobs.judge(pool, TEMPLATE, faults(name)[fault][1], 0)).verdict.failure().gate == gate
+
+
 async def test_a_small_banner_in_falling_snow_is_an_end_screen_and_the_snow_alone_is_not(pool):
     broken = faults("herb-banner")["no-banner-for-a-loss"][1]
     verdicts = [(await jobs.judge(pool, TEMPLATE, files, 1000)).verdict for files in (game("herb-banner"), broken)]

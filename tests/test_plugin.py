@@ -353,6 +353,12 @@ def test_status_tells_a_dead_run_from_a_finished_one(project, provider):
     )
 
 
+def test_a_model_with_no_price_is_never_shown_as_free(project, provider):
+    project.configure(f'{QUICK}[models.mine]\nbase_url = "{provider.url}"')
+    assert "Spent an unknown sum" in project.pytest("--models", "mine", "--variants", "bread", "--n", 1).out
+    assert "cost unknown" in project.spike("status").out
+
+
 def slow_to_fail(request):
     """A game whose fault the judge takes some seconds to reach."""
     if not request.has_tools:

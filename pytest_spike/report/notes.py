@@ -71,7 +71,7 @@ def spending(summary: Summary) -> str:
     )
     unknown = sum(record.cost_yuan is None for model in summary.models for record in model.records)
     return (
-        f"Spent {yuan(known)} on the models"
+        f"Spent {'an unknown sum' if unknown and not known else yuan(known)} on the models"
         + f", {yuan(review)} on reviews and audits" * bool(review)
         + f", and at most {yuan(uncertain)} more on requests whose usage never arrived" * bool(uncertain)
         + f"; the cost of {count(unknown, 'cell')} is unknown" * bool(unknown)

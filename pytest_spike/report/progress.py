@@ -16,7 +16,7 @@ class Progress:
     passed: int
     infra_failed: int
     stages: dict[str, int]  # the cells in flight
-    spent_yuan: float
+    spent_yuan: float | None  # None: all that was bought has no price
     uncertain_yuan: float
     seconds_left: float
 
@@ -26,7 +26,9 @@ class Progress:
             f"{self.passed / self.done:.0%} pass" if self.done else "",
             f"{self.infra_failed} infra_fail" * bool(self.infra_failed),
             ", ".join(f"{stage} {cells}" for stage, cells in self.stages.items()),
-            yuan(self.spent_yuan) + f" (+{yuan(self.uncertain_yuan)} uncertain)" * bool(self.uncertain_yuan),
+            "cost " * (self.spent_yuan is None)
+            + yuan(self.spent_yuan)
+            + f" (+{yuan(self.uncertain_yuan)} uncertain)" * bool(self.uncertain_yuan),
             f"about {duration(self.seconds_left)} left" * bool(self.seconds_left),
         ]
         return " | ".join(filter(None, parts))
@@ -49,7 +51,7 @@ def progress(batch: Batch, now: datetime, *, alive: bool) -> Progress:
         passed=results["accept"],
         infra_failed=results["shelved"],
         stages=dict(Counter(cell.entry.doing for cell in cells if cell.entry.doing and alive)),
-        spent_yuan=state.total.known or 0,
+        spent_yuan=state.total.known or (None if state.unpriced else 0),
         uncertain_yuan=state.total.uncertain,
         seconds_left=left,
     )

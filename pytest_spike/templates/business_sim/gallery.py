@@ -1,6 +1,7 @@
 """What the screenshots so far have shown, and what the next one must therefore show."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -46,6 +47,7 @@ class Gallery:
         self._empties: dict[int, list[Picture]] = {cell: [] for cell in range(design.cells)}
         self._slots: dict[int, dict[tuple[str, ...], Picture]] = {slot: {} for slot in range(design.order_slots)}
         self._items: dict[str, tuple[Picture, list[float]]] = {}
+        self._inks: dict[str, list[int]] = defaultdict(list)  # for each view of an item, the least that it covered
         self._noise = Image.new("L", (WIDTH, HEIGHT))
         self._surprise = 0.0  # how much moves to new places by itself, as snow does
         self._endings: dict[str, tuple[Picture, Picture]] = {}
@@ -74,12 +76,18 @@ class Gallery:
 
     def add(self, view: View) -> None:
         self.first, self._last = self.first or view, view
+        inks: dict[str, int] = {}
         for cell, item in enumerate(view.state.board):
             tile = self._cells[cell][item] = view.tile(f"cell {cell}")
             if not item:
                 self._empties[cell].append(tile)
-            elif item not in self._items:
+                continue
+            if item not in self._items:
                 self._items[item] = (tile, self._palette(cell, tile))
+            if (ink := pixels.ink(self._empties[cell], tile, pixels.STRONG)) is not None:
+                inks[item] = min(ink, inks.get(item, ink))
+        for item, ink in inks.items():
+            self._inks[item].append(ink)
         for slot, entry in enumerate(view.state.orders):
             if entry and f"order {slot}" in view.settled:
                 self._slots[slot][tuple(sorted(entry.order.requires))] = view.tile(f"order {slot}")
@@ -128,18 +136,20 @@ class Gallery:
                     )
             if not item:
                 continue
-            bold = item in self._items and self._items[item][1]
-            if (
-                bold
-                and None in known
-                and known[None].size == tile.size
-                and not pixels.changed(known[None], tile, 20).getbbox()
-            ):
+            if self._is_missing(item, cell, tile):
                 yield Fault("D_render", f"{where} holds {item}, but nothing is drawn there")
             for other, seen in firsts.items():
                 if other != item and alike(seen, tile):
                     yield Fault("D_render", f"the items {item} and {other} look the same on the board")
             firsts.setdefault(item, tile)
+
+    def _is_missing(self, item: str, cell: int, tile: Picture) -> bool:
+        """Whether an item that is bold elsewhere adds nothing here, or only as much as a few specks of scenery."""
+        if item not in self._items or not self._items[item][1]:
+            return False
+        earlier = self._inks[item]  # one view alone may have had a message over it
+        specks = min(min(earlier) / 8, tile.width * tile.height / 50) if len(earlier) > 1 else 0
+        return (ink := pixels.ink(self._empties[cell], tile, 20)) is not None and ink <= specks
 
     def lookalikes(self) -> list[tuple[str, str | None]]:
         """Pairs so similar that only animation may have told them apart, most similar first."""

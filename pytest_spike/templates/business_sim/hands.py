@@ -106,8 +106,11 @@ def _purchases(design: Design, amount: int, room: int) -> list[int] | None:
     return baskets.get(amount)
 
 
-async def spend_to(table: Table, amounts: Iterable[int], *, keep_free: int = 0, seconds: float = 180) -> bool:
-    """Buy, and let rent be paid, until the coins are one of `amounts`."""
+async def spend_to(
+    table: Table, amounts: Iterable[int], *, keep_free: int = 0, seconds: float = 180, moves_after: int = 0
+) -> bool:
+    """Buy, and let rent be paid, until the coins are one of `amounts`, with time for some moves before a rent."""
+    spare = 0.3 + min(moves_after * player.MOVE_SECONDS, table.design.economy.rent_every / 3)
     wanted, give_up = sorted(amounts, reverse=True), table.clock + seconds
     while (at := table.position).coins not in wanted:
         if table.clock > give_up or not wanted or at.coins < wanted[-1]:
@@ -115,7 +118,7 @@ async def spend_to(table: Table, amounts: Iterable[int], *, keep_free: int = 0, 
         room, dearest = at.board.count(None) - keep_free, by_price(table.design)[-1]
         baskets = (_purchases(table.design, at.coins - amount, min(room, _BASKET)) for amount in wanted[:8])
         basket = next(filter(None, baskets), None)
-        if basket and not player.rent_within(table.design, at, len(basket) / 2 + 0.3):
+        if basket and not player.rent_within(table.design, at, len(basket) * player.MOVE_SECONDS + spare):
             await table.play(Buy(basket[-1]))
         elif room > _BASKET and at.coins - wanted[0] > _BASKET * table.design.supplies[dearest].cost:
             await table.play(Buy(dearest))

@@ -96,6 +96,11 @@ def has_content(picture: Picture, box: Box) -> bool:
     return any(_has_edges(picture.crop(_corners(box, *insets))) for insets in ((4, corner), (corner, 4)))
 
 
+def ink(empties: list[Picture], tile: Picture, level: int) -> int | None:
+    """How many pixels set `tile` apart from the picture of its empty cell that is most like it."""
+    return min((area(changed(empty, tile, level)) for empty in empties[-6:] if empty.size == tile.size), default=None)
+
+
 def lingers(empties: list[Picture], filled: Picture, now: Picture) -> bool:
     """Whether what `filled` has over an empty cell is still there, however it or its background has moved."""
     if not (empties := [empty for empty in empties if empty.size == filled.size == now.size]):

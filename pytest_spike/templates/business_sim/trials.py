@@ -224,17 +224,15 @@ async def last_coins(table: Table) -> None:
     design, order = table.design, by_price(table.design)
     cheapest, dearest = (design.supplies[order[end]].cost for end in (0, -1))
     await table.fresh()
-    exact = await hands.spend_to(table, [cheapest], keep_free=1)
+    exact = await hands.spend_to(table, [cheapest], keep_free=1, moves_after=3)
     if exact and cheapest < dearest:
         await table.play(Buy(order[-1]))
     if exact:
         await table.play(Buy(order[0]))
     if None not in table.state.board or not exact:
         await table.fresh()
-    if (
-        not await hands.spend_to(table, range(max(0, dearest - 8), dearest), keep_free=1)
-        and table.state.coins >= dearest
-    ):
+    await hands.spend_to(table, range(max(0, dearest - 8), dearest), keep_free=1, moves_after=1)
+    if table.state.coins >= dearest:
         raise OutOfReach
     await table.play(Buy(order[-1]))
 

@@ -1,0 +1,39 @@
+const D={"title": "\u8857\u89d2\u5976\u8336\u94fa", "cells": 9, "orderSlots": 1, "items": [{"id": "tea", "name": "\u7ea2\u8336", "color": "hsl(0,70%,48%)"}, {"id": "milk", "name": "\u9c9c\u5976", "color": "hsl(137,70%,62%)"}, {"id": "pearl", "name": "\u73cd\u73e0", "color": "hsl(274,70%,48%)"}, {"id": "lemon", "name": "\u67e0\u6aac", "color": "hsl(51,70%,62%)"}, {"id": "ice", "name": "\u51b0\u5757", "color": "hsl(188,70%,48%)"}, {"id": "taro", "name": "\u828b\u6ce5", "color": "hsl(325,70%,62%)"}, {"id": "mt", "name": "\u5976\u8336", "color": "hsl(102,70%,48%)"}, {"id": "bb", "name": "\u6ce2\u9738", "color": "hsl(239,70%,62%)"}, {"id": "lt", "name": "\u67e0\u8336", "color": "hsl(16,70%,48%)"}, {"id": "il", "name": "\u51b0\u67e0", "color": "hsl(153,70%,62%)"}, {"id": "tm", "name": "\u828b\u5976", "color": "hsl(290,70%,48%)"}, {"id": "big", "name": "\u5168\u5bb6\u798f", "color": "hsl(67,70%,62%)"}], "supplies": [{"item": "tea", "cost": 1}, {"item": "milk", "cost": 2}, {"item": "pearl", "cost": 2}, {"item": "lemon", "cost": 2}, {"item": "ice", "cost": 1}, {"item": "taro", "cost": 3}], "recipes": [{"inputs": ["tea", "milk"], "output": "mt"}, {"inputs": ["mt", "pearl"], "output": "bb"}, {"inputs": ["tea", "lemon"], "output": "lt"}, {"inputs": ["lt", "ice"], "output": "il"}, {"inputs": ["taro", "milk"], "output": "tm"}, {"inputs": ["bb", "tm"], "output": "big"}], "orders": [{"id": "o0", "requires": ["mt"], "reward": 8, "patience": 12}, {"id": "o1", "requires": ["bb"], "reward": 13, "patience": 15}, {"id": "o2", "requires": ["il"], "reward": 11, "patience": 15}, {"id": "o3", "requires": ["tm", "lt"], "reward": 18, "patience": 18}, {"id": "o4", "requires": ["big"], "reward": 25, "patience": 20}], "economy": {"startCoins": 16, "targetCoins": 75, "rent": 3, "rentEvery": 5}};
+const IT=Object.fromEntries(D.items.map(i=>[i.id,i])),E=D.economy;let S,ac;
+function beep(f){try{ac=ac||new AudioContext();const o=ac.createOscillator(),g=ac.createGain();o.frequency.value=f;g.gain.setValueAtTime(.1,ac.currentTime);g.gain.exponentialRampToValueAtTime(.001,ac.currentTime+.2);o.connect(g).connect(ac.destination);o.start();o.stop(ac.currentTime+.2)}catch(e){}}
+function reset(phase){S={phase,time:0,coins:E.startCoins,cells:Array(D.cells).fill(null),orders:Array(D.orderSlots).fill(null),wait:Array.from({length:D.orderSlots},(_,i)=>.4+i*.6),rentAt:E.rentEvery};fx('reset')}
+const recipe=(a,b)=>D.recipes.find(r=>r.inputs[0]===a&&r.inputs[1]===b||r.inputs[0]===b&&r.inputs[1]===a);
+function match(o){const used=[];for(const id of o.requires){const k=S.cells.findIndex((c,j)=>c===id&&!used.includes(j));if(k<0)return null;used.push(k)}return used}
+function buy(i){if(S.phase!=='playing')return;const s=D.supplies[i],free=S.cells.map((c,j)=>c?-1:j).filter(j=>j>=0);
+if(S.coins<s.cost)return fx('toast','金币不足！');if(!free.length)return fx('toast','工作台已经放满啦！');
+const k=free[0];S.coins-=s.cost;S.cells[k]=s.item;beep(440);fx('buy',k,s.cost,i)}
+function merge(a,b){if(S.phase!=='playing'||a===b||!S.cells[a])return;const r=recipe(S.cells[a],S.cells[b]);
+if(r){S.cells[a]=null;S.cells[b]=r.output;beep(660);fx('merge',b);fx('toast','合成了 '+IT[r.output].name+'！')}else{if(!S.cells[b]){S.cells[b]=S.cells[a];S.cells[a]=null;fx('move')}else fx('toast','这两样不能合成')}}
+function serve(i){const o=S.orders[i];if(S.phase!=='playing'||!o)return;const u=match(o);if(!u)return fx('toast','还缺少材料哦～');
+u.forEach(k=>S.cells[k]=null);S.coins+=o.reward;S.orders[i]=null;S.wait[i]=1;beep(880);fx('serve',i,o.reward);if(S.coins>=E.targetCoins)end('won')}
+function end(p){S.phase=p;fx('end')}
+function tick(dt){if(S.phase!=='playing')return;S.time+=dt;
+if(S.time>=S.rentAt){S.rentAt+=E.rentEvery;if(S.coins<E.rent)return end('lost');S.coins-=E.rent;fx('rent');fx('toast','支付房租 -'+E.rent)}
+S.orders.forEach((o,i)=>{if(o){o.left-=dt;if(o.left<=0){S.orders[i]=null;S.wait[i]=1;fx('toast','客人等不及走了…');fx('order')}}
+else if((S.wait[i]-=dt)<=0){const d=D.orders[Math.random()*D.orders.length|0];S.orders[i]={...d,left:d.patience};fx('order',i)}})}
+function snap(b){return{phase:S.phase,time:S.time,coins:S.coins,cells:S.cells.map((item,i)=>({item,box:b('c',i)})),supplies:D.supplies.map((s,i)=>({item:s.item,box:b('s',i)})),orders:S.orders.map((o,i)=>o&&{id:o.id,left:o.left,box:b('o',i)}),coinsBox:b('coins',''),startBox:S.phase==='ready'?b('btn',''):null,restartBox:S.phase==='won'||S.phase==='lost'?b('btn',''):null}}
+const book=()=>D.recipes.map(r=>r.inputs.map(i=>IT[i].name).join('+')+'→'+IT[r.output].name);
+const $=i=>document.getElementById(i),box=(k,i)=>{const r=$(k+i)?.getBoundingClientRect();return r?[r.x,r.y,r.width,r.height]:null};
+function tmp(c,t,x,y,ms){const e=document.createElement('div');e.className=c;e.textContent=t;if(x!=null){e.style.left=x+'px';e.style.top=y+'px'}document.body.append(e);setTimeout(()=>e.remove(),ms);return e}
+function fl(k,i,t){const b=box(k,i);tmp('fl',t,b[0]+b[2]/2-20,b[1]+b[3]/2,1200)}
+function burst(k,i){const b=box(k,i);for(let n=0;n<12;n++)tmp('fl','•',b[0]+b[2]/2,b[1]+b[3]/3,700).animate([{},{transform:`translate(${Math.cos(n)*90}px,${Math.sin(n)*90}px)`}],700)}
+function modal(){const p=S.phase;$('modal').style.display=p==='playing'?'none':'grid';$('modal').innerHTML=p==='playing'?'':`<div><h2>${p==='ready'?D.title:p==='won'?'恭喜通关！':'小店破产了'}</h2><p>金币 ${S.coins} / ${E.targetCoins}</p><button id=btn>${p==='ready'?'开始营业':'再来一局'}</button></div>`;if($('btn'))$('btn').onclick=again}
+const hud=()=>`目标 ${E.targetCoins} · ${Math.ceil(S.rentAt-S.time)}秒后交租 ${E.rent}`;
+const it=(id,c='')=>id?`<div class="it ${c}" style="background:radial-gradient(circle at 30% 25%,#fff9,transparent 45%),${IT[id].color}">${IT[id].name}</div>`:'';
+document.querySelector('h1').textContent=D.title;$('book').innerHTML='<b>配方</b><br>'+book().join('<br>');const again=()=>reset('playing');
+const card=o=>o?`<b>顾客订单 · ${o.reward} 金币</b><br>${o.requires.map(x=>it(x)).join('')}<div class=bar></div>`:'等待顾客…';
+function bars(){$('hud').textContent=hud();S.orders.forEach((o,i)=>{if(o)$('o'+i).querySelector('.bar').style.width=o.left/o.patience*100+'%'})}
+function fx(k,a,b){if(k==='toast'){document.querySelector('.toast')?.remove();return void tmp('toast',a,null,null,2000)}
+render(k==='buy'||k==='merge'?a:-1);if(k==='buy')fl('c',a,'-'+b);if(k==='merge')burst('c',a);if(k==='serve'){fl('o',a,'+'+b);burst('o',a)}if(k==='rent')fl('coins','','-'+E.rent);if(k==='end'||k==='reset')modal()}
+window.spike={snapshot:()=>snap(box)};
+
+$('board').innerHTML=Array.from({length:D.cells},(_,i)=>`<div id=c${i} class=cell></div>`).join('');$('orders').innerHTML='<div id=o0 onclick=serve(0)></div>';$('shop').innerHTML=D.supplies.map((s,i)=>`<button id=s${i} onclick=buy(${i}) class=sup>${IT[s.item].name}<br>${s.cost} 元</button>`).join('');
+[...$('board').children].forEach((c,i)=>{c.ondragstart=e=>{e.dataTransfer.setData('text/plain',i);e.dataTransfer.effectAllowed='move';setTimeout(()=>c.classList.add('sel'),0)};c.ondragend=()=>[...$('board').children].forEach(x=>x.className='cell');c.ondragover=e=>{e.preventDefault();c.classList.add('hint')};c.ondragleave=()=>c.classList.remove('hint');c.ondrop=e=>{e.preventDefault();merge(+e.dataTransfer.getData('text/plain'),i)}});
+function render(){S.cells.forEach((c,i)=>{const e=$('c'+i);if(e._v!==c){e._v=c;e.innerHTML=it(c,'pop');e.draggable=!!c}});const o=S.orders[0],e=$('o0');if(e._v!==o){e._v=o;e.innerHTML=card(o)}e.className='ord '+(o?match(o)?'ok':'':'no');D.supplies.forEach((s,i)=>$('s'+i).classList.toggle('poor',S.coins<s.cost));
+const t='¥ '+S.coins;if($('coins').textContent!==t){$('coins').textContent=t;$('coins').animate([{},{transform:'scale(1.25)'},{}],300)}}
+reset('playing');let last=Date.now();setInterval(()=>{const n=Date.now();tick((n-last)/1000);last=n;bars()},100);
