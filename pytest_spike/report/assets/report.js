@@ -29,7 +29,7 @@ function charts() {
     row(model.name, model.row[column], span('bar', 0, (model[field] ?? 0) / largest(field)), lines(field, largest(field))));
   const failures = model => Object.values(model.systems).reduce((a, b) => a + b, 0);
   const most = Math.max(1, ...ranked.map(failures));
-  const stack = (model, from = 0) => Object.entries(model.systems).map(([system, times]) =>
+  const stack = (model, from = 0) => Object.entries(model.systems).sort().reverse().map(([system, times]) =>
     span('part', from, from += times / most, Object.hasOwn(SYSTEMS, system) ? SYSTEMS[system] : SYSTEMS.none));
   return [
     h('div.card.chart', {}, h('h2', {}, 'Pass rate, with its 95% interval'),
