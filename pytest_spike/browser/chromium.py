@@ -16,7 +16,7 @@ from pytest_spike.browser.proxy import Proxy
 from pytest_spike.browser.tab import HEIGHT, WIDTH, Tab
 from pytest_spike.core.errors import InfraFault
 from pytest_spike.core.package import Files
-from pytest_spike.core.text import one_line
+from pytest_spike.core.text import SECRET_WORDS, one_line
 
 T = TypeVar("T")
 
@@ -54,7 +54,6 @@ _FLAGS = (
     "--disable-threaded-animation",
     f"--disable-features={','.join(_FEATURES_OFF)}",
 )
-_SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD")
 _HAS_GLYPHS = """text => {
   const pen = new OffscreenCanvas(40, 40).getContext('2d');
   const look = letter => { pen.reset(); pen.font = '30px sans-serif'; pen.fillText(letter, 4, 30);
@@ -134,7 +133,7 @@ class Chromium:
                         executable_path=path,
                         args=flags,
                         chromium_sandbox=self._sandboxed,
-                        env={k: v for k, v in os.environ.items() if not any(w in k.upper() for w in _SECRET_WORDS)},
+                        env={k: v for k, v in os.environ.items() if not any(w in k.upper() for w in SECRET_WORDS)},
                         handle_sigint=False,  # Ctrl-C is the engine's to handle
                         timeout=60_000,
                     )

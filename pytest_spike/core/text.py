@@ -8,6 +8,8 @@ from collections.abc import Iterable
 
 from pydantic import ValidationError
 
+SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD")  # in the name of an environment variable
+
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 

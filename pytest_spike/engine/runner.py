@@ -20,7 +20,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from pytest_spike.core.errors import InfraFault, Refusal
-from pytest_spike.core.text import nearest, one_line, problems, redact, well_formed
+from pytest_spike.core.text import SECRET_WORDS, nearest, one_line, problems, redact, well_formed
 from pytest_spike.core.usage import Usage
 from pytest_spike.core.verdict import Verdict
 from pytest_spike.engine import evidence
@@ -33,7 +33,6 @@ SIGNATURE = "async def run_one(*, game_id, brief, model, cfg) -> dict"
 
 _Count = Annotated[int, Field(ge=0)]
 _Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-_SECRET = ("KEY", "TOKEN", "SECRET", "PASSWORD")
 _log: ContextVar[Path | None] = ContextVar("log", default=None)
 
 
@@ -140,7 +139,7 @@ def printing_to_cells() -> Iterator[None]:
 
 
 def _keys() -> list[str]:
-    named = (os.environ[name] for name in os.environ if name.upper().endswith(_SECRET))
+    named = (os.environ[name] for name in os.environ if name.upper().endswith(SECRET_WORDS))
     return [value for value in named if len(value) > 11]
 
 
