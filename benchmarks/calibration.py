@@ -6,11 +6,12 @@ import re
 import time
 from statistics import fmean
 
-from pytest_spike import templates
-from pytest_spike.templates import jobs
+from pytest_spike.judging.judge import Judge
+from pytest_spike.judging.workers import local_pool
+from pytest_spike.templates import registry
 from tests.support import GAME_NAMES, faults, game
 
-TEMPLATE = templates.get("business-sim")
+TEMPLATE = registry.get("business-sim")
 
 
 async def judge_all(cases):
@@ -18,13 +19,13 @@ async def judge_all(cases):
     waiting, results = list(cases), []
 
     async def one_browser():
-        pool = jobs.local_pool(1)
+        pool = local_pool(1)
         try:
             while waiting:
                 name, label, files, seed = waiting.pop(0)
                 started = time.monotonic()
-                verdict = (await jobs.judge(pool, TEMPLATE, files, seed, range(3))).verdict
-                gate = (verdict.failure().gate or "").partition(".")[0]
+                verdict = (await Judge(pool, TEMPLATE, 3).judge(files, seed)).verdict
+                gate = (verdict.failed_gate or "").partition(".")[0]
                 results.append((label, gate, time.monotonic() - started))
                 if gate not in (label["gates"] if label else [""]):
                     print(f"{name}, seed {seed}: {verdict.reasons or 'accepted'}", flush=True)

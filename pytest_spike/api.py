@@ -5,11 +5,11 @@ import logging
 from pytest_spike.core.config import BatchConfig
 from pytest_spike.core.errors import SpikeError
 from pytest_spike.core.records import RunRecord
-from pytest_spike.engine import plan, runner
-from pytest_spike.engine.batch import Batch
-from pytest_spike.engine.listener import Listener
-from pytest_spike.report.files import Reporter
-from pytest_spike.templates.jobs import local_pool
+from pytest_spike.generators import function
+from pytest_spike.judging.workers import local_pool
+from pytest_spike.listener import Listener
+from pytest_spike.planning import plan
+from pytest_spike.run.batch import Batch
 
 __all__ = ["BatchConfig", "RunRecord", "SpikeError", "run_matrix"]
 
@@ -17,6 +17,8 @@ _log = logging.getLogger("pytest_spike")
 
 
 class _Logging(Listener):
+    """Says it on the `pytest_spike` logger."""
+
     def say(self, text: str) -> None:
         _log.info(text)
 
@@ -24,16 +26,17 @@ class _Logging(Listener):
         _log.warning(text)
 
 
-async def run_matrix(cfg: BatchConfig, run_one: runner.RunOne | None = None) -> list[RunRecord]:
+async def run_matrix(cfg: BatchConfig, run_one: function.RunOne | None = None) -> list[RunRecord]:
     """Run the cells that have no record yet, write the reports, and return the new records in plan order.
 
     `run_one` replaces the built-in agent. Raises `SpikeError` if the run is refused before it spends anything.
     """
+    runner = None
     if run_one is not None:
-        runner.check(run_one, getattr(run_one, "__name__", repr(run_one)))
-    planned, listener = plan.make(cfg, None if run_one is None else ""), _Logging()
-    batch = Batch(planned, planned.cells, local_pool(planned.limits.browsers), listener, run_one)
-    result = await batch.run(Reporter(planned, listener))
+        runner = plan.Runner(function.name_of(run_one), binds=False)
+        function.check(run_one, runner.name)
+    planned, listener = plan.make(cfg, runner), _Logging()
+    result = await Batch(planned, planned.cells, local_pool(planned.limits.browsers), listener, run_one).run()
     for outcome in result.outcomes.values():
         if outcome.status == "infra_fail":
             listener.warn(f"{outcome.run_id}: {outcome.message}")

@@ -18,12 +18,12 @@ _ON: dict[str, Any] = {"action": "store_true"}
 FLAGS: dict[str, dict[str, Any]] = {
     "models": _LIST
     | {"help": "the models to compare, by spaces or commas; `demo` needs no key. Without it nothing is spent"},
-    "variants": _LIST | {"help": "the briefs: food fruit coffee bread dessert, or the config's (default: those five)"},
+    "variants": _LIST | {"help": "the briefs, of the template or the config (default: the template's)"},
     "n": {"type": int, "metavar": "N", "help": "repeats of each variant (default 6)"},
     "out": {"metavar": "FILE", "help": "the records; its stem is the batch id (default results/spike-runs.jsonl)"},
     "prefix": {"type": _text, "metavar": "TEXT", "help": "the start of each run_id (default feie)"},
     "template": {"metavar": "NAME", "help": "the genre (default business-sim)"},
-    "max-tokens": {"type": int, "metavar": "N", "help": "of one reply (default 16000)"},
+    "max-tokens": {"type": int, "metavar": "N", "help": "of one reply (default: the model's own cap, or 16000)"},
     "thinking-budget": {
         "type": int,
         "metavar": "N",

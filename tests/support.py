@@ -10,10 +10,10 @@ from pathlib import Path
 
 import psutil
 
-from pytest_spike.demo import script
 from pytest_spike.demo.endpoint import Answer, Endpoint
-from pytest_spike.engine.evidence import load_game
 from pytest_spike.llm.profiles import BUILT_IN
+from pytest_spike.pipeline.evidence import load_game
+from pytest_spike.templates.business_sim import demo
 
 ROOT = Path(__file__).parent.parent
 GAMES = ROOT / "tests" / "games"
@@ -49,7 +49,7 @@ def write(path, content):
 
 
 def design_for(request):
-    return script.design(script.THEMES[0], random.Random(request.run_id))
+    return demo.design(demo.THEMES[0], random.Random(request.run_id))
 
 
 def hopeless(request):
@@ -63,7 +63,7 @@ def competent(request):
     """A sound design and a game that works, in two replies."""
     if not request.has_tools:
         return Answer(json.dumps(design_for(request)))
-    return Answer("", [*(write(path, content) for path, content in script.game_files().items()), FINISH])
+    return Answer("", [*(write(path, content) for path, content in demo.ShopDemo().files().items()), FINISH])
 
 
 class Provider(Endpoint):
@@ -153,7 +153,8 @@ class Project:
     def configure(self, toml):
         tables = "\n".join(f"[tool.spike.{line[1:]}" if line.startswith("[") else line for line in toml.splitlines())
         # The development tools' own plugins would only slow each start.
-        ini = 'testpaths = ["spike_tests"]\naddopts = "-p no:hypothesispytest -p no:anyio"'
+        unloaded = " ".join(f"-p no:{name}" for name in ("hypothesispytest", "anyio", "timeout", "rerunfailures"))
+        ini = f'testpaths = ["spike_tests"]\naddopts = "{unloaded}"'
         self.write("pyproject.toml", f"[tool.pytest.ini_options]\n{ini}\n{tables}\n")
 
     def start(self, *args, program="pytest"):

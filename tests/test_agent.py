@@ -5,10 +5,10 @@ import json
 
 import pytest
 
-from pytest_spike.agent.conversation import json_in
-from pytest_spike.agent.workspace import ToolError, Workspace
-from pytest_spike.demo import script
 from pytest_spike.demo.endpoint import Answer
+from pytest_spike.generators.agent.conversation import json_in
+from pytest_spike.generators.agent.workspace import ToolError, Workspace
+from pytest_spike.templates.business_sim import demo
 from tests.support import CHECK, FINISH, QUICK, competent, design_for, hopeless, reply_with, stream, write
 
 both = pytest.mark.parametrize("api", ["chat", "messages"])
@@ -26,7 +26,7 @@ def stages(project):
 async def test_a_failed_check_is_repaired_and_the_play_has_another_seed(run, provider, project):
     def turns(request):
         if request.turn == 0:
-            files = script.game_files()
+            files = demo.ShopDemo().files()
             files["game.js"] = files["game.js"].replace("(now - lastFrame) / 1000", "1 / 60")
             return Answer("", [*itertools.starmap(write, files.items()), CHECK])
         assert "C_frame" in request.said[-1]
@@ -58,7 +58,7 @@ async def test_a_failed_check_is_repaired_and_the_play_has_another_seed(run, pro
 
 
 @both
-async def test_one_fix_round_then_a_kill_and_r11_history_is_only_appended_to(run, provider, project, api):
+async def test_one_fix_round_then_a_kill_and_history_is_only_appended_to(run, provider, project, api):
     project.configure(f'{QUICK}[models.v4-flash]\napi = "{api}"')
     [record] = (await run()).new_records
     assert (record.decision, record.fail_stage, record.fail_gate, record.model_calls, record.repairs) == (
@@ -103,7 +103,7 @@ async def test_without_the_design_stage_the_builder_writes_the_design(run, provi
     assert stages(project)[0] == (0, "design", "skip")
 
 
-async def test_r2_a_model_that_only_talks_is_reminded_and_then_stuck(run, provider):
+async def test_a_model_that_only_talks_is_reminded_and_then_stuck(run, provider):
     provider.script = builder(lambda request: Answer(f"Thought {request.turn}"))
     [record] = (await run()).new_records
     assert (record.fail_stage, record.fail_system, record.finished, record.model_calls) == (
@@ -122,7 +122,7 @@ async def test_when_turns_run_out_the_files_are_judged_as_they_stand(run, provid
 
 
 @both
-async def test_r6_cut_off_arguments_are_never_run_or_sent_back(run, provider, project, api):
+async def test_cut_off_arguments_are_never_run_or_sent_back(run, provider, project, api):
     def cut(handler, request):
         if request.has_tools and not request.turn:
             events = provider.events(request)

@@ -9,14 +9,14 @@ import socket
 import psutil
 import pytest
 
-from pytest_spike import templates
 from pytest_spike.browser.discovery import MARKER
 from pytest_spike.core.errors import InfraFault
-from pytest_spike.engine.evidence import load_game
-from pytest_spike.templates import jobs
+from pytest_spike.judging.judge import Judge
+from pytest_spike.pipeline.evidence import load_game
+from pytest_spike.templates import registry
 from tests.support import edited, faults, game
 
-TEMPLATE = templates.get("business-sim")
+TEMPLATE = registry.get("business-sim")
 
 
 def with_script(code, files=None):
@@ -28,8 +28,8 @@ def early_fault():
 
 
 async def gate_of(pool, files, tries=1):
-    judgement = await jobs.judge(pool, TEMPLATE, files, 0, range(tries))
-    return judgement.verdict.failure().gate, judgement
+    judgement = await Judge(pool, TEMPLATE, tries).judge(files, 0)
+    return judgement.verdict.failed_gate, judgement
 
 
 @contextlib.contextmanager
@@ -135,7 +135,7 @@ def own_browser():
 
 @pytest.mark.parametrize("tries", [1, 2])
 async def test_a_killed_browser_is_never_the_games_fault(pool, tries):
-    await pool.run({"kind": "describe", "text": ""})
+    await Judge(pool, TEMPLATE).describe_browser("")
     judging = asyncio.create_task(gate_of(pool, faults("fruit-svg")["one-recipe-wrong"][1], tries))
     await asyncio.sleep(1)
     own_browser().kill()
@@ -147,7 +147,7 @@ async def test_a_killed_browser_is_never_the_games_fault(pool, tries):
 
 
 async def test_a_starved_page_is_not_a_hung_one(pool):
-    await pool.run({"kind": "describe", "text": ""})
+    await Judge(pool, TEMPLATE).describe_browser("")
     judging = asyncio.create_task(gate_of(pool, faults("fruit-svg")["one-recipe-wrong"][1]))
     await asyncio.sleep(1.5)
     pages = [child for child in own_browser().children(True) if "--type=renderer" in " ".join(child.cmdline())]
@@ -171,14 +171,14 @@ async def test_a_starved_page_is_not_a_hung_one(pool):
     ],
 )
 def test_a_bad_package_is_refused_without_a_browser(extra, cause):
-    reason = TEMPLATE.inspect(game("fruit-svg") | extra, 0).verdict.reasons[0]
+    reason = TEMPLATE.inspect(game("fruit-svg") | extra).reasons[0]
     assert reason.startswith("structure") and cause in reason
 
 
 def test_a_package_at_the_limits_is_played():
     files = game("fruit-svg") | {f"{n}.txt": b"" for n in range(60)}
     files["big.txt"] = b"x" * (2**21 - sum(map(len, files.values())))
-    assert len(files) == 64 and TEMPLATE.inspect(files, 0) is None
+    assert len(files) == 64 and TEMPLATE.inspect(files) is None
 
 
 def test_nothing_is_read_through_a_link(tmp_path):
@@ -187,3 +187,15 @@ def test_nothing_is_read_through_a_link(tmp_path):
     (tmp_path / "game" / "index.html").symlink_to(tmp_path / "secret")
     files, problem = load_game(tmp_path / "game")
     assert files == {} and "link" in problem
+
+
+async def test_a_renderer_that_is_killed_again_and_again_is_never_the_games_fault(pool):
+    await Judge(pool, TEMPLATE).describe_browser("")
+    judging = asyncio.create_task(gate_of(pool, game("fruit-svg"), tries=3))
+    while not (await asyncio.wait([judging], timeout=1.5))[0]:
+        for child in own_browser().children(True):
+            with contextlib.suppress(psutil.Error):
+                if "--type=renderer" in " ".join(child.cmdline()):
+                    child.kill()
+    with pytest.raises(InfraFault, match=r"killed from outside|browser was lost"):
+        await judging

@@ -4,12 +4,13 @@ import json
 
 import pytest
 
-from pytest_spike import templates
-from pytest_spike.templates import jobs
+from pytest_spike.judging.judge import Judge
+from pytest_spike.templates import registry
 from pytest_spike.templates.business_sim import gates
 from tests.support import GAME_NAMES, GAMES, ROOT, faults, game
 
-TEMPLATE = templates.get("business-sim")
+TEMPLATE = registry.get("business-sim")
+PROMPTS = ROOT / "pytest_spike" / "templates" / "business_sim" / "prompts"
 ONE_FAULT_EACH = {
     "structure": "noodle-canvas/pair-has-two-recipes",
     "A_boot": "fruit-svg/start-coins-differ",
@@ -48,7 +49,7 @@ def test_every_fault_applies(name):
 @pytest.mark.parametrize(("gate", "fault"), ONE_FAULT_EACH.items())
 async def test_a_fault_fails_its_own_gate_and_no_other(pool, gate, fault):
     name, _, fault = fault.partition("/")
-    verdict = (await jobs.judge(pool, TEMPLATE, faults(name)[fault][1], 0)).verdict
+    verdict = (await Judge(pool, TEMPLATE).judge(faults(name)[fault][1], 0)).verdict
     layer = verdict.layer
     failed = [result.gate for result in layer.gate_results if result.passed is False]
     failed += [f"{key}.{c.name}" for key, rich in layer.rich_game_gates.items() for c in rich.checks if c.ok is False]
@@ -68,7 +69,7 @@ async def test_a_fault_fails_its_own_gate_and_no_other(pool, gate, fault):
     ],
 )
 async def test_a_good_game_is_accepted(pool, name, seed):
-    judgement = await jobs.judge(pool, TEMPLATE, game(name), seed)
+    judgement = await Judge(pool, TEMPLATE).judge(game(name), seed)
     assert judgement.verdict.pass_gate, judgement.verdict.reasons
     assert judgement.screenshots.keys() == {"start", "middle", "won", "lost"}
 
@@ -78,17 +79,17 @@ async def test_a_good_game_is_accepted(pool, name, seed):
     [("potion-stars", "last-cell-not-drawn", "D_render"), ("boba-tight", "exact-coins-refused", "F_wiring")],
 )
 async def test_neither_scenery_nor_a_quick_rent_hides_a_fault(pool, name, fault, gate):
-    assert (await jobs.judge(pool, TEMPLATE, faults(name)[fault][1], 0)).verdict.failure().gate == gate
+    assert (await Judge(pool, TEMPLATE).judge(faults(name)[fault][1], 0)).verdict.failed_gate == gate
 
 
 async def test_a_small_banner_in_falling_snow_is_an_end_screen_and_the_snow_alone_is_not(pool):
     broken = faults("herb-banner")["no-banner-for-a-loss"][1]
-    verdicts = [(await jobs.judge(pool, TEMPLATE, files, 1000)).verdict for files in (game("herb-banner"), broken)]
-    assert [verdict.failure().gate for verdict in verdicts] == [None, "E_live"]
+    verdicts = [(await Judge(pool, TEMPLATE).judge(files, 1000)).verdict for files in (game("herb-banner"), broken)]
+    assert [verdict.failed_gate for verdict in verdicts] == [None, "E_live"]
 
 
 async def test_an_error_is_explained_with_its_file_line_and_move(pool):
-    judgement = await jobs.judge(pool, TEMPLATE, faults("noodle-canvas")["buy-sound-throws"][1], 0)
+    judgement = await Judge(pool, TEMPLATE).judge(faults("noodle-canvas")["buy-sound-throws"][1], 0)
     assert all(
         part in judgement.verdict.reasons[0] for part in ("TypeError", "sound.js:", "shop.js:", "clicked supply")
     )
@@ -96,7 +97,7 @@ async def test_an_error_is_explained_with_its_file_line_and_move(pool):
 
 async def test_the_same_seed_gives_the_same_play(pool):
     files = faults("fruit-svg")["one-recipe-wrong"][1]
-    first, again, other = [await jobs.judge(pool, TEMPLATE, files, seed) for seed in (5, 5, 6)]
+    first, again, other = [await Judge(pool, TEMPLATE).judge(files, seed) for seed in (5, 5, 6)]
     assert (first.verdict, first.moves) == (again.verdict, again.moves)
     assert first.moves[1:] != other.moves[1:]
     assert "failure" in first.screenshots
@@ -114,4 +115,4 @@ def test_spike_judge_prints_a_verdict_a_line_and_keeps_evidence(project):
 
 
 def test_the_documented_contract_is_the_one_that_models_are_given():
-    assert (ROOT / "docs" / "contract.md").read_text("utf-8") == (TEMPLATE.prompts / "contract.md").read_text("utf-8")
+    assert (ROOT / "docs" / "contract.md").read_text("utf-8") == (PROMPTS / "contract.md").read_text("utf-8")

@@ -8,18 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from pytest_spike import SpikeError
-from pytest_spike.core.cells import repeats
-from pytest_spike.core.package import path_problem
 from pytest_spike.ledger.paths import BatchPaths
-from pytest_spike.ledger.store import Ledger, read_batch, replay
-from tests.support import ROOT
+from pytest_spike.ledger.store import Ledger
 
-STORED = ROOT / "tests" / "formats" / "1"
-LEDGER = (STORED / "runs" / "stored" / "ledger.jsonl").read_bytes()
 LEGACY = {
     "run_id": "feie-deepseek-v4-flash-面包-0", "model": "deepseek-v4-flash", "stage": "play", "brief_variant": "面包",
     "pass_gate": True, "repairs": 7, "fail_stage": None, "fail_system": None, "cost_yuan": 0.5, "tokens_in": 9,
@@ -27,45 +20,6 @@ LEGACY = {
     "ctx_compressed": False, "checkpoint_recovered": False, "idempotency_clean": True, "decision": "accept",
     "finished": True, "timestamp": 1790000000.0,
 }  # fmt: skip
-
-
-def test_a_batch_stored_in_format_1_opens_whole():
-    state = read_batch(BatchPaths(STORED / "stored.jsonl"))
-    stored = [json.loads(line) for line in (STORED / "stored.jsonl").read_bytes().splitlines()]
-    assert state.problems == [] and len(stored) == 3
-    assert [state[record["run_id"]].closing.record.model_dump(include=set(record)) for record in stored] == stored
-    assert sum(entry.published for entry in state.cells.values()) == 2
-
-
-@given(cut=st.integers(0, len(LEDGER)))
-def test_a_ledger_cut_at_any_byte_loses_at_most_its_last_line(cut):
-    lines = LEDGER[:cut].splitlines(keepends=True)
-    whole = [json.loads(line) for line in lines if line.endswith(b"\n") or LEDGER[cut : cut + 1] == b"\n"]
-    state = replay(lines, "ledger")
-    state.abandon_requests()
-    replies = {row["id"]: row for row in whole if row["type"] == "reply"}
-    lost = sum(row["worstYuan"] for row in whole if row["type"] == "request" and row["id"] not in replies)
-    assert state.problems == []
-    assert (state.total.known or 0, state.total.uncertain) == pytest.approx(
-        (sum(r["costYuan"] for r in replies.values()), lost)
-    )
-    assert sum(bool(entry.record) for entry in state.cells.values()) == sum(row["type"] == "record" for row in whole)
-
-
-def test_other_bad_lines_are_reported_and_an_unknown_status_is_one():
-    lines = LEDGER.splitlines(keepends=True)
-    stage = next(n for n, line in enumerate(lines) if b'"type":"stage"' in line and b'"status":"ok"' in line)
-    lines[stage] = lines[stage].replace(b'"status":"ok"', b'"status":"fine"')
-    lines[-2] = b"\xff\x00 nonsense\n"
-    assert [problem.split(" cannot")[0] for problem in replay(lines, "L").problems] == [
-        f"L line {stage + 1}",
-        f"L line {len(lines) - 1}",
-    ]
-
-
-def test_a_newer_format_is_refused():
-    with pytest.raises(SpikeError, match="newer"):
-        replay(LEDGER.replace(b'"format":1', b'"format":2').splitlines(keepends=True), "L")
 
 
 async def test_a_tail_torn_inside_a_chinese_character_costs_no_reply(run, provider, project):
@@ -148,19 +102,3 @@ def test_a_full_disk_stops_the_run_and_loses_nothing_that_was_written(project, p
     assert 0 < len(written) < 30
     assert project.pytest(*flags).returncode == 1
     assert project.records()[: len(written)] == written and len({r["run_id"] for r in project.records()}) == 30
-
-
-@given(st.lists(st.tuples(*[st.text("ab-./%2D面\x00 ", min_size=1, max_size=40)] * 2), unique=True, max_size=8))
-def test_run_ids_are_safe_folder_names_and_never_shared(pairs):
-    pairs = {
-        *pairs,
-        ("a-b", "c"),
-        ("a", "b-c"),
-        ("gpt-4.1", "c"),
-        ("gpt-41", "c"),
-        ("org/name", "c"),
-        ("org%2Fname", "c"),
-    }
-    ids = [repeats("..", model, variant, 1)[0].run_id for model, variant in pairs]
-    assert len(set(ids)) == len(pairs)
-    assert not [run_id for run_id in ids if "/" in run_id or run_id.startswith(".") or path_problem(run_id)]

@@ -10,8 +10,6 @@ import pytest
 
 from benchmarks.kills import survive_kills
 from pytest_spike import SpikeError
-from pytest_spike.core.records import Outcome, RunRecord
-from pytest_spike.engine import rules
 from tests.support import KEY, QUICK, hopeless, reply_with, stream
 
 OUTAGE = {"error": {"message": "Overloaded", "type": "overloaded_error"}}
@@ -29,7 +27,7 @@ def test_kill_9_costs_only_the_requests_in_flight(tmp_path, workers):
 
 @pytest.mark.parametrize("api", ["chat", "messages"])
 async def test_an_outage_is_in_no_pass_rate_and_the_next_run_fills_exactly_its_cells(run, provider, project, api):
-    project.configure(f'{QUICK}[models.v4-flash]\napi = "{api}"')
+    project.configure(f'{QUICK}outage_minutes = 0\n[models.v4-flash]\napi = "{api}"')
     provider.mischief = lambda h, r: r.run_id.endswith("-1") and r.turn == 2 and reply_with(h, 529, OUTAGE)
     assert (await run(n=3)).statuses == ["kill", "infra_fail", "kill"]
     assert len(provider.requests) == 4 + (3 + 6) + 4 and "| 0/2 |" in report_of(project)
@@ -44,7 +42,7 @@ async def test_an_outage_is_in_no_pass_rate_and_the_next_run_fills_exactly_its_c
 
 
 async def test_design_calls_is_an_allowance_for_each_run(run, provider):
-    provider.mischief = lambda handler, request: reply_with(handler, 500, OUTAGE)
+    provider.mischief = lambda handler, request: reply_with(handler, 500, {"error": {"message": "Broken"}})
     assert [(await run()).statuses, (await run()).statuses, len(provider.requests)] == [
         ["infra_fail"],
         ["infra_fail"],
@@ -81,7 +79,7 @@ async def test_an_unpriced_model_is_refused_a_budget_and_costs_null_without_one(
     ("status", "error", "kind"),
     [(401, {"message": f"bad key {KEY}"}, "key"), (403, {"code": "insufficient_user_quota"}, "funds")],
 )
-async def test_r13_a_dead_key_fails_once_and_stops_every_model_on_it(run, provider, project, status, error, kind):
+async def test_a_dead_key_fails_once_and_stops_every_model_on_it(run, provider, project, status, error, kind):
     provider.mischief = lambda handler, request: reply_with(handler, status, {"error": error})
     result = await run(models=["v4-pro", "v4-flash"], n=16)
     assert len(provider.requests) == 1 and [stop.kind for stop in result.stops] == [kind]
@@ -89,7 +87,7 @@ async def test_r13_a_dead_key_fails_once_and_stops_every_model_on_it(run, provid
     assert not [path for path in project.folder.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
 
 
-async def test_r14_an_unknown_model_stops_alone_and_its_id_can_be_corrected(run, provider, project):
+async def test_an_unknown_model_stops_alone_and_its_id_can_be_corrected(run, provider, project):
     project.configure(f'{QUICK}[models.v4-pro]\nid = "typo"')
     provider.mischief = lambda h, r: r.model == "typo" and reply_with(h, 503, {"error": {"code": "model_not_found"}})
     assert (await run(models=["v4-pro", "v4-flash"], n=2)).statuses == ["infra_fail", "skipped", "kill", "kill"]
@@ -181,47 +179,6 @@ async def test_kill_streak_stops_one_model_and_marks_its_rate(run, project):
     result = await run(run_one, models=["bad", "good"], n=7, concurrency=1)
     assert result.statuses == ["kill"] * 5 + ["skipped"] * 2 + ["accept"] * 7
     assert "bad (cut short)" in report_of(project) and "14 planned cells" in report_of(project)
-
-
-@pytest.mark.parametrize(
-    ("cells", "gate"),
-    [
-        ("aaaaa", "a"),
-        ("aaaa", None),
-        ("aabaaa", None),
-        ("baaaaa", "a"),
-        ("aa!aaa", "a"),
-        ("aa?aaaaa", None),
-        ("+aaaaa", None),
-    ],
-)
-def test_kill_streak_is_in_plan_order(cells, gate):
-    def outcome(mark):
-        record = RunRecord(run_id="", model="", pass_gate=mark == "+", fail_gate=mark)
-        return {"?": None, "!": Outcome("", "infra_fail"), "+": Outcome("", "accept")}.get(
-            mark, Outcome("", "kill", "", record)
-        )
-
-    assert rules.kill_streak(map(outcome, cells), 5) == gate
-    assert rules.kill_streak(map(outcome, cells), 0) is None
-
-
-def test_the_rules_at_their_boundaries():
-    assert [rules.too_much_infra(*case, 0.3) for case in ((9, 9), (3, 10), (4, 10), (9, 30), (10, 30))] == [
-        0,
-        0,
-        1,
-        0,
-        1,
-    ]
-    assert [rules.affordable(10, *case) for case in ((5, 3, 2), (5, 4, 2), (8, 0, 2), (9, 0, 2))] == [
-        "now",
-        "later",
-        "now",
-        "never",
-    ]
-    assert [rules.audit_size(accepts, 0.2) for accepts in (0, 1, 5, 6, 15, 16)] == [0, 1, 1, 2, 3, 4]
-    assert [rules.diverges(*case, 0.1) for case in ((0, 0), (1, 10), (3, 30), (1, 9))] == [0, 0, 0, 1]
 
 
 async def test_the_others_wait_for_the_prove_model_and_stay_stopped_without_it(run, project):

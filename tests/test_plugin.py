@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import select
 import signal
 import socket
@@ -16,8 +17,8 @@ import junitparser
 import psutil
 import pytest
 
-from pytest_spike.demo import script
 from pytest_spike.demo.endpoint import Answer
+from pytest_spike.templates.business_sim import demo
 from tests.support import KEY, QUICK, ROOT, Project, competent, hopeless, reply_with, survivors, wait_until, write
 
 modes = pytest.mark.parametrize("workers", [[], ["-n", "2"]], ids=["alone", "xdist"])
@@ -212,6 +213,7 @@ def test_tests_are_reported_as_their_cells_end(mine):
     ("flags", "test", "calls"),
     [
         (["-k", "not 面包"], "", ["feie-good-咖啡-0"]),
+        (["-k", "bread"], "", ["feie-good-面包-0"]),
         (["--collect-only"], "", []),
         (["--setup-plan"], "", []),
         ([], "@pytest.mark.skip", []),
@@ -271,7 +273,9 @@ def test_in_a_project_that_does_not_use_it_the_plugin_loads_and_writes_nothing(t
     (tmp_path / "spike_tests" / "test_games.py").unlink()
     (tmp_path / "pyproject.toml").unlink()
     project.write(conftest, FOREIGN)
-    check = "import sys\ndef test_light():\n    assert not {'pydantic', 'httpx', 'playwright'} & sys.modules.keys()"
+    check = (
+        "import sys\ndef test_light():\n    assert not {'pydantic', 'httpx', 'playwright', 'rich'} & sys.modules.keys()"
+    )
     project.write("deep/er/test_light.py", check)
     assert project.pytest(*flags).returncode == 0
     assert {path.name for path in tmp_path.iterdir()} <= {
@@ -303,11 +307,11 @@ def under_way(project, provider, *flags):
 
 
 @modes
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "sigterm"])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=["ctrl-c", "sigterm", "hang-up"])
 def test_a_signal_lets_replies_land_and_leaves_nothing_behind(project, provider, workers, how):
     provider.latency = 1.5
     process, family = under_way(project, provider, "--n", 30, *workers)
-    (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)  # a terminal sends Ctrl-C to the whole group
+    (os.kill if how == signal.SIGTERM else os.killpg)(process.pid, how)  # a terminal signals the whole group
     done = project.finish(process)
     assert done.returncode == 2 and "Traceback" not in done.out, done.out
     assert list(outcomes(project).values()) == [["Skipped"]] * 30
@@ -363,7 +367,7 @@ def slow_to_fail(request):
     """A game whose fault the judge takes some seconds to reach."""
     if not request.has_tools:
         return hopeless(request)
-    files = script.game_files()
+    files = demo.ShopDemo().files()
     files["game.js"] = files["game.js"].replace("    state.board = board;\n", "")
     return Answer("", [*(write(*entry) for entry in files.items())])
 
@@ -375,7 +379,7 @@ def test_a_killed_worker_fails_no_cell(project, provider, restarts):
         project, provider, "--n", 4, "-n", 2, "--max-iters", 1, "--min-pass-rate", 0, f"--max-worker-restart={restarts}"
     )
     wait_until(lambda: any(row["stage"] == "callback" for row in project.ledger("stage")))
-    next(child for child in psutil.Process(process.pid).children() if child.children()).kill()
+    next(child for child in psutil.Process(process.pid).children() if "-c" in child.cmdline()).kill()
     done = project.finish(process)
     assert [record["fail_gate"] for record in project.records()] == ["tripleLink.orderConsumes"] * 4, done.out
     if restarts:
@@ -432,11 +436,11 @@ def test_progress_is_a_live_line_on_a_terminal(project, provider):
             seen += os.read(master, 65536) if select.select([master], [], [], 0.1)[0] else b""
     os.close(master)
     os.close(slave)
-    assert b"\rspike: 0/2 done | " in seen and b" left\x1b8" in seen
+    assert re.search(rb"\nspike: 0/2 done \| [^\n]* left *\x1b\[1G\x1b\[1A", seen)
 
 
 def test_progress_is_plain_lines_in_a_log(project, provider):
-    project.write("conftest.py", "import pytest_spike.plugin.live as live\nlive.LOG_SECONDS = 0.3")
+    project.write("conftest.py", "import pytest_spike.plugin.status_line as live\nlive.LOG_SECONDS = 0.3")
     provider.mischief = lambda handler, request: (
         len(provider.requests) == 1 and reply_with(handler, 429, {}, **{"retry-after": "2"})
     )

@@ -9,10 +9,11 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from pytest_spike.browser.discovery import MARKER
+from pytest_spike.browser.discovery import MARKER, BrowserFacts
 from pytest_spike.cli import main
-from pytest_spike.engine import machine
-from pytest_spike.templates.jobs import LocalSeat
+from pytest_spike.judging.jobs import JobResult
+from pytest_spike.judging.workers import LocalWorker
+from pytest_spike.preflight import machine
 from tests.support import KEY, reply_with
 
 
@@ -73,7 +74,7 @@ def test_disk_memory_and_load(preflight, monkeypatch, target, name, value, code,
         ),
         ("[models.mine]", ["--models", "mine"], 0, "warn   mine has no price"),
         ("", ["--budget", "0.1"], 0, "over what is left of the budget"),
-        ("", ["--n", "500"], 0, "over limits.batch_minutes"),
+        ("", [], 0, "set batch_minutes = 60 under [tool.spike.limits]"),
         ("", ["--out", "pyproject.toml/x.jsonl"], 4, "pyproject.toml/x.jsonl"),
         ("", ["--budget", "9", "--runner", "mine:run_one"], 0, "only stops new cells"),
     ],
@@ -108,9 +109,9 @@ def test_missing_glyphs_are_a_warning(preflight, project):
 @pytest.mark.parametrize("sandboxed", [True, False])
 def test_it_says_when_the_sandbox_is_off(preflight, monkeypatch, sandboxed):
     async def describe(self, job):
-        return {"version": "1", "fonts": True, "sandboxed": sandboxed}
+        return JobResult(facts=BrowserFacts(version="1", has_glyphs=True, sandboxed=sandboxed))
 
-    monkeypatch.setattr(LocalSeat, "run", describe)
+    monkeypatch.setattr(LocalWorker, "run", describe)
     assert ("games run without it" in preflight()[1]) != sandboxed
 
 

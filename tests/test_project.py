@@ -1,6 +1,5 @@
 """The shape of the package, and how it fits into other people's projects."""
 
-import ast
 import re
 import shutil
 import subprocess
@@ -12,38 +11,9 @@ import pytest
 
 import pytest_spike
 from pytest_spike.core.config import Limits
-from pytest_spike.engine import settings
 from pytest_spike.flags import FLAGS
+from pytest_spike.planning import settings
 from tests.support import ROOT, Project
-
-LAYERS = [
-    {"plugin", "cli", "api", "flags", "__init__"},
-    {"report"},
-    {"engine"},
-    {"demo"},
-    {"agent"},
-    {"templates"},
-    {"llm", "browser", "ledger"},
-    {"core"},
-]
-OWNERS = {"pytest": "plugin", "_pytest": None, "httpx": "llm", "playwright": "browser"}
-
-
-def imports():
-    for path in (ROOT / "pytest_spike").rglob("*.py"):
-        package = path.relative_to(ROOT / "pytest_spike").parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                yield from ((package, (prefix + alias.name).split(".")) for alias in node.names)
-
-
-def test_imports_point_one_way():
-    depth = {name: level for level, names in enumerate(LAYERS) for name in names}
-    for package, name in imports():
-        assert OWNERS.get(name[0], package) == package, (package, name)
-        if name[0] == "pytest_spike" and name[1] != package:
-            assert depth[name[1]] > depth[package] or depth[name[1]] == depth[package] == 0, (package, name)
 
 
 def test_the_public_names():

@@ -11,26 +11,30 @@ from typing import get_args
 
 import pytest
 
-from pytest_spike.browser import player
-from pytest_spike.browser.pool import Pool
+from pytest_spike.browser import standalone
 from pytest_spike.core.judgement import Judgement
+from pytest_spike.core.package import version_id
 from pytest_spike.demo.endpoint import Answer
+from pytest_spike.judging.jobs import JobResult
+from pytest_spike.judging.judge import Judge
+from pytest_spike.judging.pool import Pool
+from pytest_spike.judging.workers import LocalWorker
 from pytest_spike.ledger.rows import Stage
+from pytest_spike.pipeline.evidence import load_game
+from pytest_spike.templates import registry
 from pytest_spike.templates.business_sim import gates
-from pytest_spike.templates.jobs import LocalSeat
 from tests.support import GAME_NAMES, QUICK, competent, design_for, game, reply_with, wait_until, write
 from tests.test_report import buy_something
 
 
-class TrustingSeat(LocalSeat):
+class TrustingWorker(LocalWorker):
     """Accepts every game unplayed, since the boundaries below need dozens of accepts. Postcheck is real."""
 
     async def run(self, job):
-        if job["kind"] != "judge":
+        if job.kind != "judge":
             return await super().run(job)
-        return Judgement(
-            verdict=gates.verdict(set(), None), seed=job["seed"], screenshots={"middle": b"png"}
-        ).model_dump()
+        accept = Judgement(verdict=gates.verdict(set(), None), seed=job.seed, screenshots={"middle": b"png"})
+        return JobResult(judgement=accept)
 
 
 @pytest.fixture
@@ -45,7 +49,7 @@ def publish(run, provider):
             return Answer(json.dumps({"findings": [{"severity": severity, "text": "no"}] * bool(severity)}))
 
         provider.script, pool = script, Pool()
-        pool.add(TrustingSeat())
+        pool.add(TrustingWorker())
         return await run(pool=pool, **{"reviewer": "v4-pro", "auditor": "Opus", "publish": True} | flags)
 
     return publish
@@ -93,7 +97,7 @@ async def test_the_demo_goes_through_all_twelve_stages_and_its_feed_plays_from_a
 
 async def test_every_calibration_game_boots_in_the_player_and_a_broken_one_does_not(pool):
     async def problem(files):
-        return (await pool.run({"kind": "boot", "files": {"index.html": player.page(files, "</script>")}}))["problem"]
+        return await Judge(pool, registry.get("business-sim")).boot_problem(standalone.page(files, "</script>"))
 
     assert [await problem(game(name)) for name in GAME_NAMES] == [None] * len(GAME_NAMES)
     assert "nope" in await problem({"index.html": b"<script>nope</script>"})
@@ -161,10 +165,10 @@ async def test_a_game_that_fails_postcheck_is_withdrawn(publish, project):
     )
 
 
-async def test_a_standing_p0_uses_the_fix_round_and_blocks_publishing_but_not_the_pass(publish, project, provider):
+async def test_a_standing_p0_blocks_publishing_but_takes_neither_the_pass_nor_the_fix_round(publish, project, provider):
     [record] = (await publish(lambda model, run_id: "P0")).new_records
     assert record.pass_gate and feed(project) == {} and "P0" in project.ledger("stage")[-1]["data"]["reason"]
-    assert [row["round"] for row in project.ledger("verdict")] == [1]
+    assert [row["round"] for row in project.ledger("verdict")] == [0]
     own = [charge for charge in provider.bill if charge.request.model == "deepseek-v4-flash"]
     assert record.tokens_out == sum(charge.output for charge in own) and record.review_cost_yuan > 0
 
@@ -215,3 +219,15 @@ def test_killed_between_accept_and_publish_a_rerun_publishes(project):
     project.finish(process)
     assert feed(project, "demo") == {}
     assert project.pytest(*flags).returncode == 0 and len(feed(project, "demo")) == 3
+
+
+async def test_a_fix_that_only_a_reviewer_asked_for_cannot_lose_the_accept(publish, project):
+    def breaks_it(request):
+        if request.turn:
+            return Answer("", [write("design.json", "{}"), ("finish", {})])
+        return Answer("", [write("design.json", json.dumps(design_for(request))), *competent(request).calls])
+
+    [record] = (await publish(lambda *_: "P1", breaks_it, do_design=False, publish=False)).new_records
+    kept = load_game(project.folder / "results" / record.evidence / "game")[0]
+    assert record.pass_gate and version_id(kept) == record.version_id and record.design_hash
+    assert [row["decision"] for row in project.ledger("verdict")] == ["fix", "accept"]

@@ -1,6 +1,7 @@
 """A generator of the user's."""
 
 import asyncio
+import json
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,8 @@ import sys
 import pytest
 
 from pytest_spike import BatchConfig, RunRecord, SpikeError, run_matrix
-from pytest_spike.engine import runner
+from pytest_spike.cli import main
+from pytest_spike.generators import function
 from tests.support import ROOT, faults
 
 ACCEPT = {"last_verdict": {"decision": "accept", "layerResults": {"L1": {"passed": True}}}}
@@ -128,13 +130,13 @@ def test_a_bad_runner_is_refused(tmp_path, monkeypatch, spec, told):
     (tmp_path / "agent.py").write_text("async def run_one(brief): ...\ndef plain(**_): ...")
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(SpikeError) as refusal:
-        runner.load(spec)
+        function.load(spec)
     assert told in str(refusal.value)
 
 
 def test_the_documented_example_works_with_and_without_pytest(project):
     shutil.copy(ROOT / "docs" / "examples" / "my_agent.py", project.folder)
-    shutil.copytree(ROOT / "tests" / "games" / "fruit-svg", project.folder / "game")
+    shutil.copytree(ROOT / "tests" / "games" / "grill-canvas", project.folder / "game")
     code = "import runpy, sys; runpy.run_path('my_agent.py', run_name='__main__'); assert 'pytest' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", code], cwd=project.folder, capture_output=True, text=True)
     assert done.returncode == 0 and "True" in done.stdout, done.stderr
@@ -150,3 +152,41 @@ def test_the_documented_example_works_with_and_without_pytest(project):
         "--out=results/mine.jsonl",
     )
     assert done.returncode == 0 and "1 already measured" in done.out
+
+
+def test_a_runner_is_found_from_a_subfolder(project):
+    project.write("mine.py", f"async def run_one(**_):\n    return {ACCEPT}")
+    project.folder, root = project.folder / "spike_tests", project.folder
+    assert project.pytest("--runner", "mine:run_one", "--models", "m", "--n", 1).returncode == 0
+    assert (root / "results" / "spike-runs.jsonl").exists()
+
+
+async def test_overlapping_batches_each_keep_their_own_prints_and_leave_the_process_as_it_was(config, tmp_path):
+    first_is_over, streams = asyncio.Event(), (sys.stdout, sys.stderr)
+
+    async def run_one(*, game_id, brief, model, cfg):
+        await (first_is_over.wait() if model == "b" else asyncio.sleep(0.2))
+        print("said by", model)
+        return ACCEPT
+
+    async def batch(name):
+        await run_matrix(config(models=[name], out_path=f"{name}.jsonl"), run_one)
+        first_is_over.set()
+
+    await asyncio.gather(batch("a"), batch("b"))
+    assert sorted(path.read_text() for path in tmp_path.rglob("transcript.txt")) == ["said by a\n", "said by b\n"]
+    assert (sys.stdout, sys.stderr) == streams
+
+
+@pytest.mark.parametrize(
+    ("second", "rows"),
+    [({}, 1), ({"variants": ["food"], "game_id_prefix": "p"}, 1), ({"max_iters": 5}, 2), ({"runner": "other"}, 2)],
+)
+async def test_without_their_ledgers_records_are_pooled_only_if_made_alike(config, tmp_path, capsys, second, rows):
+    for name, flags in (("a", {}), ("b", dict(second))):
+        run_one = returning(ACCEPT)
+        run_one.__name__ = flags.pop("runner", "mine")
+        await run_matrix(config(out_path=f"{name}.jsonl", **flags), run_one)
+    shutil.rmtree(tmp_path / "runs")
+    main(["report", "--in", "a.jsonl", "b.jsonl", "--json"])
+    assert len(json.loads(capsys.readouterr().out)["models"]) == rows

@@ -13,7 +13,7 @@ concurrency:
 jobs:
   compare:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 360  # keep limits.batch_minutes under this, so that a run pauses before it is killed
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

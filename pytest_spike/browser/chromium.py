@@ -1,29 +1,22 @@
-"""One contained Chromium, and the watchdog that tells a game's hang from a starved machine."""
+"""One contained Chromium."""
 
 import asyncio
 import contextlib
 import os
-import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-import psutil
-from playwright.async_api import Browser, CDPSession, Error, Page, Playwright, async_playwright
+from playwright.async_api import Browser, Error, Playwright, async_playwright
 
-from pytest_spike.browser.discovery import CURE, MARKER, NoBrowser, candidates
-from pytest_spike.browser.faults import Mishap, PageFault
+from pytest_spike.browser.discovery import CURE, MARKER, BrowserFacts, NoBrowser, candidates
 from pytest_spike.browser.proxy import Proxy
 from pytest_spike.browser.tab import HEIGHT, WIDTH, Tab
+from pytest_spike.browser.watchdog import STARVED_SECONDS, Watchdog
 from pytest_spike.core.errors import InfraFault
 from pytest_spike.core.package import Files
 from pytest_spike.core.text import SECRET_WORDS, one_line
 
 T = TypeVar("T")
-
-HANG_CPU_SECONDS = 6
-SILENT_SECONDS = 7
-STARVED_SECONDS = 120
-MEMORY_BYTES = 1500 * 2**20
 
 _FEATURES_OFF = (
     # From Playwright's own list, which this one replaces.
@@ -71,14 +64,15 @@ class Chromium:
         self._browser: Browser | None = None
         self._sandboxed = False
 
-    async def describe(self, text: str) -> dict[str, str | bool]:
+    async def describe(self, text: str) -> BrowserFacts:
         """Start the browser, and say what it is and whether it has glyphs for `text`."""
 
         async def ask(tab: Tab) -> bool:
             return bool(await tab.page.evaluate(_HAS_GLYPHS, text))
 
         fonts = await self.play({}, ask)
-        return {"version": (await self._started()).version, "sandboxed": self._sandboxed, "fonts": fonts}
+        browser = await self._started()
+        return BrowserFacts(version=browser.version, sandboxed=self._sandboxed, has_glyphs=fonts)
 
     async def play(self, files: Files, use: Callable[[Tab], Awaitable[T]]) -> T:
         """Run `use` on a tab in a fresh context that can reach `files` and nothing else."""
@@ -96,8 +90,9 @@ class Chromium:
                 page = await context.new_page()
                 tab = await Tab.attach(page)
                 monitor = await browser.new_browser_cdp_session()
+                await monitor.send("Target.setDiscoverTargets", {"discover": True})  # to hear how a page died
             try:
-                return await _watch(use(tab), tab, page, monitor)
+                return await Watchdog(tab, monitor).watch(use(tab))
             finally:
                 async with asyncio.timeout(10):
                     await context.close()
@@ -142,53 +137,3 @@ class Chromium:
                 else:
                     return self._browser
         raise NoBrowser(f"No browser: {failure}. {CURE}")
-
-
-async def _renderers(monitor: CDPSession) -> tuple[float, int, bool]:
-    """The CPU seconds and memory of the browser's pages, and whether all of them are asleep."""
-    listing = await asyncio.wait_for(monitor.send("SystemInfo.getProcessInfo"), STARVED_SECONDS)
-    cpu, memory, asleep = 0.0, 0, True
-    for entry in listing["processInfo"]:
-        if entry["type"] == "renderer":
-            with contextlib.suppress(psutil.Error):
-                process = psutil.Process(entry["id"])
-                cpu += entry["cpuTime"]
-                memory = max(memory, process.memory_info().rss)
-                asleep &= process.status() == psutil.STATUS_SLEEPING
-    return cpu, memory, asleep
-
-
-async def _watch(work: Awaitable[T], tab: Tab, page: Page, monitor: CDPSession) -> T:
-    """Playwright's timeouts do not cover a looping page. A hang is measured in the page's CPU time, not in ours."""
-    task = asyncio.ensure_future(work)
-    crashed = asyncio.Event()
-    page.on("crash", lambda _: crashed.set())
-    calls, since, cpu_then, silent, cpu_at_start = -1, 0.0, 0.0, 0.0, None
-    try:
-        while not crashed.is_set():
-            await asyncio.wait([task], timeout=0.25)
-            if task.done():
-                if not isinstance(task.exception(), Error):
-                    return task.result()
-                await asyncio.sleep(0.25)  # a crash is announced after the call that it broke
-                if not crashed.is_set():
-                    return task.result()
-            cpu, memory, asleep = await _renderers(monitor)
-            cpu_at_start = cpu if cpu_at_start is None else cpu_at_start
-            if tab.calls != calls:
-                calls, since, cpu_then, silent = tab.calls, time.monotonic(), cpu, 0.0
-            silent = silent + 0.25 if asleep else 0.0
-            if memory > MEMORY_BYTES:
-                raise PageFault(f"the page took more than {MEMORY_BYTES // 2**20} MB of memory")
-            if cpu - cpu_then > HANG_CPU_SECONDS:
-                raise PageFault("the page hangs: a script never returns (an endless loop, or a loop of dialogs)")
-            if cpu - cpu_at_start > 30 + 3 * tab.played:
-                raise PageFault("the page all but hangs: it needs over 3 s of CPU for each second of play")
-            if silent > SILENT_SECONDS:
-                raise Mishap("the page hangs: it stopped answering")
-            if time.monotonic() - since > STARVED_SECONDS:
-                raise InfraFault("the machine is too busy to run the browser")
-        raise Mishap("the page crashed, most likely out of memory")
-    finally:
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)

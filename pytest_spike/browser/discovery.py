@@ -4,6 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from pytest_spike.core.errors import InfraFault
 
 MARKER = "--spike-owner"  # on a browser's command line, so that preflight can tell whose it is
@@ -25,13 +27,24 @@ class NoBrowser(InfraFault):
     """No browser can be started, so trying again is no use."""
 
 
+class BrowserFacts(BaseModel):
+    """What a browser that has started says of itself."""
+
+    version: str
+    sandboxed: bool
+    has_glyphs: bool  # for the text that it was asked about
+
+
 def candidates(playwrights: str) -> list[str]:
     """The browsers to try, best first: the setting alone, else a headless shell, Playwright's own, the system's."""
-    if chosen := os.environ.get(SETTING):
-        if found := shutil.which(chosen):
-            return [found]
-        raise NoBrowser(f"No browser: {SETTING} is {chosen}, which is not a program. Correct or unset it.")
+    chosen = os.environ.get(SETTING)
+    if chosen:
+        program = shutil.which(chosen)
+        if not program:
+            raise NoBrowser(f"No browser: {SETTING} is {chosen}, which is not a program. Correct or unset it.")
+        return [program]
     paths = [*map(shutil.which, _SHELLS), playwrights, *map(shutil.which, _NAMES), *map(os.path.expandvars, _PLACES)]
-    if existing := [path for path in paths if path and Path(path).is_file()]:
-        return existing
-    raise NoBrowser(f"No browser: no Chromium or Chrome was found. {CURE}")
+    existing = [path for path in paths if path and Path(path).is_file()]
+    if not existing:
+        raise NoBrowser(f"No browser: no Chromium or Chrome was found. {CURE}")
+    return existing

@@ -5,8 +5,8 @@ class PageFault(Exception):
     """The game broke its page: an uncaught error, a missing script, a hang, too much memory."""
 
 
-class Mishap(Exception):
-    """The page crashed or fell silent. The machine may be to blame, so it is the game's only if it happens again."""
+class PageCrash(Exception):
+    """The page crashed or fell silent. That is the game's doing only if it happens again at the same step."""
 
 
 class StalePicture(Exception):

@@ -46,7 +46,8 @@ class Mouse:
             await asyncio.gather(*sends, self._release())
             return
         await asyncio.gather(*sends)
-        if data := await self._dragged_data():
+        data = await self._dragged_data()
+        if data:
             await asyncio.gather(*(self._drag_event(kind, end, data) for kind in ("dragEnter", "dragOver")))
             await self._drag_event("drop", end, data)
         else:
@@ -99,7 +100,7 @@ class Mouse:
         return self._tab.send("Input.dispatchKeyEvent", type="keyUp")
 
     async def _frames(self, number: int) -> None:
-        await self._tab.step(number, watched=number * self.watched, snapshot=False)
+        await self._tab.step(number, watched=number if self.watched else 0, snapshot=False)
 
     async def _dragged_data(self) -> dict[str, Any] | None:
         try:

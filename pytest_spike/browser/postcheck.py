@@ -1,19 +1,18 @@
-"""Does a game boot in its player page, as a visitor would get it: on the real clock, with no help from the judge?"""
+"""Does a game boot in its standalone page, as a visitor gets it: on the real clock, with no help from the judge?"""
 
 import asyncio
 
 from playwright.async_api import Error
 
 from pytest_spike.browser.chromium import Chromium
-from pytest_spike.browser.faults import Mishap, PageFault
+from pytest_spike.browser.faults import PageCrash, PageFault
 from pytest_spike.browser.tab import Tab
-from pytest_spike.core.package import Files
 from pytest_spike.core.text import one_line
 
-_PHASE = "() => { try { return window.spike.snapshot().phase } catch { return null } }"
 
+async def boot_problem(browser: Chromium, page: bytes, has_booted: str) -> str | None:
+    """`has_booted` is a JavaScript expression that is true in the game's frame once it is up."""
 
-async def boot_problem(browser: Chromium, files: Files) -> str | None:
     async def visit(tab: Tab) -> str | None:
         errors: list[Error] = []
         tab.page.on("pageerror", lambda error: errors.append(error))
@@ -22,7 +21,7 @@ async def boot_problem(browser: Chromium, files: Files) -> str | None:
             tab.calls += 1
             for frame in tab.page.main_frame.child_frames:
                 try:
-                    if await frame.evaluate(_PHASE) in ("ready", "playing"):
+                    if await frame.evaluate(f"() => {{ try {{ return {has_booted} }} catch {{ return false }} }}"):
                         return None
                 except Error:
                     if not frame.is_detached() and tab.page.is_closed():
@@ -31,6 +30,6 @@ async def boot_problem(browser: Chromium, files: Files) -> str | None:
         return "the game did not boot in 15 s" + (f": {one_line(errors[0].message, 200)}" if errors else "")
 
     try:
-        return await browser.play(files, visit)
-    except (PageFault, Mishap) as error:
+        return await browser.play({"index.html": page}, visit)
+    except (PageFault, PageCrash) as error:
         return str(error)

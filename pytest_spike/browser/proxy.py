@@ -12,6 +12,8 @@ _SANDBOX = "sandbox allow-scripts allow-same-origin allow-forms allow-modals all
 
 
 class Proxy:
+    """Serves `files` from memory, for one game at a time."""
+
     def __init__(self) -> None:
         self.files: Files = {}
         self._server: asyncio.Server | None = None

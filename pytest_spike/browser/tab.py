@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from playwright.async_api import CDPSession, Error, Page
 
-from pytest_spike.browser.faults import Mishap, PageFault, StalePicture
+from pytest_spike.browser.faults import PageCrash, PageFault, StalePicture
 from pytest_spike.browser.proxy import FOLDER, HOST
 from pytest_spike.core.text import one_line
 
@@ -38,6 +38,8 @@ def _tidy(error: str) -> str:
 
 
 class Tab:
+    """One page. `skip_paint` and `hurry` are short cuts that a play may take until one turns out to matter."""
+
     def __init__(self, page: Page, session: CDPSession) -> None:
         self.page = page
         self.session = session
@@ -46,6 +48,7 @@ class Tab:
         self.played = 0.0  # seconds, over all loads
         self.warnings: dict[str, None] = {}
         self.skip_paint = True
+        self.hurry = True
         self.dragging = False
         # A top-level const with a random name: page scripts can neither list nor replace it.
         self._name = f"judge{secrets.token_hex(12)}"
@@ -116,11 +119,13 @@ class Tab:
             answer: dict[str, Any] = json.loads(result["result"]["value"])
         except (KeyError, TypeError, ValueError):
             detail = _tidy(str(result["result"].get("description", "")))
-            raise Mishap(f"the page broke the browser's built-in objects: {detail}") from None
+            raise PageCrash(f"the page broke the browser's built-in objects: {detail}") from None
         for warning in filter(None, answer.get("warnings", "").split("\0")):
             self._warn(_tidy(warning))
-        if problem := self._error or answer.get("error"):
-            raise PageFault(_tidy(problem) if self._error else f"uncaught {_tidy(problem)}")
+        if self._error:
+            raise PageFault(_tidy(self._error))
+        if answer.get("error"):
+            raise PageFault(f"uncaught {_tidy(answer['error'])}")
         if answer.get("stale"):
             raise StalePicture
         self.dragging = answer.get("dragging", False)
@@ -133,7 +138,7 @@ class Tab:
                 await self.send("Animation.setPlaybackRate", playbackRate=0)
                 return
             await asyncio.sleep(0.01)
-        raise Mishap("the page never finishes loading, or reloads without end")
+        raise PageCrash("the page never finishes loading, or reloads without end")
 
     async def _files_loaded(self) -> None:
         while self._loading and time.monotonic() < max(self._loading.values()):

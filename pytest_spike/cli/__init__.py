@@ -14,6 +14,8 @@ REFUSED, INTERRUPTED = 4, 2
 
 
 class _Parser(argparse.ArgumentParser):
+    """Refuses bad arguments as any other bad input is refused."""
+
     def error(self, message: str) -> NoReturn:
         raise Refusal(f"{message}. See `{self.prog} --help`.")
 
@@ -29,13 +31,15 @@ def _parser() -> argparse.ArgumentParser:
 
     judge = command("judge", "judge:judge", "play game folders through the gates")
     judge.add_argument("folders", nargs="+", type=Path, metavar="DIR")
-    judge.add_argument("--seed", type=int, default=0, help="the same game and seed give the same verdict (default 0)")
+    judge.add_argument(
+        "--seed", type=int, help="the same game and seed give the same verdict (default: a cell's own, else 0)"
+    )
     judge.add_argument(
         "--evidence", type=Path, metavar="DIR", help="where screenshots and moves go (default: a temporary folder)"
     )
     judge.add_argument("--template", default="business-sim", metavar="NAME")
-    report = command("report", "batches:report", "rebuild the reports of one batch, or of several together")
-    status = command("status", "batches:status", "how far a batch has got, and whether it is alive")
+    report = command("report", "report:report", "rebuild the reports of one batch, or of several together")
+    status = command("status", "status:status", "how far a batch has got, and whether it is alive")
     view = command("view", "view:view", "serve the report on loopback, to read it and play the games")
     view.add_argument("--port", type=int, default=0, help="default: any free one")
     for each in (report, status, view):
@@ -54,9 +58,8 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument("--spike-config", type=Path, metavar="FILE")
     preflight = command("preflight", "preflight:preflight", "check and forecast the run that these flags would start")
     for name, settings in flags.FLAGS.items():
-        preflight.add_argument(
-            f"--spike-{name}", *[f"--{name}"] * (f"--{name}" in flags.SHORT), default=None, **settings
-        )
+        short = [f"--{name}"] if f"--{name}" in flags.SHORT else []
+        preflight.add_argument(f"--spike-{name}", *short, default=None, **settings)
     command("init", "setup:init", "write spike_tests/ and a commented config into a project").add_argument(
         "folder", nargs="?", type=Path, default=Path()
     )

@@ -6,37 +6,69 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from pytest_spike import templates
 from pytest_spike.browser.discovery import NoBrowser
 from pytest_spike.core.errors import InfraFault, Refusal
+from pytest_spike.core.importing import project_root
 from pytest_spike.core.judgement import Judgement
 from pytest_spike.core.text import printable
 from pytest_spike.core.verdict import Verdict
-from pytest_spike.engine import evidence, settings
-from pytest_spike.templates import jobs
-from pytest_spike.templates.template import DESIGN
+from pytest_spike.judging.judge import Judge
+from pytest_spike.judging.workers import local_pool
+from pytest_spike.pipeline import evidence
+from pytest_spike.planning import settings
+from pytest_spike.templates import registry
+from pytest_spike.templates.base import BaseTemplate
 
 
-async def _judge_all(options: Namespace) -> bool:
-    template = templates.get(options.template)
-    limits = settings.load(options.spike_config, settings.project_root(Path.cwd())).limits
-    pool, games = jobs.local_pool(limits.browsers), [evidence.load_game(folder) for folder in options.folders]
+def _game_in(folder: Path) -> Path:
+    """The folder itself, or the game in it if it is a cell's evidence."""
+    if not folder.is_dir():
+        raise Refusal(f"{folder} is not a folder. Name the folder that holds a game's index.html.")
+    if (folder / "index.html").exists():
+        return folder
+    if (folder / evidence.GAME).is_dir():
+        return folder / evidence.GAME
+    if (folder / evidence.TRANSCRIPT).exists():
+        raise Refusal(f"The cell {folder.name} never handed in a game. Its {evidence.TRANSCRIPT} says why.")
+    return folder
+
+
+def _seed_for(folder: Path) -> int:
+    """That of a cell's last play, so that its verdict is seen again."""
+    verdicts = sorted(folder.glob(f"round-*/{evidence.VERDICT}"))
+    return Judgement.model_validate_json(verdicts[-1].read_bytes()).seed if verdicts else 0
+
+
+async def _judge_folder(judge: Judge, template: BaseTemplate, game: Path, seed: int) -> Judgement:
+    files, problem = evidence.load_game(game)
+    if problem:
+        return Judgement(verdict=template.verdict("structure", problem), seed=seed)
+    try:
+        return await judge.judge(files, seed)
+    except NoBrowser:
+        raise
+    except InfraFault as fault:
+        return Judgement(verdict=Verdict(decision="infra_fail", reasons=[str(fault)]), seed=seed)
+
+
+async def _judge_all(options: Namespace, games: list[Path]) -> bool:
+    template = registry.get(options.template)
+    limits = settings.load(options.spike_config, project_root()).limits
+    pool = local_pool(limits.browsers)
+    judge = Judge(pool, template, limits.plays)
     kept = options.evidence or Path(tempfile.mkdtemp(prefix="spike-judge-"))
     kept.mkdir(parents=True, exist_ok=True)
+    seeds = [_seed_for(folder) if options.seed is None else options.seed for folder in options.folders]
 
-    async def one(files: dict[str, bytes], problem: str | None) -> Judgement:
-        if problem:
-            return template.refuse_package(problem, options.seed)
-        try:
-            return await jobs.judge(pool, template, files, options.seed, range(limits.plays))
-        except NoBrowser:
-            raise
-        except InfraFault as fault:
-            return Judgement(verdict=Verdict(decision="infra_fail", reasons=[str(fault)]), seed=options.seed)
+    def design_size(index: int) -> int:
+        design = games[index] / template.design.file if template.design else None
+        return design.stat().st_size if design and design.is_file() else 0
 
     # The largest designs take longest, so they go first and no browser is left idle at the end.
-    by_size = sorted(range(len(games)), key=lambda index: -len(games[index][0].get(DESIGN, b"")))
-    tasks = {index: asyncio.create_task(one(*games[index])) for index in by_size}
+    by_size = sorted(range(len(games)), key=design_size, reverse=True)
+    tasks = {
+        index: asyncio.create_task(_judge_folder(judge, template, games[index], seeds[index])) for index in by_size
+    }
     try:
         for index, folder in enumerate(options.folders):
             judgement, place = await tasks[index], kept / f"{index + 1}-{folder.resolve().name}"
@@ -61,7 +93,5 @@ def _print(game: str, judgement: Judgement, place: Path, *, as_json: bool) -> No
 
 
 def judge(options: Namespace) -> int:
-    for folder in options.folders:
-        if not folder.is_dir():
-            raise Refusal(f"{folder} is not a folder. Name the folder that holds a game's index.html and design.json.")
-    return 0 if asyncio.run(_judge_all(options)) else 1
+    games = [_game_in(folder) for folder in options.folders]
+    return 0 if asyncio.run(_judge_all(options, games)) else 1

@@ -6,25 +6,28 @@ from argparse import Namespace
 from pytest_spike import flags
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.text import printable
-from pytest_spike.engine import plan, runner
-from pytest_spike.engine.batch import Batch
-from pytest_spike.engine.listener import Listener
-from pytest_spike.ledger.store import holder, read_batch
-from pytest_spike.templates.jobs import local_pool
+from pytest_spike.generators import function
+from pytest_spike.judging.workers import local_pool
+from pytest_spike.ledger.store import busy, holder, read_batch
+from pytest_spike.listener import Listener
+from pytest_spike.planning import plan
+from pytest_spike.run.preparation import prepare
 
 
-class _Printing(Listener):
+class Printing(Listener):
+    """Says it on the standard output."""
+
     def say(self, text: str) -> None:
         print(printable(text))
 
 
-async def _check(planned: plan.Plan) -> list[str]:
+async def _is_refused(planned: plan.Plan) -> bool:
     pool = local_pool(1)
     try:
-        async with Batch(planned, planned.cells, pool, _Printing()).preflight(read_batch(planned.paths)) as findings:
-            for finding in findings:
+        async with prepare(planned, planned.cells, read_batch(planned.paths), pool, Printing()) as prepared:
+            for finding in prepared.findings:
                 print(f"{finding.level:6} {printable(finding.text)}")
-            return [finding.text for finding in findings if finding.level == "refuse"]
+            return bool(prepared.said("refuse"))
     finally:
         await pool.close()
 
@@ -34,11 +37,11 @@ def preflight(options: Namespace) -> int:
     if not values.keys() & {"models", "dry-run"}:
         print("No --models, so no key or hosted endpoint is checked: this is the demo's plan.")
         values["models"] = ["demo"]
-    planned = plan.make(flags.batch_config(values), values.get("runner"))
+    planned = plan.make(flags.batch_config(values), plan.Runner(values["runner"]) if "runner" in values else None)
     if "runner" in values:
-        runner.load(values["runner"])
-    if who := holder(planned.paths):
-        raise Refusal(f"Batch {planned.paths.batch_id} is being run by {who}. Wait for it, or use another --out.")
-    if asyncio.run(_check(planned)):
+        function.load(values["runner"])
+    if holder(planned.paths):
+        raise busy(planned.paths)
+    if asyncio.run(_is_refused(planned)):
         raise Refusal("This run would be refused, for the reasons above.")
     return 0

@@ -7,11 +7,10 @@ import subprocess
 import sys
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
-from pytest_spike.browser.discovery import SETTING, NoBrowser
-from pytest_spike.core.cells import BRIEFS
-from pytest_spike.templates.jobs import LocalSeat
+from pytest_spike.browser.discovery import SETTING, BrowserFacts, NoBrowser
+from pytest_spike.judging.jobs import DescribeJob
+from pytest_spike.judging.workers import LocalWorker
 
 _STARTER = Path(__file__).with_name("starter")
 
@@ -30,19 +29,22 @@ def init(options: Namespace) -> int:
         print(f"Kept the config in {pyproject}")
     else:
         with pyproject.open("ab") as file:
-            file.write(b"\n\n" * bool(existing) + (_STARTER / "config.toml").read_bytes())
+            file.write(b"\n\n" if existing else b"")
+            file.write((_STARTER / "config.toml").read_bytes())
         print(f"Added a commented config to {pyproject}")
     print("Runs write to results/, which you may want git to ignore. Try, with no key:")
-    print("  pytest spike_tests --models demo --variants bread coffee --n 1 --min-pass-rate 0")
+    print("  pytest spike_tests --models demo-pro demo-flash --n 1 --min-pass-rate 0")
     return 0
 
 
-async def _describe() -> dict[str, Any]:
-    seat = LocalSeat()
+async def _describe() -> BrowserFacts:
+    worker = LocalWorker()
     try:
-        return await seat.run({"kind": "describe", "text": "".join(BRIEFS)})
+        result = await worker.run(DescribeJob(text="中文字体"))
     finally:
-        await seat.close()
+        await worker.close()
+    assert result.facts
+    return result.facts
 
 
 def _run(*command: str) -> bool:
@@ -83,7 +85,7 @@ def install_browser(options: Namespace) -> int:
                 )
                 raise NoBrowser(f"No browser starts, and none could be installed. {cure}") from None
             ways.pop(0)()
-    if not facts["fonts"] and not _from_system("fonts-noto-cjk"):
+    if not facts.has_glyphs and not _from_system("fonts-noto-cjk"):
         print("No font has Chinese letters. Install one, such as fonts-noto-cjk, or items may look alike.")
-    print(f"Chromium {facts['version']} is ready.")
+    print(f"Chromium {facts.version} is ready.")
     return 0

@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from pytest_spike.cli.batches import summary_of
+from pytest_spike.cli.stored import summary_of
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.package import media_type
-from pytest_spike.engine.evidence import GAME
+from pytest_spike.pipeline.evidence import GAME
 from pytest_spike.report import files
 
 
 class _Server(ThreadingHTTPServer):
+    """Serves the report's folder and its batches', and nothing else."""
+
     def __init__(self, port: int, page: Path, folders: list[Path]) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.page, self.folders = page, folders
@@ -25,6 +27,8 @@ class _Server(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Answers GET. No model-written file is served as a document."""
+
     server: _Server
 
     def log_message(self, format: str, *args: Any) -> None:

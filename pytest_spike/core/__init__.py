@@ -1,1 +1,1 @@
-"""Config, cells, verdicts and records: plain models with no I/O."""
+"""Config, cells, verdicts and records: plain models that know no genre."""

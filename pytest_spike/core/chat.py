@@ -11,6 +11,8 @@ _THOUGHTS = re.compile(r"<(mm:)?think>.*?(</(mm:)?think>|$)", re.S)
 
 
 class Call(BaseModel):
+    """A model's request to run one tool."""
+
     model_config = ConfigDict(frozen=True)
 
     id: str
@@ -26,6 +28,8 @@ class Call(BaseModel):
 
 
 class Reply(BaseModel):
+    """One turn of a model, as the ledger stores it."""
+
     model_config = ConfigDict(frozen=True)
 
     id: str = ""  # of its request in the ledger
@@ -45,6 +49,8 @@ class Reply(BaseModel):
 
 @dataclass(frozen=True)
 class ToolResult:
+    """What a call gave, to be sent back to the model."""
+
     call_id: str
     text: str
 
@@ -54,6 +60,8 @@ Message = str | Reply | ToolResult  # a plain string is the user's
 
 @dataclass(frozen=True)
 class Tool:
+    """A function that a model may call. `parameters` is its JSON schema."""
+
     name: str
     description: str
     parameters: dict[str, Any]
@@ -61,6 +69,13 @@ class Tool:
 
 @dataclass(frozen=True)
 class Prompt:
+    """All that one request sends."""
+
     system: str
     messages: tuple[Message, ...]
     tools: tuple[Tool, ...] = ()
+
+    @property
+    def turn(self) -> int:
+        """How many replies the conversation has had."""
+        return sum(isinstance(message, Reply) for message in self.messages)

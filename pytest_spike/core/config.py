@@ -16,8 +16,12 @@ Api = Literal["chat", "messages"]
 Role = Literal["prove", "cheap", "baseline"]
 Thinking = Literal["none", "budget", "adaptive", "minimax", "deepseek"]
 
+DEFAULT_MAX_TOKENS = 16_000
+
 
 class _Strict(BaseModel):
+    """Refuses a key that it does not know, and names the nearest that it does."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     @model_validator(mode="before")
@@ -40,6 +44,8 @@ class Price(_Strict):
 
 
 class ModelSettings(_Strict):
+    """`[models.NAME]`. What is left out comes from the built-in profile."""
+
     id: str | None = None
     base_url: str | None = None
     api: Api | None = None
@@ -47,6 +53,7 @@ class ModelSettings(_Strict):
     role: Role | None = None
     price: Price | None = None
     thinking: Thinking | None = None
+    max_tokens: Count | None = None
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
     params: dict[str, Any] = {}
     auth: Literal["bearer", "x-api-key"] | None = None
@@ -54,6 +61,8 @@ class ModelSettings(_Strict):
 
 
 class Experiment(_Strict):
+    """`[experiment]`: what the batch is for, and what it is measured against."""
+
     purpose: str = ""
     status: Literal["exploratory", "formal"] = "exploratory"
     target_pass_rate: Share = 0.5
@@ -62,10 +71,14 @@ class Experiment(_Strict):
 
 
 class Limits(_Strict):
+    """`[limits]`. None of them shapes a verdict, so they may change between the runs of a batch."""
+
     design_calls: Count = 8
     plays: Count = 3
     request_attempts: Count = 6
-    request_seconds: Positive = 900
+    request_seconds: Positive | None = None
+    idle_seconds: Positive = 600
+    outage_minutes: Amount = 15
     retry_seconds: Amount = 1
     batch_minutes: Positive = 30
     max_cells: Count = 100_000
@@ -83,6 +96,8 @@ class Limits(_Strict):
 
 
 class Settings(_Strict):
+    """The whole config file."""
+
     experiment: Experiment = Experiment()
     limits: Limits = Limits()
     models: dict[str, ModelSettings] = {}
@@ -98,7 +113,7 @@ class BatchConfig(_Strict):
     n: Count = 6
     game_id_prefix: str = "feie"
     template: str = "business-sim"
-    max_tokens: Count = 16_000
+    max_tokens: Count = DEFAULT_MAX_TOKENS  # unless it is given, a model's own cap comes first
     thinking_budget: CountOrOff = 8_000
     max_iters: Count = 40
     do_design: bool = True

@@ -13,5 +13,9 @@ class InfraFault(SpikeError):
     """The provider, browser, disk or runner failed. Never counted against a model."""
 
 
+class DiskFault(InfraFault):
+    """The batch's files cannot be written, so nothing more may be bought."""
+
+
 class Paused(SpikeError):
     """A stop reached this cell. The next run continues it."""

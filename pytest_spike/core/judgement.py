@@ -6,11 +6,14 @@ from pytest_spike.core.verdict import Verdict
 
 
 class Judgement(BaseModel):
-    model_config = ConfigDict(defer_build=True)
+    """What one play of a game found."""
+
+    model_config = ConfigDict(defer_build=True, ser_json_bytes="base64", val_json_bytes="base64")
 
     verdict: Verdict
     seed: int
     moves: list[str] = []
     warnings: list[str] = []  # console errors, blocked requests, dialogs
-    notes: list[str] = []  # cases that the design put out of reach
+    notes: list[str] = []  # what could not be tried, or could not be told
     screenshots: dict[str, bytes] = {}
+    browser_seconds: float = 0  # without the wait for a browser

@@ -54,7 +54,8 @@ def package_problem(files: Files) -> str | None:
         return "the game is larger than 2 MB"
     folded = [path.casefold() for path in files]
     for path, name in zip(files, folded, strict=True):
-        if problem := path_problem(path):
+        problem = path_problem(path)
+        if problem:
             return problem
         if folded.count(name) > 1 or any(other.startswith(name + "/") for other in folded):
             return f"{path!r} clashes with another file or folder of that name, letter case aside"

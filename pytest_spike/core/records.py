@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from pytest_spike.core.usage import Usage
+
 FORMAT = 1
 
 Source = Literal["real", "scripted", "synthetic"]
@@ -46,6 +48,8 @@ class RunRecord(BaseModel):
     source: Source = "real"
     surface: str | None = None  # the template and its gate version
     fingerprint: str | None = None
+    generator: str | None = None  # "built-in", or the runner's name
+    settings_hash: str | None = None  # the fingerprint without the brief and the prefix
     evidence: str | None = None  # relative to the records file's folder
     model_calls: _Count | None = None
     cost_uncertain_yuan: _Amount = 0.0
@@ -61,8 +65,14 @@ class RunRecord(BaseModel):
         return f"<RunRecord {self.run_id}>"
 
 
+def usage_of(record: RunRecord) -> Usage:
+    return Usage(input=record.tokens_in or 0, output=record.tokens_out or 0, cached=record.tokens_cached or 0)
+
+
 @dataclass(frozen=True)
 class Outcome:
+    """How a run left one cell. Only an accept or a kill has a record."""
+
     run_id: str
     status: Status
     message: str = ""

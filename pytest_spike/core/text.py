@@ -4,7 +4,8 @@ import difflib
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -35,6 +36,22 @@ def redact(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
+def storable(value: Any, secrets: list[str]) -> Any:
+    """JSON-like data with no secret in it, and no text that cannot be encoded."""
+    if isinstance(value, str):
+        return redact(well_formed(value), secrets)
+    if isinstance(value, Mapping):
+        return {storable(name, secrets): storable(part, secrets) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(part, secrets) for part in value]
+    return value
+
+
+def secrets_in(environ: Mapping[str, str]) -> list[str]:
+    """The values of variables that are named like secrets, and are too long to be ordinary words."""
+    return [value for name, value in environ.items() if name.upper().endswith(SECRET_WORDS) and len(value) > 11]
+
+
 def digest(*parts: object) -> str:
     """SHA-256 over an unambiguous encoding of the parts."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
@@ -62,6 +79,11 @@ def problems(error: ValidationError) -> list[str]:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def marked(text: str, source: str) -> str:
+    """What is scripted or synthetic says so."""
+    return text if source == "real" else f"{text} ({source})"
 
 
 def yuan(amount: float | None) -> str:

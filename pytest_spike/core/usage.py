@@ -6,8 +6,6 @@ from pydantic import BaseModel, ConfigDict
 
 from pytest_spike.core.config import Price
 
-_FRAMING_TOKENS = 1024  # what a server adds around the messages and tools
-
 
 class Usage(BaseModel):
     """`input` includes the cached and cache-write tokens, and `output` the reasoning."""
@@ -52,9 +50,7 @@ class Tariff(BaseModel):
         tokens = plain * self.input + usage.cached * self.cached + writes + usage.output * self.output
         return tokens * self._scale(usage.input)
 
-    def worst_case(self, request_bytes: int, max_tokens: int) -> float:
-        """No tokenizer makes more than one token of a byte."""
-        tokens = request_bytes + _FRAMING_TOKENS
-        return (tokens * max(self.input, self.cached, self.cache_write) + max_tokens * self.output) * self._scale(
-            tokens
-        )
+    def worst_case(self, input_tokens: int, output_tokens: int) -> float:
+        """The most that a request can cost, whatever share of it is cached."""
+        dearest_input = max(self.input, self.cached, self.cache_write)
+        return (input_tokens * dearest_input + output_tokens * self.output) * self._scale(input_tokens)

@@ -1,4 +1,4 @@
-"""A verdict, and the classification of a failed one."""
+"""A verdict, in the shape that is stored and that a runner may bring."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,16 @@ from pydantic.alias_generators import to_camel
 
 
 class _Part(BaseModel):
+    """Stored with camelCase keys. Keys that another judge adds are kept."""
+
     model_config = ConfigDict(
         alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, extra="allow", defer_build=True
     )
 
 
 class GateResult(_Part):
+    """One gate. `passed` is None if it could not be tried."""
+
     gate: str
     passed: bool | None = None
     fatal: bool = True
@@ -20,44 +24,38 @@ class GateResult(_Part):
 
 
 class Check(_Part):
+    """One part of a gate that has several."""
+
     name: str
     ok: bool | None = None
 
 
 class RichGate(_Part):
+    """A gate that is made of checks."""
+
     passed: bool | None = None
     checks: list[Check] = []
 
 
 class Layer(_Part):
+    """Every gate's result."""
+
     passed: bool = False
     gate_results: list[GateResult] = []
     rich_game_gates: dict[str, RichGate] = {}
 
 
-class Failure(NamedTuple):
-    """Where a game failed: `gate` is the gate, with its check if it has one."""
+class FailureClass(NamedTuple):
+    """Where a game failed, as its record says it. `gate` is the gate, with its check if it has one."""
 
-    stage: str | None
-    system: str | None
-    gate: str | None
-
-
-_SYSTEM_OF_LINK = {
-    "requiresReachable": "order",
-    "orderConsumes": "order",
-    "orderPays": "order",
-    "dagAcyclic": "merge",
-    "mergeYields": "merge",
-}
-_RICH_GATES = {
-    "tripleLink": ("triple_link", "presentation"),
-    "economy": ("economy", "resource"),
-    "latch": ("seven_gate", "presentation"),
-}
+    stage: str | None = None
+    system: str | None = None
+    gate: str | None = None
 
 
 class Verdict(_Part):
+    """Whether a game is accepted, with each gate's result."""
+
     decision: str
     reasons: list[str] = []
     layer_results: dict[str, Layer] = {}
@@ -70,24 +68,14 @@ class Verdict(_Part):
     def pass_gate(self) -> bool:
         return self.decision == "accept" and self.layer.passed
 
-    def failure(self) -> Failure:
+    @property
+    def failed_gate(self) -> str | None:
+        """The first fatal gate that failed, as "gate" or "gate.check"."""
         for result in self.layer.gate_results:
             if result.fatal and result.passed is False:
-                if result.gate.startswith("structure") or result.gate == "build":
-                    return Failure("build", None, result.gate)
-                shown = any(word in result.gate.lower() for word in ("wiring", "control", "render", "live"))
-                return Failure("seven_gate", "presentation" if shown else None, result.gate)
-        for name, (stage, system) in _RICH_GATES.items():
-            gate = self.layer.rich_game_gates.get(name)
-            if gate and gate.passed is False:
-                check = next((check.name for check in gate.checks if check.ok is False), "")
-                if name == "tripleLink":
-                    system = _SYSTEM_OF_LINK.get(check, system)
-                return Failure(stage, system, f"{name}.{check}" if check else name)
-        return Failure(None, None, None)
-
-
-def classify(verdict: Verdict | None, *, stuck: bool = False) -> Failure:
-    if verdict is None:
-        return Failure("extract", "presentation" if stuck else None, None)
-    return Failure(None, None, None) if verdict.pass_gate else verdict.failure()
+                return result.gate
+        for name, gate in self.layer.rich_game_gates.items():
+            if gate.passed is False:
+                check = next((check.name for check in gate.checks if check.ok is False), None)
+                return f"{name}.{check}" if check else name
+        return None

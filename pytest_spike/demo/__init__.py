@@ -1,1 +1,1 @@
-"""Everything that stands in for a model: the scripted endpoint, its games, and the dry run."""
+"""The scripted models, and the loopback endpoint that serves them."""

@@ -15,6 +15,8 @@ Event = dict[str, Any]
 
 @dataclass(frozen=True)
 class Request:
+    """What a client sent, in either wire format."""
+
     api: str
     run_id: str
     body: dict[str, Any]
@@ -42,12 +44,16 @@ class Request:
 
 @dataclass(frozen=True)
 class Answer:
+    """What a script says, in neither wire format yet."""
+
     text: str
     calls: list[tuple[str, dict[str, str]]] = field(default_factory=list)
     reasoning: str = ""
 
 
 class Charge(NamedTuple):
+    """One line of the endpoint's bill, in tokens."""
+
     request: Request
     input: int  # the cached tokens included
     cached: int
@@ -55,7 +61,7 @@ class Charge(NamedTuple):
 
 
 def _tokens(value: object) -> int:
-    return len(json.dumps(value, ensure_ascii=False).encode()) // 4
+    return len(json.dumps(value, ensure_ascii=False).encode(errors="replace")) // 4
 
 
 def _pieces(text: str) -> list[str]:
@@ -124,6 +130,8 @@ def _messages_events(answer: Answer, charge: Charge) -> Iterator[Event]:
 
 
 class Handler(BaseHTTPRequestHandler):
+    """One connection."""
+
     server: "Endpoint"
 
     def log_message(self, format: str, *args: Any) -> None:
@@ -152,6 +160,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Endpoint(ThreadingHTTPServer):
+    """Serves `script` on a free port, for as long as it is entered."""
+
     request_queue_size = 256
 
     def __init__(self, script: Callable[[Request], Answer], latency: float = 0) -> None:
@@ -173,7 +183,7 @@ class Endpoint(ThreadingHTTPServer):
         """Charge for an answer, and return its stream. All but the latest turn of a conversation counts as cached."""
         answer, messages = self.script(request), request.body["messages"]
         history = messages[: max((n for n, m in enumerate(messages) if m["role"] == "assistant"), default=0)]
-        charge = Charge(request, _tokens(request.body), _tokens(history) * bool(history), _tokens(vars(answer)))
+        charge = Charge(request, _tokens(request.body), _tokens(history) if history else 0, _tokens(vars(answer)))
         self.bill.append(charge)
         return list((_chat_events if request.api == "chat" else _messages_events)(answer, charge))
 

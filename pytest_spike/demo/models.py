@@ -9,6 +9,8 @@ REVIEWER, AUDITOR = "demo-reviewer", "demo-auditor"
 
 
 class Scripted(NamedTuple):
+    """One scripted model."""
+
     api: Api
     price: float  # yuan per million input tokens; output costs four times as much
     fates: str = ""  # cycled over the cells: Clean, Repaired after a check, mended in the Fix round, Killed

@@ -8,6 +8,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class BatchPaths:
+    """Every path of a batch follows from that of its records file."""
+
     records: Path
 
     @cached_property

@@ -17,6 +17,8 @@ from pytest_spike.ledger.paths import replace_file, shown
 
 @dataclass
 class RecordsFile:
+    """The file as it was read, with what is wrong in it."""
+
     path: Path
     records: dict[str, RunRecord] = field(default_factory=dict)
     damage: list[str] = field(default_factory=list)
@@ -41,8 +43,9 @@ class RecordsFile:
         lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         file._tail = lines[-1].lstrip("\ufeff")
         for number, line in enumerate(lines, 1):
-            if line := line.strip("\ufeff\x1a \t"):
-                file._take(line, f"{shown(path)} line {number}")
+            stripped = line.strip("\ufeff\x1a \t")
+            if stripped:
+                file._take(stripped, f"{shown(path)} line {number}")
         return file
 
     def _take(self, line: str, place: str) -> None:
@@ -95,7 +98,8 @@ class RecordsFile:
 
     def append(self, *records: RunRecord) -> None:
         """Needs no fsync: what a crash loses here, the next run restores from the ledger."""
+        line_end = "\n".encode(self._encoding) if self._tail else b""
         with self.path.open("ab") as file:
-            file.write(("\n" * bool(self._tail)).encode(self._encoding) + b"".join(map(self._line, records)))
+            file.write(line_end + b"".join(map(self._line, records)))
         self._tail = ""
         self.records |= {record.run_id: record for record in records}

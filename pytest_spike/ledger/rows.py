@@ -1,14 +1,18 @@
-"""The rows of a ledger."""
+"""The rows of a ledger.
+
+A later release may add a kind of row, a field, a stage, a purpose or a kind of stop without a new format. So rows
+ignore fields that they do not know, and the stored stages, purposes and kinds are read as plain text.
+"""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic.alias_generators import to_camel
 
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.chat import Reply
-from pytest_spike.core.config import Experiment, Role
+from pytest_spike.core.config import Role
 from pytest_spike.core.records import FORMAT, RunRecord, Source
 from pytest_spike.core.usage import Tariff, Usage
 
@@ -21,28 +25,35 @@ Purpose = Literal["design", "build", "runner", "review", "audit", "retest"]
 Severity = Literal["P0", "P1", "none"]
 StopKind = Literal[
     "interrupted", "maxfail", "deadline", "budget", "infra_ratio", "kill_streak", "not_proven",
-    "key", "funds", "model", "unreachable", "browser", "disk",
+    "key", "funds", "model", "unreachable", "browser", "disk", "refused",
 ]  # fmt: skip
 
 
 class _Model(BaseModel):
+    """Stored with camelCase keys."""
+
     model_config = ConfigDict(
         alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
     )
 
 
 class _Row(_Model):
+    """What every row has."""
+
     ts: datetime = Field(default_factory=lambda: datetime.now(UTC))
     batch_id: str = ""  # filled in on appending
 
 
 class ModelFacts(_Model):
+    """How a run asked one model, and at what price."""
+
     id: str
     role: Role
     api: str
     host: str
     sent: dict[str, Any]  # the thinking settings and other parameters
     tariff: Tariff | None
+    max_tokens: int | None = None  # None: the run had one cap for every model
 
 
 class RunRow(_Row):
@@ -56,7 +67,7 @@ class RunRow(_Row):
     identity: dict[str, Any]
     config: dict[str, Any]
     deviations: list[str]
-    experiment: Experiment
+    experiment: dict[str, Any]
     models: dict[str, ModelFacts]  # those of the matrix, in run order
     variants: list[str]
     n: int
@@ -68,12 +79,14 @@ class RunRow(_Row):
 
 
 class StageRow(_Row):
+    """One step of a cell has ended."""
+
     type: Literal["stage"] = "stage"
     run_id: str
     design_id: str
     root_design_id: str
     round: int
-    stage: Stage
+    stage: str
     status: StageStatus
     data: dict[str, Any] = {}
     llm_calls: int = 0
@@ -83,6 +96,8 @@ class StageRow(_Row):
 
 
 class VerdictRow(_Row):
+    """The decision of one round of a cell."""
+
     type: Literal["verdict"] = "verdict"
     run_id: str
     design_id: str
@@ -99,7 +114,7 @@ class RequestRow(_Row):
     id: str
     run_id: str
     model: str
-    purpose: Purpose
+    purpose: str
     worst_yuan: float
 
 
@@ -110,7 +125,7 @@ class ReplyRow(_Row):
     id: str
     run_id: str
     model: str
-    purpose: Purpose
+    purpose: str
     key: str  # the step that it answers
     seconds: float
     usage: Usage | None = None
@@ -129,17 +144,20 @@ class PlayRow(_Row):
     key: str
     seed: int
     seconds: float
+    browser_seconds: float | None = None  # without the wait for a browser
     verdict: dict[str, Any]
     warnings: list[str] = []
     screenshots: list[str] = []  # relative to the cell's folder
 
 
 class RecordRow(_Row):
+    """A cell's last row: its record, and what the report and publishing need besides."""
+
     type: Literal["record"] = "record"
     record: RunRecord
     title: str = ""
     screenshots: list[str] = []
-    design: str | None = None  # the final design.json, if it was reviewed
+    design: str | None = None  # the final design, if it was reviewed
     severity: Severity | None = None  # of the worst finding against it
 
 
@@ -153,8 +171,10 @@ class ShelvedRow(_Row):
 
 
 class StopRow(_Row):
+    """Some models, or the batch, start nothing more in this run."""
+
     type: Literal["stop"] = "stop"
-    kind: StopKind
+    kind: str
     reason: str
     models: list[str] = []  # none: the whole batch
 
@@ -171,6 +191,8 @@ class OpinionRow(_Row):
 
 
 class FreezeRow(_Row):
+    """Publishing is frozen, or the freeze is lifted."""
+
     type: Literal["freeze", "unfreeze"]
     reason: str
 
@@ -186,3 +208,4 @@ Row = (
     | RecordRow | ShelvedRow | StopRow | OpinionRow | FreezeRow | MarkRow
 )  # fmt: skip
 ROW: TypeAdapter[Row] = TypeAdapter(Annotated[Row, Field(discriminator="type")], config=ConfigDict(defer_build=True))
+ROW_TYPES = {name for row in get_args(Row) for name in get_args(row.model_fields["type"].annotation)}

@@ -2,38 +2,68 @@
 
 import functools
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any
 
 from pytest_spike.core.cells import Cell
-from pytest_spike.core.records import RunRecord
+from pytest_spike.core.records import RunRecord, usage_of
 from pytest_spike.core.text import digest
-from pytest_spike.core.usage import Usage
+from pytest_spike.core.usage import Tariff, Usage
 from pytest_spike.ledger import rows
 from pytest_spike.ledger.rows import Row
 
 Gates = tuple[tuple[str, bool | None], ...]
+Tariffs = Mapping[str, Tariff | None]
+
+_SECOND_OPINIONS = ("review", "audit", "retest")
 
 
 @dataclass(slots=True)
 class Spend:
+    """What some replies used and cost."""
+
     known: float | None = None  # None: no priced usage has been reported
     uncertain: float = 0.0
     calls: int = 0  # replies, not attempts
     usage: dict[str, Usage] = field(default_factory=dict)
-
-    @property
-    def at_most(self) -> float:
-        return (self.known or 0) + self.uncertain
+    unpriced: list[tuple[str, Usage]] = field(default_factory=list)  # by model: what had no price when it was bought
 
     def add(self, row: rows.ReplyRow) -> None:
         if row.cost_yuan is not None:
             self.known = (self.known or 0) + row.cost_yuan
+        elif row.usage and (row.usage.input or row.usage.output):
+            self.unpriced.append((row.model, row.usage))
         if row.usage:
             self.usage[row.model] = self.usage[row.model] + row.usage if row.model in self.usage else row.usage
         self.uncertain += row.uncertain_yuan
-        self.calls += row.reply is not None
+        if row.reply:
+            self.calls += 1
+
+    def cost(self, tariffs: Tariffs) -> float | None:
+        """Of all the usage, or None if some of it has no price even now."""
+        if not self.unpriced:
+            return self.known
+        if not all(tariffs.get(model) for model, _ in self.unpriced):
+            return None
+        return (self.known or 0) + self._priced_late(tariffs)
+
+    def at_most(self, tariffs: Tariffs) -> float:
+        """With the worst case of what is uncertain, and without what has no price."""
+        return (self.known or 0) + self._priced_late(tariffs) + self.uncertain
+
+    def _priced_late(self, tariffs: Tariffs) -> float:
+        priced = ((tariffs.get(model), usage) for model, usage in self.unpriced)
+        return sum(tariff.cost(usage) for tariff, usage in priced if tariff)
+
+
+@dataclass(slots=True)
+class Timing:
+    """The seconds that a cell spent at work, without its waits in any queue."""
+
+    design: float = 0.0
+    build: float = 0.0
+    play: float = 0.0
 
 
 @dataclass(slots=True)
@@ -51,14 +81,17 @@ class Progress:
 
 @dataclass(slots=True)
 class CellState:
+    """All that the ledger knows of one cell."""
+
     cell: Cell | None = None
     record: RunRecord | None = None
     spend: Spend = field(default_factory=Spend)
     review: Spend = field(default_factory=Spend)
+    timing: Timing = field(default_factory=Timing)
     progress: Progress | None = None  # None: untouched, or done
     doing: str = ""  # in the latest run
     shelved: rows.ShelvedRow | None = None
-    closing: rows.RecordRow | None = None
+    record_row: rows.RecordRow | None = None
     round: int = 0
     gates: Gates = ()  # of the last verdict
     publish: rows.StageRow | None = None
@@ -68,8 +101,12 @@ class CellState:
         self.progress = self.progress or Progress()
         return self.progress
 
-    def purse(self, purpose: rows.Purpose) -> Spend:
-        return self.spend if purpose in ("design", "build", "runner") else self.review
+    def spend_for(self, purpose: str) -> Spend:
+        return self.review if purpose in _SECOND_OPINIONS else self.spend
+
+    @property
+    def has_spent(self) -> bool:
+        return bool(self.spend.calls or self.spend.known or self.spend.uncertain)
 
     @property
     def published(self) -> bool:
@@ -95,23 +132,25 @@ def stage_key(round_: int, stage: str, data: dict[str, Any]) -> str:
 
 @dataclass
 class State:
+    """A batch, as the rows so far tell it."""
+
     runs: list[rows.RunRow] = field(default_factory=list)
     cells: dict[str, CellState] = field(default_factory=dict)
     total: Spend = field(default_factory=Spend)
-    unpriced: dict[str, Usage] = field(default_factory=dict)  # by model: usage that had no price when it was bought
     in_flight: dict[str, rows.RequestRow] = field(default_factory=dict)
-    identity: dict[str, Any] = field(default_factory=dict)
+    dearest_request: dict[str, float] = field(default_factory=dict)  # by model: the largest worst case so far
+    charged_as: dict[str, list[rows.ModelFacts]] = field(default_factory=dict)  # by model: the terms of its replies
     designs: dict[str, str] = field(default_factory=dict)  # the first cell to have each set of rules
     stops: list[rows.StopRow] = field(default_factory=list)  # of the latest run
     earlier_stops: list[rows.StopRow] = field(default_factory=list)
     errors: Counter[str] = field(default_factory=Counter)  # failed attempts, by message
-    ended_at: list[datetime] = field(default_factory=list)  # of each cell that the latest run ended
     opinions: dict[tuple[str, str], rows.OpinionRow] = field(default_factory=dict)
     waived: set[str] = field(default_factory=set)  # audits that an unfreeze has overruled
     freeze: rows.FreezeRow | None = None
     publish_failures: int = 0  # in a row
     ended: bool = True
     problems: list[str] = field(default_factory=list)  # lines that could not be read
+    lost_run: str | None = None  # why the latest run's row, and so its budget, is not known
 
     def __getitem__(self, run_id: str) -> CellState:
         if run_id not in self.cells:
@@ -122,40 +161,52 @@ class State:
     def budget(self) -> float | None:
         return self.runs[-1].budget if self.runs else None
 
+    @property
+    def tariffs(self) -> Tariffs:
+        """Each model's latest price."""
+        return {name: facts.tariff for run in self.runs for name, facts in run.models.items() if facts.tariff}
+
     def abandon_requests(self) -> None:
         """Their run is over, so no reply will come, and each may have cost its worst case."""
         for request in self.in_flight.values():
             self.total.uncertain += request.worst_yuan
             cell = self[request.run_id]
-            cell.purse(request.purpose).uncertain += request.worst_yuan
+            cell.spend_for(request.purpose).uncertain += request.worst_yuan
             if cell.progress:
                 cell.progress.crashed = True
         self.in_flight.clear()
 
+    def adopt(self, records: Iterable[RunRecord]) -> None:
+        """Records that the ledger does not know count as done, and as spent."""
+        for record in records:
+            cell = self[record.run_id]
+            if cell.record:
+                continue
+            cell.record = record
+            if cell.spend.calls or cell.spend.known is not None:
+                continue
+            self.total.known = (self.total.known or 0) + (record.cost_yuan or 0)
+            self.total.uncertain += record.cost_uncertain_yuan
+            if record.cost_yuan is None and (record.tokens_in or record.tokens_out):
+                self.total.unpriced.append((record.model, usage_of(record)))
+
     def apply(self, row: Row) -> None:
         match row:
             case rows.RequestRow():
-                self.in_flight[row.id] = row
-                if not (cell := self[row.run_id]).record:
-                    cell.begun()
-                    cell.doing = row.purpose
+                self._request(row)
             case rows.ReplyRow():
                 self._reply(row)
             case rows.StageRow():
                 self._stage(row)
-            case rows.PlayRow() if not (cell := self[row.run_id]).record:
-                cell.begun().plays[row.key] = row
-                cell.begun().seconds += row.seconds
-            case rows.VerdictRow() if not (cell := self[row.run_id]).record:
-                cell.begun().verdicts.add(row.round)
-                cell.round = row.round
-                cell.gates = _shared(_gates(row.layer_results.get("L1") or {}))
-            case rows.RecordRow() if not (cell := self[row.record.run_id]).record:
-                cell.record, cell.closing = row.record, row
-                cell.progress, cell.shelved, cell.doing = None, None, ""
-                self.ended_at.append(row.ts)
+            case rows.PlayRow():
+                self._play(row)
+            case rows.VerdictRow():
+                self._verdict(row)
+            case rows.RecordRow():
+                self._record(row)
             case rows.ShelvedRow():
-                self[row.run_id].shelved, self[row.run_id].doing = row, ""
+                self[row.run_id].shelved = row
+                self[row.run_id].doing = ""
             case rows.RunRow():
                 self._run(row)
             case rows.StopRow():
@@ -173,23 +224,34 @@ class State:
     def _run(self, row: rows.RunRow) -> None:
         self.abandon_requests()
         self.runs.append(row)
-        self.identity |= row.identity
         self.earlier_stops += self.stops
-        self.stops, self.ended_at, self.ended = [], [], False
+        self.stops = []
+        self.ended = False
+        self.lost_run = None
         for cell in self.cells.values():
             cell.doing = ""
         for planned in row.new_cells:
             self[planned.run_id].cell = planned
 
+    def _request(self, row: rows.RequestRow) -> None:
+        if self.ended and not self.lost_run:
+            self.lost_run = "the ledger has requests of a run whose own row is missing"
+        self.in_flight[row.id] = row
+        self.dearest_request[row.model] = max(row.worst_yuan, self.dearest_request.get(row.model, 0))
+        cell = self[row.run_id]
+        if not cell.record:
+            cell.begun()
+            cell.doing = row.purpose
+
     def _reply(self, row: rows.ReplyRow) -> None:
         self.in_flight.pop(row.id, None)
         cell = self[row.run_id]
         self.total.add(row)
-        cell.purse(row.purpose).add(row)
-        if row.usage and row.cost_yuan is None:
-            self.unpriced[row.model] = self.unpriced.get(row.model, Usage()) + row.usage
+        cell.spend_for(row.purpose).add(row)
         if row.error:
             self.errors[f"{row.model}: {row.error}"] += 1
+        else:
+            self._note_terms(row.model)
         if cell.record and row.purpose not in ("audit", "retest"):
             return
         progress = cell.begun()
@@ -198,6 +260,39 @@ class State:
             progress.replies[row.key] = row
         if row.reply and row.reply.model and row.purpose in ("design", "build"):
             progress.served_models[row.reply.model] = None
+        if row.purpose in ("design", "review"):
+            cell.timing.design += row.seconds
+        elif row.purpose in ("build", "runner"):
+            cell.timing.build += row.seconds
+
+    def _note_terms(self, model: str) -> None:
+        facts = self.runs[-1].models.get(model) if self.runs else None
+        if facts:
+            known = self.charged_as.setdefault(model, [])
+            if facts not in known:
+                known.append(facts)
+
+    def _play(self, row: rows.PlayRow) -> None:
+        cell = self[row.run_id]
+        if not cell.record:
+            cell.begun().plays[row.key] = row
+            cell.begun().seconds += row.seconds
+            cell.timing.play += row.seconds if row.browser_seconds is None else row.browser_seconds
+
+    def _verdict(self, row: rows.VerdictRow) -> None:
+        cell = self[row.run_id]
+        if not cell.record:
+            cell.begun().verdicts.add(row.round)
+            cell.round = row.round
+            cell.gates = _shared(_gates(row.layer_results.get("L1") or {}))
+
+    def _record(self, row: rows.RecordRow) -> None:
+        cell = self[row.record.run_id]
+        if not cell.record:
+            cell.record = row.record
+            cell.record_row = row
+            cell.progress = cell.shelved = None
+            cell.doing = ""
 
     def _stage(self, row: rows.StageRow) -> None:
         cell = self[row.run_id]
@@ -210,8 +305,10 @@ class State:
             cell.doing = {"submit": "build", "callback": "play"}.get(row.stage, cell.doing)
             if row.stage == "dedup_gate" and "designHash" in row.data:
                 self.designs.setdefault(row.data["designHash"], row.run_id)
-        if row.stage in ("publish", "postcheck"):
-            self.publish_failures = 0 if cell.published else self.publish_failures + (row.status == "fail")
+        if row.stage in ("publish", "postcheck") and cell.published:
+            self.publish_failures = 0
+        elif row.stage in ("publish", "postcheck") and row.status == "fail":
+            self.publish_failures += 1
 
     def _unfreeze(self) -> None:
         self.freeze, self.publish_failures = None, 0

@@ -5,66 +5,23 @@ import getpass
 import os
 import socket
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError, to_json
 
-from pytest_spike.core.errors import InfraFault, Refusal
-from pytest_spike.core.records import FORMAT
-from pytest_spike.core.text import problems
+from pytest_spike.core.errors import DiskFault, Refusal
+from pytest_spike.core.text import storable
+from pytest_spike.ledger import rescue
 from pytest_spike.ledger.paths import BatchPaths, shown
 from pytest_spike.ledger.records_file import RecordsFile
-from pytest_spike.ledger.rows import ROW, MarkRow, Row, RunRow
+from pytest_spike.ledger.replay import read_ledger
+from pytest_spike.ledger.rows import MarkRow, Row
 from pytest_spike.ledger.state import State
 
-_RESERVE_BYTES = 4 * 2**20
+_RESERVE_BYTES = 16 * 2**20
 _LINE_ENDS = [(character.encode(), f"\\u{ord(character):04x}".encode()) for character in "\x85\u2028\u2029"]
-
-
-def replay(lines: Iterable[bytes], name: str) -> State:
-    state, damage = State(), ""
-    for number, line in enumerate(lines, 1):
-        if not (text := line.removeprefix(b"\xef\xbb\xbf").strip()):
-            continue
-        try:
-            row = ROW.validate_json(text)
-        except ValidationError as error:
-            state.problems += filter(None, [damage])
-            # A last line with no line end was torn by a crash, which is no damage.
-            damage = f"{name} line {number} cannot be read ({problems(error)[0][:120]})" * line.endswith(b"\n")
-            continue
-        if isinstance(row, RunRow) and row.format > FORMAT:
-            raise Refusal(
-                f"{name} line {number} has format {row.format}, which is newer than this pytest-spike. Upgrade it."
-            )
-        if damage and row.type != "torn":
-            state.problems.append(damage)
-        damage = ""
-        state.apply(row)
-    state.problems += filter(None, [damage])
-    return state
-
-
-def read_ledger(paths: BatchPaths) -> State:
-    try:
-        with paths.ledger.open("rb") as file:
-            return replay(file, shown(paths.ledger))
-    except (FileNotFoundError, NotADirectoryError):
-        return State()
-    except OSError as error:
-        raise Refusal(f"Cannot read {shown(paths.ledger)}: {error.strerror}.") from None
-
-
-def adopt(state: State, file: RecordsFile) -> None:
-    """Records that the ledger does not know count as done, and as spent."""
-    for run_id, record in file.records.items():
-        if not (entry := state[run_id]).record:
-            entry.record = record
-            if not entry.spend.calls and entry.spend.known is None:
-                state.total.known = (state.total.known or 0) + (record.cost_yuan or 0)
-                state.total.uncertain += record.cost_uncertain_yuan
 
 
 def holder(paths: BatchPaths) -> str | None:
@@ -82,16 +39,21 @@ def holder(paths: BatchPaths) -> str | None:
     return None
 
 
+def busy(paths: BatchPaths) -> Refusal:
+    who = holder(paths) or "another process"
+    return Refusal(f"Batch {paths.batch_id} is being run by {who}. Wait for it, or use another --out.")
+
+
 def read_batch(paths: BatchPaths) -> State:
     """A batch as it stands, for readers that do not write to it."""
-    state, file = read_ledger(paths), RecordsFile.read(paths.records)
-    alive = holder(paths)
+    state = read_ledger(paths)
+    file = RecordsFile.read(paths.records)
     if file.damage and not state.runs:
         raise file.refusal()
-    if not alive:
+    if not holder(paths):
         state.problems += [*(f"{line}; the ledger was used instead" for line in file.damage), *file.repeated]
         state.abandon_requests()
-    adopt(state, file)
+    state.adopt(file.records.values())
     return state
 
 
@@ -102,79 +64,99 @@ def _user() -> str:
         return "an unknown user"
 
 
+def _line(row: Row) -> bytes:
+    try:
+        line = row.model_dump_json().encode()
+    except PydanticSerializationError:  # a lone surrogate
+        line = to_json(storable(row.model_dump(), []))
+    for raw, escaped in _LINE_ENDS:
+        line = line.replace(raw, escaped)
+    return line + b"\n"
+
+
 class Ledger:
-    def __init__(self, paths: BatchPaths, file: BinaryIO, state: State, durable: bool) -> None:
+    """A batch's ledger, locked for one run. `state` follows each row that is appended."""
+
+    def __init__(self, paths: BatchPaths, file: BinaryIO, durable: bool) -> None:
         self.paths = paths
-        self.state = state
+        self.state = read_ledger(paths)
         self.on_full: Callable[[str], None] = lambda reason: None
         self._file = file
         self._durable = durable
         self._reserve = paths.folder / ".reserve"
-        self._batch_id = paths.batch_id
+        self._unwritten = b""
+        self._rescued = False
         self._torn = False
-        self._waiting: list[bytes] = []
+        if file.seek(0, os.SEEK_END):
+            file.seek(-1, os.SEEK_END)
+            self._torn = file.read(1) != b"\n"
+        self.state.abandon_requests()
 
     @classmethod
     @contextlib.contextmanager
-    def open(cls, paths: BatchPaths, *, durable: bool = True) -> Iterator["Ledger"]:
+    def open(cls, paths: BatchPaths, *, durable: bool = True, pid: int | None = None) -> Iterator["Ledger"]:
+        """`pid` is the process that a user would end to stop the run, if it is not this one."""
+        who = f"pid {pid or os.getpid()} of {_user()} on {socket.gethostname()}, since {time.strftime('%F %T')}"
         with contextlib.ExitStack() as stack:
             try:
                 paths.folder.mkdir(parents=True, exist_ok=True)
                 # The short wait outlasts a reader that is only asking whether the batch is running.
                 stack.enter_context(FileLock(paths.folder / ".lock", timeout=0.3, thread_local=False))
-                who = f"pid {os.getpid()} of {_user()} on {socket.gethostname()}, since {time.strftime('%F %T')}"
                 (paths.folder / ".holder").write_text(who, "utf-8")
                 file = stack.enter_context(paths.ledger.open("a+b", buffering=0))
+                rescue.restore(paths, file)
             except Timeout:
-                who = holder(paths) or "another process"
-                raise Refusal(
-                    f"Batch {paths.batch_id} is being run by {who}. Wait for it, or use another --out."
-                ) from None
+                raise busy(paths) from None
             except OSError as error:
-                raise Refusal(f"Cannot write in {shown(paths.folder)}: {error.strerror}. Use another --out.") from None
-            ledger = cls(paths, file, read_ledger(paths), durable)
-            if file.seek(0, os.SEEK_END):
-                file.seek(-1, os.SEEK_END)
-                ledger._torn = file.read(1) != b"\n"
-            ledger.state.abandon_requests()
-            stack.callback(ledger._reserve.unlink, missing_ok=True)
+                cure = "Free some disk or make it writable, or use another --out."
+                raise Refusal(f"Cannot write in {shown(paths.folder)}: {error.strerror}. {cure}") from None
+            ledger = cls(paths, file, durable)
+            stack.callback(ledger._free_reserve)
             yield ledger
 
     def reserve_space(self) -> None:
         """Set disk space aside, so that replies in flight can still land when the disk fills."""
-        with contextlib.suppress(OSError):
+        try:
             self._reserve.write_bytes(os.urandom(_RESERVE_BYTES))
+        except OSError:
+            self._free_reserve()
+
+    def _free_reserve(self) -> None:
+        with contextlib.suppress(OSError):
+            self._reserve.unlink()
 
     def append(self, row: Row) -> None:
-        """Raises InfraFault if the row is not on disk. It is then kept, and written with the next that can be."""
-        row.batch_id = self._batch_id
-        self._waiting.append(self._line(row))
+        """Raises DiskFault if the row is not in the ledger. It is then kept, and written as soon as it can be."""
+        if self._torn:
+            self._unwritten = b"\n" + _line(MarkRow(type="torn", batch_id=self.paths.batch_id))
+            self._torn = False
+        row.batch_id = self.paths.batch_id
+        self._unwritten += _line(row)
         self.state.apply(row)
         try:
             self._write()
         except OSError as error:
-            reason = f"cannot write {shown(self.paths.ledger)}: {error.strerror}"
-            self._reserve.unlink(missing_ok=True)
+            cure = "free some disk or make it writable, then run the same command"
+            reason = f"cannot write {shown(self.paths.ledger)}: {error.strerror}; {cure}"
             try:
-                self._write()
-            except OSError:
-                raise InfraFault(reason) from None
+                self._write_in_need(reason)
             finally:
                 self.on_full(reason)
 
-    @staticmethod
-    def _line(row: Row) -> bytes:
-        line = row.model_dump_json().encode()
-        for raw, escaped in _LINE_ENDS:
-            line = line.replace(raw, escaped)
-        return line + b"\n"
+    def _write_in_need(self, reason: str) -> None:
+        self._free_reserve()
+        try:
+            self._write()
+        except OSError:
+            self._rescued = True
+            rescue.keep(self.paths, self._file.seek(0, os.SEEK_END), self._unwritten)
+            raise DiskFault(reason) from None
 
     def _write(self) -> None:
-        if self._torn:
-            self._waiting.insert(0, b"\n" + self._line(MarkRow(type="torn", batch_id=self._batch_id)))
-            self._torn = False
-        while self._waiting:  # after a short write the rest follows, so a full disk leaves no damage behind it
-            rest = self._waiting[0][self._file.write(self._waiting[0]) :]
-            self._waiting[:1] = [rest] if rest else []
+        while self._unwritten:  # after a short write the rest follows, so a full disk leaves no damage behind it
+            self._unwritten = self._unwritten[self._file.write(self._unwritten) :]
         if self._durable:
             os.fsync(self._file.fileno())
+        if self._rescued:
+            self._rescued = False
+            rescue.discard(self.paths)

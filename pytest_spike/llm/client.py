@@ -1,7 +1,10 @@
 """One streaming request to a model. Retrying is the engine's business, since every attempt goes in the ledger."""
 
 import asyncio
+import functools
 import json
+import os
+import ssl
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
@@ -11,33 +14,44 @@ import httpx
 from pytest_spike.core.chat import Prompt, Reply
 from pytest_spike.core.config import Limits
 from pytest_spike.core.errors import Refusal
-from pytest_spike.core.text import one_line, redact
+from pytest_spike.core.text import one_line, redact, storable
 from pytest_spike.core.usage import Usage
-from pytest_spike.llm import chat, messages
 from pytest_spike.llm.faults import ProviderFault, classify
 from pytest_spike.llm.profiles import Profile
-from pytest_spike.llm.reading import Reading
+from pytest_spike.llm.reading import ResponseReader
+from pytest_spike.llm.wire import FORMATS
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.UnsupportedProtocol)
+_LONGEST_ERROR = 100_000  # bytes
 
 
 def encode(prompt: Prompt, profile: Profile) -> bytes:
-    body = (chat if profile.api == "chat" else messages).body(prompt, profile)
+    body = FORMATS[profile.api].body(prompt, profile)
     return json.dumps(body, ensure_ascii=False, default=str).encode(errors="replace")
 
 
+@functools.cache
+def _certificates(*settings: str | None) -> ssl.SSLContext:
+    """Slow to load, so it is kept for as long as the variables that httpx reads for it are the same."""
+    return httpx.create_ssl_context()
+
+
 def _headers(profile: Profile) -> dict[str, str]:
-    headers = {"content-type": "application/json", "user-agent": "pytest-spike"}
-    if profile.api == "messages":
-        headers["anthropic-version"] = profile.anthropic_version
-    if profile.key and (profile.auth or {"chat": "bearer"}.get(profile.api)) == "bearer":
-        headers["authorization"] = f"Bearer {profile.key}"
-    elif profile.key:
-        headers["x-api-key"] = profile.key
-    return headers
+    return {"content-type": "application/json", "user-agent": "pytest-spike", **FORMATS[profile.api].headers(profile)}
+
+
+async def _refusal(response: httpx.Response) -> ProviderFault:
+    body = b""
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > _LONGEST_ERROR:
+            break
+    return classify(response.status_code, body.decode(errors="replace"), response.headers)
 
 
 class Client:
+    """Sends requests, and turns every way in which one can fail into a `ProviderFault` with no key in it."""
+
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._pools: dict[bool, httpx.AsyncClient] = {}
@@ -49,6 +63,7 @@ class Client:
                 self._pools[profile.is_local] = httpx.AsyncClient(
                     timeout=httpx.Timeout(None, connect=15),
                     limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
+                    verify=_certificates(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")),
                     trust_env=not profile.is_local,
                 )
             except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
@@ -70,60 +85,77 @@ class Client:
         except (httpx.HTTPError, TimeoutError) as error:
             raise ProviderFault("unreachable", str(error) or f"no answer in {seconds:g} s") from None
         try:
-            return response.status_code, response.json()
+            return response.status_code, storable(response.json(), profile.secrets)
         except ValueError:
             return response.status_code, None
 
     async def send(
         self, profile: Profile, body: bytes, run_id: str, on_begun: Callable[[], None]
     ) -> tuple[Reply, Usage | None]:
-        reading = Reading(profile.api, {})
+        """`on_begun` is called once, when the model is seen to be answering."""
+        reader = ResponseReader(FORMATS[profile.api].parser(), profile.secrets)
         try:
-            try:
-                # One deadline for the whole request: keep-alive comments would reset a read timeout for ever.
-                async with asyncio.timeout(self._limits.request_seconds):
-                    headers = _headers(profile) | {"x-spike-run-id": quote(run_id)}
-                    async with self._http(profile).stream(
-                        "POST", profile.url, content=body, headers=headers
-                    ) as response:
-                        reading = Reading(profile.api, response.headers)
-                        await self._read(response, reading, on_begun)
-            except _NEVER_SENT as error:
-                raise ProviderFault("unreachable", f"cannot connect to {profile.host}: {error!r}") from None
-            except (httpx.HTTPError, TimeoutError) as error:
-                if not reading.assembly.finish:  # else it is whole and paid for, though its usage may be lost
-                    late = f"no whole reply in {self._limits.request_seconds:g} s (limits.request_seconds)"
-                    what = late if isinstance(error, TimeoutError) else f"the connection broke: {error!r}"
-                    raise ProviderFault("retry", what, billed=True) from None
-            streamed, reply = reading.begun, reading.close()
-            if not streamed:
-                on_begun()
-            return reply, reading.assembly.usage
+            await self._exchange(profile, body, run_id, reader, on_begun)
+            streamed = reader.begun
+            reply = reader.close()
         except ProviderFault as fault:
-            fault.usage = reading.assembly.usage
+            fault.usage = reader.parser.usage
             fault.args = (one_line(redact(str(fault), [profile.key]), 300),)
             raise
+        if not streamed:
+            on_begun()
+        return reply, reader.parser.usage
 
-    async def _read(self, response: httpx.Response, reading: Reading, on_begun: Callable[[], None]) -> None:
-        room, refusal = self._limits.reply_megabytes * 2**20, b""
+    async def _exchange(
+        self, profile: Profile, body: bytes, run_id: str, reader: ResponseReader, on_begun: Callable[[], None]
+    ) -> None:
+        limits = self._limits
+        url = FORMATS[profile.api].url(profile.base_url)
+        headers = _headers(profile) | {"x-spike-run-id": quote(run_id)}
+        deadline = asyncio.timeout(limits.request_seconds)
+        try:
+            async with (
+                deadline,
+                asyncio.timeout(limits.idle_seconds) as silence,
+                self._http(profile).stream("POST", url, content=body, headers=headers) as response,
+            ):
+                if not response.is_success:
+                    raise await _refusal(response)
+                await self._read(response, reader, silence, on_begun)
+        except _NEVER_SENT as error:
+            raise ProviderFault("unreachable", f"cannot connect to {profile.host}: {error!r}") from None
+        except (httpx.HTTPError, TimeoutError) as error:
+            if reader.parser.finish:  # it is whole and paid for, though its usage may be lost
+                return
+            if deadline.expired():
+                what = f"no whole reply in {limits.request_seconds:g} s (limits.request_seconds)"
+            elif isinstance(error, TimeoutError):
+                what = f"the model said nothing for {limits.idle_seconds:g} s (limits.idle_seconds)"
+            else:
+                what = f"the connection broke: {error!r}"
+            raise ProviderFault("retry", what, billed=True) from None
+
+    async def _read(
+        self, response: httpx.Response, reader: ResponseReader, silence: asyncio.Timeout, on_begun: Callable[[], None]
+    ) -> None:
+        limits, loop = self._limits, asyncio.get_running_loop()
+        reader.headers = response.headers
+        largest = 0
         async for chunk in response.aiter_bytes():
-            if (room := room - len(chunk)) < 0:
-                what = f"the reply is over {self._limits.reply_megabytes:g} MB (limits.reply_megabytes)"
-                raise ProviderFault("invalid", what, billed=True)
-            if not response.is_success:
-                if len(refusal := refusal + chunk) > 100_000:
-                    break
-                continue
-            had_begun = reading.begun
+            had_begun = reader.begun
             try:
-                reading.feed(chunk)
+                reader.feed(chunk)
             except ProviderFault:
-                if reading.assembly.finish:  # an error after the end takes nothing from the reply
+                if reader.parser.finish:  # an error after the end takes nothing from the reply
                     return
                 raise
-            if reading.begun and not had_begun:
+            if reader.size > limits.reply_megabytes * 2**20:
+                what = f"the reply is over {limits.reply_megabytes:g} MB (limits.reply_megabytes)"
+                raise ProviderFault("oversized", what, billed=True)
+            if reader.begun and not had_begun:
                 on_begun()
-            if reading.complete:
+            if reader.complete:
                 return
-        if not response.is_success:
-            raise classify(response.status_code, refusal.decode(errors="replace"), response.headers)
+            if reader.parser.size > largest:  # keep-alives, pings and empty deltas are no sign of life
+                largest = reader.parser.size
+                silence.reschedule(loop.time() + limits.idle_seconds)

@@ -10,7 +10,9 @@ from typing import Any, Literal
 from pytest_spike.core.text import one_line
 from pytest_spike.core.usage import Usage
 
-Kind = Literal["retry", "rate", "unreachable", "key", "funds", "model", "overflow", "refusal", "invalid"]
+Kind = Literal[
+    "retry", "rate", "overload", "unreachable", "key", "funds", "model", "overflow", "refusal", "invalid", "oversized"
+]  # fmt: skip
 
 _MINIMAX_CODES: dict[int, Kind] = {
     1000: "retry", 1001: "retry", 1013: "retry", 1024: "retry", 1002: "rate", 1039: "rate", 2045: "rate",
@@ -37,12 +39,15 @@ _FIRST_SIGNS: tuple[tuple[Kind, str], ...] = (
 _LATER_SIGNS: tuple[tuple[Kind, str], ...] = (
     ("key", r"authentication_error|invalid_api_key|permission_error|(invalid|incorrect) (x-)?api[- ]key|无效的令牌"),
     ("rate", r"rate[_ ]limit|too many requests"),
-    ("retry", r"overloaded|\bapi_error|server_error"),
+    ("overload", r"overload|(server|service) is (too )?busy|负载已饱和"),
+    ("retry", r"\bapi_error|server_error"),
     ("refusal", r"content_filter|content_policy|content exists risk"),
 )
 
 
 class ProviderFault(Exception):
+    """An attempt that gave no reply. `kind` decides what is done about it."""
+
     def __init__(self, kind: Kind, message: str, *, billed: bool = False, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.kind = kind
@@ -60,6 +65,8 @@ def is_error(payload: Mapping[str, Any]) -> bool:
 def _by_status(status: int, is_json: bool) -> Kind:
     if status == 429:
         return "rate"
+    if status in (503, 529):
+        return "overload"
     if status == 402:
         return "funds"
     if status == 401 or (status == 403 and is_json):  # an HTML 403 is a firewall's
@@ -71,7 +78,8 @@ def _by_status(status: int, is_json: bool) -> Kind:
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        if re.fullmatch(r"\d{1,12}(\.\d+)?", value := headers.get(name, "").strip()):
+        value = headers.get(name, "").strip()
+        if re.fullmatch(r"\d{1,12}(\.\d+)?", value):
             return float(value) * unit
     try:
         return max(0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
@@ -84,7 +92,8 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> ProviderFaul
         payload = json.loads(body)
     except (ValueError, RecursionError):
         payload = None
-    if is_json := isinstance(payload, dict):
+    is_json = isinstance(payload, dict)
+    if is_json:
         error = payload.get("error") or payload.get("base_resp") or payload
         text = json.dumps(error, ensure_ascii=False)
         said = error.get("message") or error.get("status_msg") or text if isinstance(error, dict) else error
@@ -100,8 +109,8 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> ProviderFaul
     )
     if kind == "refusal" and not code and status >= 500:  # the filter itself is down
         kind = "retry"
-    if kind == "retry" and status == 429:
-        kind = "rate"
+    if kind in ("retry", "overload") and status in (429, 503, 529):
+        kind = _by_status(status, is_json)
     # A gateway that gave up waiting may still be charged by the model behind it.
     message = f"HTTP {status}: {one_line(str(said), 2000) or 'no body'}"
     return ProviderFault(kind, message, billed=status in (504, 524), retry_after=_retry_after(headers))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from pytest_spike.core.config import Api, ModelSettings, Price, Role, Thinking
+from pytest_spike.core.config import DEFAULT_MAX_TOKENS, Api, ModelSettings, Price, Role, Thinking
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.usage import Tariff
 
@@ -34,6 +34,8 @@ _PRICES = {
 
 @dataclass(frozen=True)
 class Profile:
+    """One model: where it is, how it is asked, and what it costs."""
+
     name: str
     id: str
     role: Role = "cheap"
@@ -47,16 +49,14 @@ class Profile:
     auth: str = ""
     anthropic_version: str = "2023-06-01"
     tariff: Tariff | None = None
-    max_tokens: int = 0
+    max_tokens: int = DEFAULT_MAX_TOKENS
     params: Mapping[str, Any] = field(default_factory=dict)  # what is sent besides the conversation
     own_params: Mapping[str, Any] = field(default_factory=dict)  # those of them that the config gave
 
     @property
-    def url(self) -> str:
-        base = self.base_url.rstrip("/")
-        if self.api == "messages":
-            return base.removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
-        return base.removesuffix("/chat/completions") + "/chat/completions"
+    def secrets(self) -> list[str]:
+        """What must not be stored. A short key is a local server's placeholder, and may be a word of a game."""
+        return [self.key] if len(self.key) > 7 else []
 
     @property
     def host(self) -> str:
@@ -67,11 +67,13 @@ class Profile:
         return bool(re.fullmatch(r"localhost|127(\.\d+){3}|::1", urlsplit(self.base_url).hostname or ""))
 
 
+_REASONING_MAX_TOKENS = 64_000
+_SET_BY_THE_RUN = {"model", "messages", "tools", "stream", "n", "max_tokens", "max_completion_tokens"}
 _MINIMAX = {"chat": "https://api.minimax.io/v1", "messages": "https://api.minimax.io/anthropic"}
 _DEEPSEEK = {"chat": "https://api.deepseek.com", "messages": "https://api.deepseek.com/anthropic"}
 _ANTHROPIC = {"messages": "https://api.anthropic.com"}
 BUILT_IN = {
-    profile.name: profile
+    profile.name: replace(profile, max_tokens=_REASONING_MAX_TOKENS)
     for profile in (
         Profile("MiniMax-M3", "MiniMax-M3", "prove", "chat", "minimax", _MINIMAX, "MINIMAX_API_KEY"),
         Profile("deepseek-v4-pro", "deepseek-v4-pro", "cheap", "chat", "deepseek", _DEEPSEEK, "DEEPSEEK_API_KEY"),
@@ -113,15 +115,8 @@ def resolve(name: str, settings: ModelSettings, *, usd_cny: float, max_tokens: i
         price, note = settings.price, CONFIGURED
     doubles_above = 512_000 if name == "MiniMax-M3" and not settings.price else None
     tariff = Tariff.of(price, usd_cny, note, doubles_above) if price else None
-    if fixed := settings.params.keys() & {
-        "model",
-        "messages",
-        "tools",
-        "stream",
-        "n",
-        "max_tokens",
-        "max_completion_tokens",
-    }:
+    fixed = settings.params.keys() & _SET_BY_THE_RUN
+    if fixed:
         raise Refusal(f"models.{name}.params may not set {min(fixed)}; the run sets it. Remove it from the config.")
     params = _thinking(profile.thinking, profile.api, thinking_budget, max_tokens) | settings.params
     return replace(profile, tariff=tariff, max_tokens=max_tokens, params=params, own_params=settings.params)
@@ -140,13 +135,16 @@ def _checked_url(url: str, origin: str) -> str:
 def connect(profile: Profile, environ: Mapping[str, str]) -> Profile:
     """Give a profile its address and key. A provider's own key is never sent to the gateway."""
     name, key_env = profile.name, profile.key_env
+    gateway = environ.get(GATEWAY_URL, "").strip()
     if profile.base_url:
         url = _checked_url(profile.base_url, f"models.{name}.base_url")
-    elif gateway := environ.get(GATEWAY_URL, "").strip():
+    elif gateway:
         url = _checked_url(gateway, GATEWAY_URL).rstrip("/")
         url += "" if urlsplit(url).path else "/v1"
         key_env = GATEWAY_KEY
-    elif not (url := profile.hosts.get(profile.api, "")):
+    elif profile.api in profile.hosts:
+        url = profile.hosts[profile.api]
+    else:
         raise Refusal(f"{name} has no address for the {profile.api} api. Set models.{name}.base_url, or {GATEWAY_URL}.")
     key = environ.get(key_env, "").strip() if key_env else ""
     if key_env and not key and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,47}|[A-Za-z_]\w{0,19}", key_env):

@@ -5,12 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pytest_spike.core.chat import Reply
-from pytest_spike.core.config import Api
-from pytest_spike.llm.chat import ChatAssembly
 from pytest_spike.llm.faults import ProviderFault, classify, is_error
-from pytest_spike.llm.messages import MessagesAssembly
 from pytest_spike.llm.stream import Payloads
-from pytest_spike.llm.wire import Assembly
+from pytest_spike.llm.wire.base import ReplyParser
 
 _MISSHAPEN = (AttributeError, KeyError, TypeError, ValueError)
 
@@ -19,17 +16,23 @@ def _not_the_format(error: Exception) -> ProviderFault:
     return ProviderFault("retry", f"the reply is not in the wire format ({error!r})", billed=True)
 
 
-class Reading:
-    def __init__(self, api: Api, headers: Mapping[str, str]) -> None:
-        self.assembly: Assembly = ChatAssembly() if api == "chat" else MessagesAssembly()
+class ResponseReader:
+    """Feeds a parser from a body that is a stream of events, one JSON object, or an error."""
+
+    def __init__(self, parser: ReplyParser, secrets: list[str]) -> None:
+        self.parser = parser
+        self.headers: Mapping[str, str] = {}
         self.begun = False
-        self._headers = headers
+        self._secrets = secrets
         self._payloads = Payloads()
-        self._stopped = False
 
     @property
     def complete(self) -> bool:
-        return self._stopped or self._payloads.done
+        return self.parser.ended or self._payloads.done
+
+    @property
+    def size(self) -> int:
+        return self.parser.size + self._payloads.held
 
     def feed(self, chunk: bytes) -> None:
         self._take(self._payloads.feed(chunk))
@@ -39,30 +42,33 @@ class Reading:
         try:
             self._take(self._payloads.close())
         except ProviderFault:
-            if not self.assembly.finish:
+            if not self.parser.finish:
                 raise
-        if other := self._payloads.other.decode(errors="replace"):
-            try:
-                self._take([dict(json.loads(other))])
-            except (TypeError, ValueError, RecursionError):
-                if not self.begun:
-                    fault = classify(200, other, self._headers)
-                    fault.billed = other.lstrip().startswith("{")  # a reply that was cut off, not an error page
-                    raise fault from None
+        if self._payloads.other:
+            self._take_whole(self._payloads.other.decode(errors="replace"))
         try:
-            return self.assembly.reply()
+            return self.parser.reply(self._secrets)
         except _MISSHAPEN as error:
             raise _not_the_format(error) from None
+
+    def _take_whole(self, body: str) -> None:
+        try:
+            self._take([dict(json.loads(body))])
+        except (TypeError, ValueError, RecursionError):
+            if not self.begun:
+                fault = classify(200, body, self.headers)
+                fault.billed = body.lstrip().startswith("{")  # a reply that was cut off, not an error page
+                raise fault from None
 
     def _take(self, payloads: Iterable[dict[str, Any]]) -> None:
         for payload in payloads:
             if is_error(payload):
-                fault = classify(200, json.dumps(payload), self._headers)
+                fault = classify(200, json.dumps(payload), self.headers)
                 fault.billed = self.begun
                 raise fault
             try:
-                self.assembly.add(payload)
+                self.parser.add(payload)
             except _MISSHAPEN as error:
                 raise _not_the_format(error) from None
-            self.begun |= payload.get("type") != "ping"
-            self._stopped |= payload.get("type") == "message_stop"
+            if payload.get("type") != "ping":
+                self.begun = True

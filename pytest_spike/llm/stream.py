@@ -1,4 +1,8 @@
-"""From the bytes of a reply to its JSON payloads, however they are split."""
+"""From the bytes of a reply to its JSON payloads, however they are split.
+
+httpx-sse would lose paid replies here: it refuses a stream with the wrong content type and a body that is plain JSON,
+and drops a last event that no blank line follows. It also buffers a line of any length.
+"""
 
 import json
 import re
@@ -18,6 +22,11 @@ class Payloads:
         self.done = False
         self._line = bytearray()
         self._data = b""
+
+    @property
+    def held(self) -> int:
+        """The bytes that are not part of any payload yet."""
+        return len(self.other) + len(self._line) + len(self._data)
 
     def feed(self, chunk: bytes) -> Iterator[dict[str, Any]]:
         *ended, rest = _LINE_END.split(chunk)

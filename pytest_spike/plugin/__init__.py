@@ -1,30 +1,16 @@
 """The pytest plugin. Every project that has it installed loads this module, so it imports nothing heavy."""
 
-import sys
-from collections.abc import Generator, Sequence
-from importlib.machinery import ModuleSpec, PathFinder
+from collections.abc import Generator
 from typing import TYPE_CHECKING
 
 import pytest
 
 from pytest_spike import flags
+from pytest_spike.plugin import compat
 
 if TYPE_CHECKING:
     from pytest_spike.core.records import RunRecord
-    from pytest_spike.plugin.cells import Cells
-
-
-class _Unrewritten:
-    """pytest would compile all of a plugin's package anew for its asserts, at each start if it cannot cache."""
-
-    @staticmethod
-    def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, path) if name.startswith("pytest_spike.") else None
-
-    @classmethod
-    def install(cls, config: pytest.Config) -> None:
-        sys.meta_path.insert(0, cls)
-        config.add_cleanup(lambda: sys.meta_path.remove(cls))
+    from pytest_spike.plugin.items import CellItems
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -51,12 +37,12 @@ def pytest_load_initial_conftests(
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
     if hasattr(config, "workerinput"):
         if "spike" in config.workerinput:
-            _Unrewritten.install(config)
-            from pytest_spike.plugin.worker import Worker
+            compat.skip_assert_rewriting(config)
+            from pytest_spike.plugin.xdist_worker import XdistWorker
 
-            Worker(config).register()
+            XdistWorker(config).register()
     elif flags.given(config.option) and not config.option.help:
-        _Unrewritten.install(config)
+        compat.skip_assert_rewriting(config)
         from pytest_spike.plugin.start import start
 
         start(config)
@@ -71,7 +57,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
 @pytest.fixture
 def spike_run(request: pytest.FixtureRequest) -> "RunRecord":
     """The record of one (model, variant, repeat) cell. Tests that take it share the cell and pay nothing more."""
-    cells: Cells | None = request.config.pluginmanager.get_plugin("spike-cells")
+    cells: CellItems | None = request.config.pluginmanager.get_plugin("spike-cells")
     if cells is None:
         pytest.skip("no model is named: give --models (--models demo needs no key), or --spike-dry-run")
     return cells.record_for(request.node, request.param)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from pytest_spike.flags import FLAGS, SHORT
+from pytest_spike.plugin import compat
 
 TYPED = pytest.StashKey[list[str]]()  # the arguments before their short names were expanded
 
@@ -37,8 +38,7 @@ def hide_values(paths: list[str], args: list[str]) -> None:
 
 def expand(parser: pytest.Parser, args: list[str]) -> None:
     """Once every plugin and conftest has its options in, give ours the short names that are left."""
-    groups = [*parser._groups, parser._anonymous]  # pytest has no public list of its options
-    taken = {name for group in groups for option in group.options for name in option.names()}
+    taken = compat.option_names(parser)
     for index, word in enumerate(args[: args.index("--") if "--" in args else None]):
         flag, equals, value = word.partition("=")
         if flag in SHORT and flag not in taken:

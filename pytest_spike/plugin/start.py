@@ -9,9 +9,9 @@ import pytest
 
 from pytest_spike import flags
 from pytest_spike.core.errors import Refusal
-from pytest_spike.engine import plan, runner
 from pytest_spike.llm.profiles import ALIASES, BUILT_IN
-from pytest_spike.plugin.driver import Driver
+from pytest_spike.planning import plan
+from pytest_spike.plugin.session import SpikeSession
 from pytest_spike.plugin.short_names import TYPED, is_path, values_of
 
 _PYTEST_CONFIGS = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
@@ -59,12 +59,11 @@ def start(config: pytest.Config) -> None:
         values["dry-run"] = True
     try:
         _refuse_misread_paths(config, typed)
-        planned = plan.make(flags.batch_config(values), values.get("runner"))
-        run_one = runner.load(values["runner"]) if "runner" in values else None
+        given = flags.batch_config(values)
+        planned = plan.make(given, plan.Runner(values["runner"]) if "runner" in values else None)
     except Refusal as refusal:
         raise pytest.UsageError(str(refusal)) from None
     gc.freeze()  # what has been imported stays, and need not be searched at each collection
     config.add_cleanup(gc.unfreeze)
-    Driver(
-        config, planned, run_one, values.get("min-pass-rate"), _clamp_workers(config, planned.limits.browsers)
-    ).register()
+    notices = _clamp_workers(config, planned.limits.browsers)
+    SpikeSession(config, given, planned, values.get("min-pass-rate"), notices).register()

@@ -4,12 +4,14 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
+from pytest_spike.core.stats import cells_to_settle, spans
 from pytest_spike.core.text import count, yuan
-from pytest_spike.report.stats import cells_to_settle, spans
 from pytest_spike.report.summary import ModelSummary, Summary
 
 
 class Decision(NamedTuple):
+    """What to do. `model` is the one to use, if any, and `why` says it in a few sentences."""
+
     verdict: str
     model: str | None
     why: str
@@ -27,16 +29,17 @@ def _price(model: ModelSummary) -> float:
 
 def _go(proven: list[ModelSummary], target: float) -> Decision:
     best = min(proven, key=lambda model: (_price(model), -model.ci[0]))
+    unpriced = [model.name for model in proven if math.isinf(_price(model))]
     why = f"Use {best.name}. It passed {rate(best)}, which clears the target of {target:.0%}"
     if math.isfinite(_price(best)):
-        why += f", at {'up to ' * (best.cost != best.cost_at_most)}{yuan(_price(best))} a success"
-        why += (
-            f", the least of the {len(proven)} that do"
-            * all(math.isfinite(_price(model)) for model in proven)
-            * (len(proven) > 1)
-        )
-    unpriced = [model.name for model in proven if math.isinf(_price(model))]
-    return Decision("go", best.name, why + "." + f" The cost of {', '.join(unpriced)} is unknown." * bool(unpriced))
+        at = "at" if best.cost == best.cost_at_most else "at up to"
+        why += f", {at} {yuan(_price(best))} a success"
+    if len(proven) > 1 and not unpriced:
+        why += f", the least of the {len(proven)} that do"
+    why += "."
+    if unpriced:
+        why += f" The cost of {', '.join(unpriced)} is unknown."
+    return Decision("go", best.name, why)
 
 
 def _to_settle(model: ModelSummary, target: float) -> str:
@@ -56,41 +59,45 @@ def _to_settle(model: ModelSummary, target: float) -> str:
     )
 
 
-def decide(summary: Summary) -> Decision:
-    target, measured = summary.target, [model for model in summary.models if model.cells]
-    contenders = [model for model in measured if not model.baseline]
-    if not measured:
-        return Decision("inconclusive", None, "No cell has ended yet. Run the batch again to fill it.")
-    if proven := [model for model in contenders if model.ci[0] >= target]:
-        return _go(proven, target)
-    if open_ := sorted((model for model in contenders if spans(model.ci, target)), key=_price):
-        advice = " ".join(_to_settle(model, target) for model in open_[:3])
-        return Decision("inconclusive", None, f"No model is yet sure to reach {target:.0%}. {advice}")
-    if unmeasured := [model.name for model in summary.models if not model.cells and not model.baseline]:  # noqa: SIM102
-        if any(model.passed for model in measured):
-            return Decision(
-                "inconclusive",
-                None,
-                f"No measured model reaches {target:.0%}, but {', '.join(unmeasured)} has no cell yet.",
-            )
+def _why_none_will_do(measured: list[ModelSummary], target: float) -> Decision:
     if not any(model.passed for model in measured):
         why = (
             "No model passed once. Suspect the brief, the contract or the harness before the models: "
             "read a few transcripts."
         )
         return Decision("check_task", None, why)
-    failures = [record.fail_system for model in contenders for record in model.failures]
+    failures = [record.fail_system for model in measured if not model.baseline for record in model.failures]
     for system, times in Counter(filter(None, failures)).most_common(1):
         if 2 * times >= len(failures):
-            why = (
-                f"No model reaches {target:.0%}, and the {system} system holds {times} of the {len(failures)} failures."
-            )
-            return Decision("scaffold", None, f"{why} Supply that system in the template.")
-    if strong := [model for model in measured if model.baseline and (model.pass_rate or 0) >= target]:
+            holds = f"the {system} system holds {times} of the {len(failures)} failures"
+            why = f"No model reaches {target:.0%}, and {holds}. Supply that system in the template."
+            return Decision("scaffold", None, why)
+    strong = [model for model in measured if model.baseline and (model.pass_rate or 0) >= target]
+    if strong:
         best = min(strong, key=_price)
-        why = (
-            f"No cheap model reaches {target:.0%}, but the baseline {best.name} passed {rate(best)}. "
-            "Use a stronger tier."
-        )
-        return Decision("upgrade", best.name, why)
+        why = f"No cheap model reaches {target:.0%}, but the baseline {best.name} passed {rate(best)}."
+        return Decision("upgrade", best.name, f"{why} Use a stronger tier.")
     return Decision("no_go", None, f"No model reaches {target:.0%}, and the failures have no common cause.")
+
+
+def decide(summary: Summary) -> Decision:
+    target = summary.target
+    measured = [model for model in summary.models if model.cells]
+    if not measured:
+        return Decision("inconclusive", None, "No cell has ended yet. Run the batch again to fill it.")
+    contenders = [model for model in measured if not model.baseline]
+    proven = [model for model in contenders if model.ci[0] >= target and not model.has_one_brief_only]
+    if proven:
+        return _go(proven, target)
+    undecided = sorted((model for model in contenders if spans(model.ci, target)), key=_price)
+    if undecided:
+        advice = " ".join(_to_settle(model, target) for model in undecided[:3])
+        return Decision("inconclusive", None, f"No model is yet sure to reach {target:.0%}. {advice}")
+    narrow = ", ".join(model.name for model in contenders if model.has_one_brief_only)
+    if narrow:
+        return Decision("inconclusive", None, f"Only one brief has been tried on {narrow}. Run the batch again.")
+    unmeasured = ", ".join(model.name for model in summary.models if not model.cells and not model.baseline)
+    if unmeasured and any(model.passed for model in measured):
+        why = f"No measured model reaches {target:.0%}, but {unmeasured} has no cell yet."
+        return Decision("inconclusive", None, why)
+    return _why_none_will_do(measured, target)

@@ -3,7 +3,9 @@
 from collections import Counter
 
 from pytest_spike.core.text import count, yuan
-from pytest_spike.report.summary import Batch, ModelSummary, Summary
+from pytest_spike.ledger.rows import ModelFacts
+from pytest_spike.report.cells import StoredBatch
+from pytest_spike.report.summary import ModelSummary, Summary
 
 SCOPE = "The intervals are about these briefs, not about games in general."
 COLUMNS = ("model", "passed", "rate", "95% interval", "¥ / success", "repairs", "spent", "cached")
@@ -25,9 +27,14 @@ def per_success(model: ModelSummary) -> str:
     return yuan(model.cost_per_success) + (f" (up to {yuan(most)})" if most and most != model.cost_per_success else "")
 
 
+def _labelled(model: ModelSummary) -> str:
+    name = f"{model.name} (baseline)" if model.baseline else model.name
+    return f"{name} (cut short)" if model.cut_short else name
+
+
 def table_row(model: ModelSummary) -> tuple[str, ...]:
     return (
-        model.name + " (baseline)" * model.baseline + " (cut short)" * model.cut_short,
+        _labelled(model),
         f"{model.passed}/{model.cells}",
         _share(model.pass_rate),
         f"{model.ci[0]:.0%} to {model.ci[1]:.0%}" if model.cells else "n/a",
@@ -42,7 +49,8 @@ def alerts(summary: Summary) -> list[str]:
     """What a reader must know before believing the decision."""
     found = [_NOT_REAL[summary.source]] if summary.source in _NOT_REAL else []
     for batch in summary.batches:
-        if freeze := batch.state.freeze:
+        freeze = batch.state.freeze
+        if freeze:
             found.append(
                 f"PUBLISHING IS FROZEN: {freeze.reason}. No verdict changes. Lift it with --publish --unfreeze."
             )
@@ -70,34 +78,40 @@ def spending(summary: Summary) -> str:
         (e.record.cost_uncertain_yuan if e.record else e.spend.uncertain) + e.review.uncertain for e in entries
     )
     unknown = sum(record.cost_yuan is None for model in summary.models for record in model.records)
-    return (
-        f"Spent {'an unknown sum' if unknown and not known else yuan(known)} on the models"
-        + f", {yuan(review)} on reviews and audits" * bool(review)
-        + f", and at most {yuan(uncertain)} more on requests whose usage never arrived" * bool(uncertain)
-        + f"; the cost of {count(unknown, 'cell')} is unknown" * bool(unknown)
-        + "."
-    )
+    text = f"Spent {'an unknown sum' if unknown and not known else yuan(known)} on the models"
+    if review:
+        text += f", {yuan(review)} on reviews and audits"
+    if uncertain:
+        text += f", and at most {yuan(uncertain)} more on requests whose usage never arrived"
+    if unknown:
+        text += f"; the cost of {count(unknown, 'cell')} is unknown"
+    return f"{text}."
+
+
+def _terms(name: str, facts: ModelFacts, served: set[str]) -> str:
+    asked = f"{name}: asked as {facts.id} over {facts.api}"
+    if served:
+        asked += f", answered as {', '.join(sorted(served))}"
+    if facts.max_tokens:
+        asked += f"; at most {facts.max_tokens:,} tokens a reply"
+    tariff, price = facts.tariff, "no price"
+    if tariff:
+        rates = f"¥{tariff.input:g} in, ¥{tariff.cached:g} cached, ¥{tariff.output:g} out"
+        price = f"{rates} per million tokens, {tariff.note}"
+    return f"{asked}; sent {facts.sent or 'no thinking settings'}; {price}"
 
 
 def prices(summary: Summary) -> list[str]:
-    facts = {name: model for batch in summary.batches for run in batch.state.runs for name, model in run.models.items()}
+    """The terms on which each model's replies were bought, or for a model with none, those of the last run."""
     served: dict[str, set[str]] = {}
     for record in (record for each in summary.models for record in each.records):
         served.setdefault(record.model, set()).update(record.served_models)
     lines = []
-    for name, model in facts.items():
-        t = model.tariff
-        price = (
-            f"¥{t.input:g} in, ¥{t.cached:g} cached, ¥{t.output:g} out per million tokens, {t.note}"
-            if t
-            else "no price"
-        )
-        answered = f", answered as {', '.join(sorted(served[name]))}" if served.get(name) else ""
-        lines.append(
-            f"{name}: asked as {model.id} over {model.api}{answered}; "
-            f"sent {model.sent or 'no thinking settings'}; {price}"
-        )
-    return lines
+    for batch in summary.batches:
+        planned = {name: [facts] for run in batch.state.runs for name, facts in run.models.items()}
+        for name, terms in (planned | batch.state.charged_as).items():
+            lines += [_terms(name, facts, served.get(name, set())) for facts in terms]
+    return list(dict.fromkeys(lines))
 
 
 def troubles(summary: Summary) -> list[str]:
@@ -109,7 +123,8 @@ def troubles(summary: Summary) -> list[str]:
         f"{count(times, 'cell')} failed {gate}: killed, and counted against the model"
         for gate, times in kills.most_common()
     ]
-    if shelved := summary.statuses["shelved"]:
+    shelved = summary.statuses["shelved"]
+    if shelved:
         lines.append(
             f"{count(shelved, 'cell')} hit an outage or a harness fault: in no pass rate, and continued by the next run"
         )
@@ -127,7 +142,7 @@ def troubles(summary: Summary) -> list[str]:
 
 def collapse(summary: Summary) -> list[str]:
     return [
-        f"{len(group)} cells have {what}: {', '.join(group[:8])}{', …' * (len(group) > 8)}"
+        f"{len(group)} cells have {what}: {', '.join(group[:8])}{', …' if len(group) > 8 else ''}"
         for what, groups in (
             ("the same rules", summary.duplicates("design_hash")),
             ("the very same files", summary.duplicates("version_id")),
@@ -136,13 +151,15 @@ def collapse(summary: Summary) -> list[str]:
     ]
 
 
-def publishing(batch: Batch) -> list[str]:
+def publishing(batch: StoredBatch) -> list[str]:
     state, lines = batch.state, []
-    if considered := [entry for entry in state.cells.values() if entry.publish]:
+    considered = [entry for entry in state.cells.values() if entry.publish]
+    if considered:
         published = sum(entry.published for entry in considered)
         lines.append(f"Feed: {published} published, {len(considered) - published} accept_unpublished")
     for kind in ("audit", "retest"):
-        if agreed := [row.agrees for (which, _), row in state.opinions.items() if which == kind]:
+        agreed = [row.agrees for (which, _), row in state.opinions.items() if which == kind]
+        if agreed:
             lines.append(
                 f"{kind.title()}: agreed on {sum(agreed)} of {count(len(agreed), 'design')} "
                 f"({sum(agreed) / len(agreed):.0%})"
@@ -150,16 +167,18 @@ def publishing(batch: Batch) -> list[str]:
     return lines
 
 
-def provenance(batch: Batch) -> list[str]:
-    if not (runs := batch.state.runs):
+def provenance(batch: StoredBatch) -> list[str]:
+    runs = batch.state.runs
+    if not runs:
         return [f"{batch.paths.records.name} has no ledger, so its command, configuration and machine are unknown"]
     last = runs[-1]
-    settings = last.config | last.config["limits"] | last.experiment.model_dump(exclude={"purpose"})
+    settings = last.config | last.config["limits"] | last.experiment
     return [
         *(f"Command: {command}" for command in dict.fromkeys(run.command for run in runs[-10:])),
         f"{count(len(runs), 'run')}, the last begun at {last.ts:%Y-%m-%d %H:%M} UTC; measuring surface {last.surface}",
         "Machine and versions: " + ", ".join(f"{name} {value}" for name, value in last.machine.items()),
-        "Configuration: " + ", ".join(f"{name} = {value}" for name, value in settings.items() if name != "limits"),
+        "Configuration: "
+        + ", ".join(f"{name} = {value}" for name, value in settings.items() if name not in ("limits", "purpose")),
     ]
 
 

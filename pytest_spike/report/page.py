@@ -8,14 +8,15 @@ from typing import Any
 from pytest_spike.core.text import printable, yuan
 from pytest_spike.ledger.state import Gates
 from pytest_spike.report import notes
+from pytest_spike.report.cells import CellView
 from pytest_spike.report.decision import decide
-from pytest_spike.report.summary import CellView, ModelSummary, Summary
+from pytest_spike.report.summary import ModelSummary, Summary
 
 _ASSETS = Path(__file__).with_name("assets")
 
 
 def _cell(cell: CellView, folder: str, patterns: dict[Gates, int]) -> dict[str, Any]:
-    entry, record, closing = cell.entry, cell.entry.record, cell.entry.closing
+    entry, record, row = cell.entry, cell.entry.record, cell.entry.record_row
     facts = {
         "id": cell.run_id,
         "result": cell.result,
@@ -23,11 +24,11 @@ def _cell(cell: CellView, folder: str, patterns: dict[Gates, int]) -> dict[str, 
         "cost": yuan(cell.cost) if cell.status != "untouched" else None,
         "gates": patterns.setdefault(entry.gates, len(patterns)),
         "publication": cell.publication,
-        "title": closing and closing.title,
-        "shots": closing and closing.screenshots,
+        "title": row and row.title,
+        "shots": row and row.screenshots,
         # Only a folder that this batch planned is linked, never a path that a records file names.
         "folder": folder if entry.cell and cell.evidence else None,
-        "playable": bool(closing and record and record.version_id and record.stage == "play"),
+        "playable": bool(row and record and record.version_id and record.stage == "play"),
         "figures": record
         and [record.tokens_in, record.tokens_cached, record.tokens_out, record.repairs, record.wall_seconds],
     }

@@ -2,14 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime
 
-from pytest_spike.core.text import duration, yuan
-from pytest_spike.report.summary import Batch, cells_of
+from pytest_spike.core.text import duration, marked, yuan
+from pytest_spike.ledger.paths import BatchPaths
+from pytest_spike.ledger.state import State
+from pytest_spike.report.cells import CellView, StoredBatch, cells_of
+from pytest_spike.spending.forecast import Capacity, Forecaster
 
 
 @dataclass(frozen=True)
-class Progress:
+class RunProgress:
+    """The live line, and what `spike status` prints."""
+
     source: str
     cells: int
     done: int
@@ -21,37 +25,55 @@ class Progress:
     seconds_left: float
 
     def __str__(self) -> str:
-        parts = [
-            f"{self.done}/{self.cells} done" + f" ({self.source})" * (self.source != "real"),
-            f"{self.passed / self.done:.0%} pass" if self.done else "",
-            f"{self.infra_failed} infra_fail" * bool(self.infra_failed),
-            ", ".join(f"{stage} {cells}" for stage, cells in self.stages.items()),
-            "cost " * (self.spent_yuan is None)
-            + yuan(self.spent_yuan)
-            + f" (+{yuan(self.uncertain_yuan)} uncertain)" * bool(self.uncertain_yuan),
-            f"about {duration(self.seconds_left)} left" * bool(self.seconds_left),
-        ]
-        return " | ".join(filter(None, parts))
+        parts = [marked(f"{self.done}/{self.cells} done", self.source)]
+        if self.done:
+            parts.append(f"{self.passed / self.done:.0%} pass")
+        if self.infra_failed:
+            parts.append(f"{self.infra_failed} infra_fail")
+        if self.stages:
+            parts.append(", ".join(f"{stage} {cells}" for stage, cells in self.stages.items()))
+        spent = "cost unknown" if self.spent_yuan is None else yuan(self.spent_yuan)
+        parts.append(f"{spent} (+{yuan(self.uncertain_yuan)} uncertain)" if self.uncertain_yuan else spent)
+        if self.seconds_left:
+            parts.append(f"about {duration(self.seconds_left)} left")
+        return " | ".join(parts)
 
 
-def progress(batch: Batch, now: datetime, *, alive: bool) -> Progress:
-    state, cells = batch.state, cells_of(batch)
+def _seconds_left(state: State, cells: list[CellView]) -> float:
+    """The forecast for what this run has still to do, and can still pay for."""
+    run = state.runs[-1]
+    stopped = {model for stop in state.stops for model in stop.models or run.models}
+    todo, ended = [], 0
+    for view in cells:
+        entry = view.entry
+        last_row = entry.record_row or entry.shelved
+        if last_row and last_row.ts > run.ts:
+            ended += 1
+        elif entry.cell and not entry.record and (entry.doing or view.model not in stopped):
+            todo.append(entry.cell)
+    todo.sort(key=lambda cell: (not state[cell.run_id].doing, cell.i))
+    limits = run.config["limits"]
+    capacity = Capacity(
+        run.config["concurrency"], limits["design_concurrency"], limits["design_interval"], limits["browsers"]
+    )
+    designs = any(view.entry.timing.design or view.entry.doing == "design" for view in cells)
+    forecaster = Forecaster(state, state.tariffs, run.source, capacity, designs=designs)
+    money = None if run.budget is None else run.budget - state.total.at_most(state.tariffs)
+    left = forecaster.of(todo[: max(0, run.todo - ended)], money).seconds
+    return max(left, 1.0) if todo else 0.0
+
+
+def progress(paths: BatchPaths, state: State, *, alive: bool) -> RunProgress:
+    cells = cells_of(StoredBatch(paths, state))
     results = Counter(cell.result for cell in cells)
-    left = 0.0
-    if alive and state.runs:
-        run = state.runs[-1]
-        elapsed = (now - run.ts).total_seconds()
-        ended = len(state.ended_at) + sum(bool(c.entry.shelved and c.entry.shelved.ts > run.ts) for c in cells)
-        # From the throughput so far; until there is any, from the forecast.
-        left = elapsed / ended * max(0, run.todo - ended) if ended else max(run.expected_seconds - elapsed, elapsed / 2)
-    return Progress(
+    return RunProgress(
         source=state.runs[-1].source if state.runs else "real",
         cells=len(cells),
         done=results["accept"] + results["kill"],
         passed=results["accept"],
         infra_failed=results["shelved"],
         stages=dict(Counter(cell.entry.doing for cell in cells if cell.entry.doing and alive)),
-        spent_yuan=state.total.known or (None if state.unpriced else 0),
+        spent_yuan=state.total.cost(state.tariffs) or state.total.known or (None if state.total.unpriced else 0),
         uncertain_yuan=state.total.uncertain,
-        seconds_left=left,
+        seconds_left=_seconds_left(state, cells) if alive and state.runs else 0,
     )

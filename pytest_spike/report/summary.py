@@ -1,84 +1,27 @@
 """Batches as the reports see them: every planned cell, and each model's figures."""
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from pytest_spike.core.config import Settings
+from pytest_spike.core.config import Experiment, Settings
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.records import RunRecord
-from pytest_spike.core.text import count, digest
-from pytest_spike.ledger.paths import BatchPaths
-from pytest_spike.ledger.state import CellState, State
+from pytest_spike.core.stats import wilson
+from pytest_spike.core.text import count
 from pytest_spike.llm.profiles import BUILT_IN
-from pytest_spike.report.stats import wilson
+from pytest_spike.report.cells import CellView, StoredBatch
+from pytest_spike.report.pooling import pooled
 
 UNKNOWN_SURFACE = "unknown"
-CellStatus = Literal["done", "partial", "shelved", "untouched"]
-
-
-class Batch(NamedTuple):
-    paths: BatchPaths
-    state: State
-
-
-class CellView(NamedTuple):
-    batch: Batch
-    run_id: str
-    model: str
-    variant: str
-    entry: CellState
-
-    @property
-    def status(self) -> CellStatus:
-        entry = self.entry
-        if entry.record:
-            return "done"
-        if entry.shelved and entry.shelved.status == "infra_fail" and not entry.doing:
-            return "shelved"
-        return "partial" if entry.doing or entry.spend.calls or entry.spend.at_most else "untouched"
-
-    @property
-    def result(self) -> str:
-        record = self.entry.record
-        return ("accept" if record.pass_gate else "kill") if record else self.status
-
-    @property
-    def why(self) -> str:
-        entry, state = self.entry, self.batch.state
-        if entry.record:
-            return entry.record.reason or ("" if entry.record.pass_gate else entry.record.fail_stage or "")
-        if entry.shelved and not entry.doing:
-            return entry.shelved.reason
-        stop = next((row for row in state.stops if not row.models or self.model in row.models), None)
-        return stop.reason if stop else "not in the last run" if state.ended else "the run has not got to its end"
-
-    @property
-    def evidence(self) -> str:
-        if self.entry.record:
-            return self.entry.record.evidence or ""
-        has_folder = self.status != "untouched" and self.batch.state.runs[-1].source != "synthetic"
-        return self.batch.paths.evidence(self.run_id) if has_folder else ""
-
-    @property
-    def cost(self) -> float | None:
-        return self.entry.record.cost_yuan if self.entry.record else self.entry.spend.known
-
-    @property
-    def publication(self) -> str:
-        row = self.entry.postcheck or self.entry.publish
-        if not row:
-            return ""
-        return (
-            "published" if self.entry.published else f"accept_unpublished: {row.data.get('reason', 'not checked yet')}"
-        )
 
 
 @dataclass
 class ModelSummary:
+    """One row of a report. Only cells that have ended are in its figures."""
+
     name: str
     baseline: bool
     planned: list[CellView]
@@ -144,6 +87,11 @@ class ModelSummary:
         return dict(grouped)
 
     @property
+    def has_one_brief_only(self) -> bool:
+        """Its figures so far are about one brief, though others are planned."""
+        return len({record.brief_variant for record in self.records}) == 1 < len(self.by_variant)
+
+    @property
     def by_stage(self) -> Counter[str]:
         return Counter(record.fail_stage or "unnamed" for record in self.failures)
 
@@ -162,7 +110,9 @@ class ModelSummary:
 
 @dataclass
 class Summary:
-    batches: list[Batch]
+    """All that a report says, for one batch or several."""
+
+    batches: list[StoredBatch]
     models: list[ModelSummary]
     surface: str
     source: str
@@ -195,38 +145,13 @@ class Summary:
     def duplicates(self, field: Literal["design_hash", "version_id"]) -> list[list[str]]:
         groups = defaultdict(list)
         for cell in self.cells:
-            if key := getattr(cell.entry.record, field, None):
+            key = getattr(cell.entry.record, field, None)
+            if key:
                 groups[key].append(cell.run_id)
         return [group for group in groups.values() if len(group) > 1]
 
 
-def cells_of(batch: Batch) -> list[CellView]:
-    """Every cell that was planned or recorded, less those that a later run dropped from the matrix untouched."""
-    views, last = [], batch.state.runs[-1] if batch.state.runs else None
-    for run_id, entry in batch.state.cells.items():
-        if entry.record:
-            views.append(CellView(batch, run_id, entry.record.model, entry.record.brief_variant, entry))
-        elif (cell := entry.cell) and last:
-            in_matrix = cell.model in last.models and cell.variant in last.variants and cell.i < last.n
-            if in_matrix or entry.spend.calls or entry.spend.at_most:
-                views.append(CellView(batch, run_id, cell.model, cell.variant, entry))
-    return views
-
-
-def _settings_of(batch: Batch, model: str, batches: list[Batch]) -> str:
-    """The same for two batches exactly when their cells of this model may be pooled."""
-
-    def matters(name: str, value: object) -> bool:
-        if name.startswith("the brief of"):  # other variants are welcome; one variant with two briefs is not
-            return any(other.state.identity.get(name, value) != value for other in batches)
-        return name.endswith(f"of model {model.casefold()}") or not re.match(
-            r"--prefix|the spelling|.* of model ", name
-        )
-
-    return digest({name: value for name, value in batch.state.identity.items() if matters(name, value)})
-
-
-def _is_baseline(model: str, batch: Batch, settings: Settings) -> bool:
+def _is_baseline(model: str, batch: StoredBatch, settings: Settings) -> bool:
     roles = [run.models[model].role for run in reversed(batch.state.runs) if model in run.models]
     roles += [own.role for name, own in settings.models.items() if own.role and name.casefold() == model.casefold()]
     roles += [p.role for p in BUILT_IN.values() if model.casefold() in (p.name.casefold(), p.id.casefold())]
@@ -240,44 +165,38 @@ def _only(what: str, found: dict[str, str]) -> str:
     return next(iter(found))
 
 
-def summarize(batches: list[Batch], settings: Settings) -> Summary:
+def _surfaces_and_sources(batches: list[StoredBatch]) -> tuple[dict[str, str], dict[str, str]]:
+    """Each that occurs, with a file that has it."""
     surfaces: dict[str, str] = {}
     sources: dict[str, str] = {}
-    groups: dict[tuple[str, str], list[CellView]] = defaultdict(list)
-    counted: set[object] = set()
     for batch in batches:
-        cells, runs = cells_of(batch), batch.state.runs
-        records = [cell.entry.record for cell in cells if cell.entry.record]
-        own = {record.surface for record in records if record.surface} or {
-            runs[-1].surface if runs else UNKNOWN_SURFACE
-        }
-        surfaces |= dict.fromkeys(sorted(own), batch.paths.records.name)
-        sources |= dict.fromkeys(
-            sorted({record.source for record in records} or {runs[-1].source}), batch.paths.records.name
-        )
-        keys = {model: _settings_of(batch, model, batches) for model in {cell.model for cell in cells}}
-        for cell in cells:
-            record = cell.entry.record
-            if record and record.format and (mark := (record.run_id, record.timestamp)):
-                if mark in counted:  # a copy of a batch is no further evidence
-                    continue
-                counted.add(mark)
-            groups[cell.model, keys[cell.model]].append(cell)
-    times = Counter(model for model, _ in groups)
-    models = [
-        ModelSummary(
-            f"{model} ({cells[0].batch.paths.batch_id})" if times[model] > 1 else model,
-            _is_baseline(model, cells[0].batch, settings),
-            cells,
-        )
-        for (model, _), cells in groups.items()
-    ]
-    # What the config says today wins over what the batch was run with.
-    stated = settings.experiment.model_dump(include=settings.experiment.model_fields_set)
-    run_with = next((batch.state.runs[-1].experiment for batch in batches if batch.state.runs), settings.experiment)
-    experiment = run_with.model_copy(update=stated)
+        runs, name = batch.state.runs, batch.paths.records.name
+        records = [entry.record for entry in batch.state.cells.values() if entry.record]
+        own = sorted({record.surface for record in records if record.surface})
+        surfaces |= dict.fromkeys(own or [runs[-1].surface if runs else UNKNOWN_SURFACE], name)
+        sources |= dict.fromkeys(sorted({record.source for record in records} or {runs[-1].source}), name)
+    return surfaces, sources
+
+
+def _experiment(batches: list[StoredBatch], today: Experiment) -> Experiment:
+    """What the config says today wins over what the batch was run with, but for its purpose."""
+    run = next((batch.state.runs[-1] for batch in batches if batch.state.runs), None)
+    stored = run.config | run.experiment if run else {}
+    facts = {name: stored[name] for name in Experiment.model_fields if name in stored}
+    facts |= today.model_dump(include=today.model_fields_set)
+    return Experiment.model_validate(facts | {"purpose": stored.get("purpose") or today.purpose})
+
+
+def summarize(batches: list[StoredBatch], settings: Settings) -> Summary:
+    surfaces, sources = _surfaces_and_sources(batches)
     surface, source = _only("measuring surfaces", surfaces), _only("kinds of results", sources)
+    rows = pooled(batches)
+    times = Counter(cells[0].model for cells in rows)
+    models = []
+    for cells in rows:
+        model, batch = cells[0].model, cells[0].batch
+        name = f"{model} ({batch.paths.batch_id})" if times[model] > 1 else model
+        models.append(ModelSummary(name, _is_baseline(model, batch, settings), cells))
     models.sort(key=lambda model: model.baseline)
-    return Summary(
-        batches, models, surface, source, experiment.target_pass_rate, run_with.purpose or experiment.purpose
-    )
+    experiment = _experiment(batches, settings.experiment)
+    return Summary(batches, models, surface, source, experiment.target_pass_rate, experiment.purpose)

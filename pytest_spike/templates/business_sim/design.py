@@ -11,6 +11,8 @@ from pydantic.alias_generators import to_camel
 
 from pytest_spike.core.text import digest, problems
 
+DESIGN_FILE = "design.json"
+
 
 def _whole(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
@@ -25,25 +27,35 @@ class Malformed(ValueError):
 
 
 class _Part(BaseModel):
+    """Written with camelCase keys. Other keys are ignored."""
+
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, defer_build=True)
 
 
 class Item(_Part):
+    """Something that can be in a cell."""
+
     id: Id
     name: str
 
 
 class Supply(_Part):
+    """An item that can be bought."""
+
     item: Id
     cost: Number
 
 
 class Recipe(_Part):
+    """Two items that merge, in either order, into a third."""
+
     inputs: tuple[Id, Id]
     output: Id
 
 
 class Order(_Part):
+    """What a customer may ask for. `patience` is in seconds."""
+
     id: Id
     requires: tuple[Id, ...] = Field(min_length=1, max_length=3)
     reward: Number
@@ -51,6 +63,8 @@ class Order(_Part):
 
 
 class Economy(_Part):
+    """The coins at the start and for a win, and the rent."""
+
     start_coins: Number
     target_coins: Number
     rent: Number
@@ -58,6 +72,8 @@ class Economy(_Part):
 
 
 class Design(_Part):
+    """A well-formed design, which may still be unbalanced."""
+
     title: str
     cells: Number = Field(ge=9, le=36)
     order_slots: Number = Field(le=4)

@@ -1,7 +1,7 @@
-"""The gates by name, and the verdict that a play's findings add up to."""
+"""The gates by name, and the verdict that a play's findings add up to, and the class of a failure."""
 
 from pytest_spike.core.text import one_line
-from pytest_spike.core.verdict import Check, GateResult, Layer, RichGate, Verdict
+from pytest_spike.core.verdict import Check, FailureClass, GateResult, Layer, RichGate, Verdict
 
 PLAIN = (
     "structure", "A_boot", "B_errors", "C_frame", "D_render",
@@ -12,9 +12,23 @@ RICH = {
     "economy": ("buyCharges", "rentCharged", "profitPathWin", "bankruptPathLose"),
     "latch": ("afterWin", "afterLoss"),
 }
+NAMES = (*PLAIN, *(f"{gate}.{check}" for gate, checks in RICH.items() for check in checks))
+
+_CLASS_OF_RICH = {
+    "tripleLink": ("triple_link", "presentation"),
+    "economy": ("economy", "resource"),
+    "latch": ("seven_gate", "presentation"),
+}
+_SYSTEM_OF_CHECK = {
+    "tripleLink.requiresReachable": "order",
+    "tripleLink.orderConsumes": "order",
+    "tripleLink.orderPays": "order",
+    "tripleLink.dagAcyclic": "merge",
+    "tripleLink.mergeYields": "merge",
+}
 
 
-class Fault(Exception):
+class GateFailure(Exception):
     """The game broke the contract. `gate` is a plain gate, or "gate.check"."""
 
     def __init__(self, gate: str, detail: str) -> None:
@@ -23,23 +37,46 @@ class Fault(Exception):
         self.detail = detail
 
 
-def verdict(proven: set[str], fault: Fault | None) -> Verdict:
-    """With a fault, its gate is false, those proven before it are true, and the rest are null."""
+def _all_passed(results: set[bool | None]) -> bool | None:
+    """None if nothing failed but some check never ran."""
+    if False in results:
+        return False
+    return None if None in results else True
+
+
+def verdict(proven: set[str], failure: GateFailure | None) -> Verdict:
+    """With a failure, its gate is false, those proven before it are true, and the rest are null."""
 
     def outcome(name: str) -> bool | None:
-        if fault is None:
-            return True
-        return False if name == fault.gate else name in proven or None
+        if failure and name == failure.gate:
+            return False
+        return True if failure is None or name in proven else None
 
     rich = {}
     for gate, names in RICH.items():
         checks = [Check(name=name, ok=outcome(f"{gate}.{name}")) for name in names]
-        results = {check.ok for check in checks}
-        rich[gate] = RichGate(passed=False if False in results else None not in results or None, checks=checks)
-    detail = one_line(fault.detail, 900) if fault else ""
+        rich[gate] = RichGate(passed=_all_passed({check.ok for check in checks}), checks=checks)
+    detail = one_line(failure.detail, 900) if failure else ""
     plain = [GateResult(gate=g, passed=outcome(g), detail=detail if outcome(g) is False else "") for g in PLAIN]
     return Verdict(
-        decision="fix" if fault else "accept",
-        reasons=[f"{fault.gate}: {detail}"] if fault else [],
-        layer_results={"L1": Layer(passed=fault is None, gate_results=plain, rich_game_gates=rich)},
+        decision="fix" if failure else "accept",
+        reasons=[f"{failure.gate}: {detail}"] if failure else [],
+        layer_results={"L1": Layer(passed=failure is None, gate_results=plain, rich_game_gates=rich)},
     )
+
+
+def classify(failed: Verdict) -> FailureClass:
+    """It may be a runner's verdict, with gates of other names."""
+    for result in failed.layer.gate_results:
+        if result.fatal and result.passed is False:
+            if result.gate.startswith("structure") or result.gate == "build":
+                return FailureClass("build", None, result.gate)
+            is_shown = any(word in result.gate.lower() for word in ("wiring", "control", "render", "live"))
+            return FailureClass("seven_gate", "presentation" if is_shown else None, result.gate)
+    for name, (stage, system) in _CLASS_OF_RICH.items():
+        gate = failed.layer.rich_game_gates.get(name)
+        if gate and gate.passed is False:
+            check = next((check.name for check in gate.checks if check.ok is False), None)
+            full_name = f"{name}.{check}" if check else name
+            return FailureClass(stage, _SYSTEM_OF_CHECK.get(full_name, system), full_name)
+    return FailureClass()

@@ -56,8 +56,12 @@ def alike(a: Picture, b: Picture) -> bool:
 
 def alike_but_for_a_bar(a: Picture, b: Picture) -> bool:
     """Order cards differ in their patience bars, whatever else they show."""
-    if a.size != b.size or not (corners := (mask := changed(a, b, 2 * FAINT)).getbbox()):
-        return a.size == b.size
+    if a.size != b.size:
+        return False
+    mask = changed(a, b, 2 * FAINT)
+    corners = mask.getbbox()
+    if not corners:
+        return True
     width, height = corners[2] - corners[0], corners[3] - corners[1]
     return alike(a, b) or (height <= 12 and width > height and area(mask) >= 0.75 * width * height)
 
@@ -103,7 +107,8 @@ def ink(empties: list[Picture], tile: Picture, level: int) -> int | None:
 
 def lingers(empties: list[Picture], filled: Picture, now: Picture) -> bool:
     """Whether what `filled` has over an empty cell is still there, however it or its background has moved."""
-    if not (empties := [empty for empty in empties if empty.size == filled.size == now.size]):
+    empties = [empty for empty in empties if empty.size == filled.size == now.size]
+    if not empties:
         return False
     empty = min(empties, key=lambda empty: area(changed(empty, filled, STRONG)))  # a message may cover the others
     item = changed(empty, filled, STRONG)
@@ -113,7 +118,11 @@ def lingers(empties: list[Picture], filled: Picture, now: Picture) -> bool:
 
 def palette(tile: Picture, empty: Picture) -> list[float]:
     """The shares of the colours that an item adds to an empty cell, which moving it hardly changes."""
-    if tile.size != empty.size or (size := area(mask := changed(tile, empty, STRONG))) < 8:
+    if tile.size != empty.size:
+        return []
+    mask = changed(tile, empty, STRONG)
+    size = area(mask)
+    if size < 8:
         return []
     levels = tile.histogram(mask)
     return [sum(levels[start : start + 32]) / (3 * size) for start in range(0, 768, 32)]

@@ -17,22 +17,30 @@ Board = Sequence[str | None]
 
 @dataclass(frozen=True)
 class Buy:
+    """A click on a supply, by its index in the design."""
+
     supply: int
 
 
 @dataclass(frozen=True)
 class Drag:
+    """A drag from one cell to another."""
+
     source: int
     target: int | None  # None: dropped beside the board
 
 
 @dataclass(frozen=True)
 class Serve:
+    """A click on an order slot."""
+
     slot: int
 
 
 @dataclass(frozen=True)
 class Tap:
+    """A click on a cell, which must do nothing."""
+
     cell: int
 
 
@@ -41,6 +49,8 @@ Move = Buy | Drag | Serve | Tap
 
 @dataclass(frozen=True)
 class Position:
+    """What the good player goes by."""
+
     time: float
     coins: int
     board: Board
@@ -49,7 +59,7 @@ class Position:
 
 
 @dataclass
-class Plan:
+class MovePlan:
     """The purchases and merges that put some items on the board."""
 
     steps: list[Buy | Recipe] = field(default_factory=list)
@@ -73,9 +83,9 @@ def _cheapest_ways(design: Design) -> dict[str, tuple[int, int, Buy | Recipe]]:
     return ways
 
 
-def plan(design: Design, board: Board, wanted: Iterable[str]) -> Plan | None:
+def plan(design: Design, board: Board, wanted: Iterable[str]) -> MovePlan | None:
     """How to have all of `wanted` at once, using what is on the board. None if that cannot be done in a game."""
-    ways, stock, result, used = _cheapest_ways(design), Counter(filter(None, board)), Plan(), 0
+    ways, stock, result, used = _cheapest_ways(design), Counter(filter(None, board)), MovePlan(), 0
 
     def obtain(item: str) -> bool:
         nonlocal used
@@ -102,26 +112,36 @@ def plan(design: Design, board: Board, wanted: Iterable[str]) -> Plan | None:
     return result if all(map(obtain, missing.elements())) else None
 
 
+def next_step(design: Design, board: Board, wanted: Iterable[str]) -> Buy | Recipe | None:
+    """None once all of `wanted` is on the board, or if it cannot be had."""
+    steps = plan(design, board, wanted)
+    return steps.steps[0] if steps and steps.steps else None
+
+
 def rent_within(design: Design, at: Position, seconds: float) -> int:
     economy = design.economy
     return max(0, int((at.time + seconds) // economy.rent_every) - at.rents_paid) * economy.rent
 
 
-def can_follow(design: Design, at: Position, steps: Plan) -> bool:
+def can_follow(design: Design, at: Position, steps: MovePlan) -> bool:
     """Whether there is room for the plan, and money for it and for the rent meanwhile."""
     rent = rent_within(design, at, (len(steps.steps) + 1) * MOVE_SECONDS)
     return steps.room <= at.board.count(None) and (not steps.steps or steps.cost + rent <= at.coins)
 
 
-def choose(design: Design, at: Position, slots: Iterable[int] | None = None) -> tuple[int, Plan] | None:
+def choose(design: Design, at: Position, slots: Iterable[int] | None = None) -> tuple[int, MovePlan] | None:
     """The open order with the most profit a move, among those that can be afforded and finished in time."""
     best, best_rate = None, 0.0 if slots is None else float("-inf")
     for slot in range(design.order_slots) if slots is None else slots:
-        if not (entry := at.orders[slot]):
+        entry = at.orders[slot]
+        if not entry:
             continue
         order, left = entry
         steps = plan(design, at.board, order.requires)
-        if steps and (moves := len(steps.steps) + 1) * MOVE_SECONDS < left and can_follow(design, at, steps):
+        if not steps:
+            continue
+        moves = len(steps.steps) + 1
+        if moves * MOVE_SECONDS < left and can_follow(design, at, steps):
             rate = (order.reward - steps.cost) / moves
             if rate > best_rate:
                 best, best_rate = (slot, steps), rate
@@ -156,14 +176,19 @@ def simulate(design: Design, seed: int) -> tuple[bool, float, int]:
                 order = None if order else chance.choice(design.orders)
                 slots[slot] = (order, time + (order.patience if order else 2))
         orders = [(order, until - time) if order else None for order, until in slots]
-        if not (choice := choose(design, Position(time, coins, board, orders, paid))):
+        choice = choose(design, Position(time, coins, board, orders, paid))
+        if not choice:
             continue
         slot, steps = choice
-        if not steps.steps and (order := slots[slot][0]):
+        if not steps.steps:
+            order = slots[slot][0]
+            assert order
             for item in order.requires:
                 board[board.index(item)] = None
             coins, slots[slot] = coins + order.reward, (None, time + 2)
-        elif isinstance(step := steps.steps[0], Buy):
+            continue
+        step = steps.steps[0]
+        if isinstance(step, Buy):
             board[board.index(None)] = design.supplies[step.supply].item
             coins -= design.supplies[step.supply].cost
         else:
@@ -177,7 +202,8 @@ def imbalances(design: Design) -> list[str]:
     found = [problem for problem in (design.unreachable(), design.cycle()) if problem]
     if found:
         return found
-    if (idle := idle_seconds(design)) > LIMIT_SECONDS:
+    idle = idle_seconds(design)
+    if idle > LIMIT_SECONDS:
         found.append(f"a player who does nothing loses only at {idle} s; raise the rent, so that it is within 180 s")
     losses = [(time, coins) for won, time, coins in (simulate(design, seed) for seed in range(6)) if not won]
     if len(losses) > 2:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pytest_spike.templates.business_sim.design import Design, Order
-from pytest_spike.templates.business_sim.gates import Fault
+from pytest_spike.templates.business_sim.gates import GateFailure
 from pytest_spike.templates.business_sim.player import Board, Buy, Drag, Move, Position, Serve, Tap
 from pytest_spike.templates.business_sim.snapshot import Snapshot
 
@@ -15,7 +15,7 @@ TICK_SLACK = 1.1  # a clock or a countdown may move in whole seconds
 REFILL_SECONDS = 3.35
 
 
-class Ignored(Fault):
+class Ignored(GateFailure):
     """A legal move had no effect. Which gate that is depends on what else works."""
 
     def __init__(self, move: Move, before: Snapshot, detail: str, *, moved: bool) -> None:
@@ -24,6 +24,8 @@ class Ignored(Fault):
 
 
 class _Outcome(NamedTuple):
+    """One state that the rules allow after a step."""
+
     phase: str
     coins: float | None  # None: whatever becomes of them
     applied: bool
@@ -31,6 +33,8 @@ class _Outcome(NamedTuple):
 
 
 class _Slot(NamedTuple):
+    """An order slot, as the referee has followed it."""
+
     order: Order | None
     since: float  # on the judge's clock
     deadline: float = 0  # on the game's
@@ -48,6 +52,8 @@ def _changes(before: Board, now: Board) -> str:
 
 @dataclass(frozen=True)
 class Referee:
+    """The rules' view of a game at one moment. Each step gives a new one."""
+
     design: Design
     seen: Snapshot
     clock: float  # the judge's, when `seen` was taken
@@ -62,12 +68,14 @@ class Referee:
         """Check the first snapshot of play, which began at most `longest` seconds ago."""
         economy = design.economy
         if not -0.2 <= first.time <= longest * 1.1 + 0.3:
-            raise Fault("A_boot", f"time must start at 0, but it is {first.time:g} at most {longest:.1f} s into play")
+            raise GateFailure(
+                "A_boot", f"time must start at 0, but it is {first.time:g} at most {longest:.1f} s into play"
+            )
         due = int(max(0, first.time + RENT_SLACK) // economy.rent_every)
         paid = next((k for k in range(due + 1) if first.coins == economy.start_coins - k * economy.rent), None)
         if paid is None or any(first.board):
             seen = f"{first.coins:g} coins and the items {sorted(_items(first.board))}"
-            raise Fault(
+            raise GateFailure(
                 "A_boot", f"play must start with {economy.start_coins} coins and an empty board, but has {seen}"
             )
         origin = clock - first.time
@@ -101,7 +109,7 @@ class Referee:
         try:
             outcome = next((o for o in self._outcomes(move, now.time) if self._fits(o, move, now)), None)
             if outcome is None:
-                raise self._blame(move, now)
+                raise self._failure(move, now)
             followed = replace(self, seen=now, clock=clock, rents_paid=outcome.rents_paid, applied=outcome.applied)
             if now.phase != "playing":
                 return replace(followed, expired=())
@@ -110,7 +118,7 @@ class Referee:
                 *(self._follow(s, s == served, now, clock) for s in range(len(self.slots))), strict=True
             )
             return replace(followed, slots=slots, expired=tuple(slot for slot, gone in enumerate(expired) if gone))
-        except Fault:
+        except GateFailure:
             if now.time % 0.25:  # a wrong clock upsets rent and orders too, and is then the real cause
                 self._check_clock(now, clock, 0.3)
             raise
@@ -120,10 +128,10 @@ class Referee:
         earliest = elapsed if now.phase == "playing" else self.clock - self.origin
         if now.phase != "ready" and not earliest * 0.9 - slack <= now.time <= elapsed * 1.1 + slack:
             if self.origin > 1 and self.clock - self.origin < 0.4 and abs(now.time - clock) < 0.4:  # a leap at once
-                raise Fault(
+                raise GateFailure(
                     "A_boot", f"time must count from the start of play, but {elapsed:.1f} s in it is {now.time:.1f}"
                 )
-            raise Fault(
+            raise GateFailure(
                 "C_frame",
                 f"after {elapsed:.1f} s of play at 30 frames a second, time is {now.time:.1f}; "
                 "count elapsed seconds, not frames or ticks",
@@ -163,7 +171,7 @@ class Referee:
                     continue
                 legal = self.is_legal(move, coins)
                 for applied in (legal, False) if expiring else (legal,):
-                    then = coins + self._price(move) * applied
+                    then = coins + self._price(move) if applied else coins
                     left = then - (paid - paid_before) * economy.rent
                     if then >= economy.target_coins:
                         yield _Outcome("won", then, applied, paid_before)
@@ -220,14 +228,16 @@ class Referee:
                 return "exactly the required items gone"
         return "the same items on the board"
 
-    def _blame(self, move: Move | None, now: Snapshot) -> Fault:
+    def _failure(self, move: Move | None, now: Snapshot) -> GateFailure:
         before, legal, economy = self.seen, self.is_legal(move), self.design.economy
         if now.phase == "ready":
-            return Fault("G_rules", f"{self.describe(move)} at {before.time:.1f} s, and the game went back to ready")
+            return GateFailure(
+                "G_rules", f"{self.describe(move)} at {before.time:.1f} s, and the game went back to ready"
+            )
         outcomes = list(self._outcomes(move, now.time))
         expected = next((o for o in outcomes if o.rents_paid == now.time // economy.rent_every), outcomes[0])
         rent_due = outcomes[-1].rents_paid > self.rents_paid
-        rent = f", with the rent of {economy.rent} due every {economy.rent_every} s" * rent_due
+        rent = f", with the rent of {economy.rent} due every {economy.rent_every} s" if rent_due else ""
         wanted = "phase lost" if expected.coins is None else f"{expected.coins:g} coins and phase {expected.phase}"
         detail = (
             f"{self.describe(move)} at {before.time:.1f} s with {before.coins:g} coins; "
@@ -242,19 +252,19 @@ class Referee:
             if any(o.phase == now.phase and o.coins in (None, now.coins) for o in idle):
                 return Ignored(move, before, detail, moved=before.board != now.board)
         if not (board_ok or legal or any(now.board)) and now.phase != "playing":
-            return Fault(f"latch.after{'Win' if now.phase == 'won' else 'Loss'}", detail)
+            return GateFailure(f"latch.after{'Win' if now.phase == 'won' else 'Loss'}", detail)
         if board_ok and now.phase != "lost" and expected.phase == "lost":
-            return Fault("economy.bankruptPathLose", detail)
+            return GateFailure("economy.bankruptPathLose", detail)
         if board_ok and now.phase == "lost":
-            return Fault("economy.rentCharged" if rent_due else "G_rules", detail)
+            return GateFailure("economy.rentCharged" if rent_due else "G_rules", detail)
         if board_ok and coins_ok:
-            return Fault("economy.profitPathWin", detail)
+            return GateFailure("economy.profitPathWin", detail)
         if legal:
-            return Fault(self._gate_of_wrong_effect(move, now, board_ok, coins_ok), detail)
+            return GateFailure(self._gate_of_wrong_effect(move, now, board_ok, coins_ok), detail)
         lapsed = any(slot.order and slot.deadline < now.time + TICK_SLACK for slot in self.slots)
         like_rent = before.coins - now.coins == economy.rent or (rent_due and not (lapsed and self.rents_paid))
         is_rent = board_ok and like_rent and (move is None or now.coins >= before.coins)
-        return Fault("economy.rentCharged" if is_rent else "G_rules", detail)
+        return GateFailure("economy.rentCharged" if is_rent else "G_rules", detail)
 
     def _gate_of_wrong_effect(self, move: Move | None, now: Snapshot, board_ok: bool, coins_ok: bool) -> str:
         if isinstance(move, Serve):
@@ -276,30 +286,30 @@ class Referee:
             name = f"order {slot.order.id} in slot {index} (patience {slot.order.patience} s)"
             if same and not (fresh and (served or due < TICK_SLACK)):
                 if served:
-                    raise Fault("tripleLink.orderConsumes", f"{name} was served and paid, but stayed open")
+                    raise GateFailure("tripleLink.orderConsumes", f"{name} was served and paid, but stayed open")
                 if due < -TICK_SLACK:
-                    raise Fault("H_progress", f"{name} is still open {self.age(index):.1f} s after it opened")
+                    raise GateFailure("H_progress", f"{name} is still open {self.age(index):.1f} s after it opened")
                 return slot, False
             if entry and not fresh and entry.order == slot.order:
                 detail = (
                     f"{name} should have {max(due, 0):.1f} s left at {now.time:.1f} s, but left is {entry.left:.1f}"
                 )
-                raise Fault("H_progress", detail)
+                raise GateFailure("H_progress", detail)
             if not served and due > TICK_SLACK:
                 seen = f"order {entry.order.id} with left {entry.left:.1f}" if entry else "nothing"
                 detail = (
                     f"{name} should still be open with {due:.1f} s left at {now.time:.1f} s, but the slot has {seen}"
                 )
-                raise Fault("H_progress", detail)
+                raise GateFailure("H_progress", detail)
         expired = slot.order is not None and not served
         if entry and not fresh:
             detail = (
                 f"order {entry.order.id} opened with left {entry.left:.1f}, but its patience is {entry.order.patience}"
             )
-            raise Fault("H_progress", detail)
+            raise GateFailure("H_progress", detail)
         if entry:
             return _Slot(entry.order, clock, now.time + entry.left), expired
         if slot.order is None and clock - slot.since > REFILL_SECONDS:
             detail = f"slot {index} has been empty for {clock - slot.since:.1f} s at {now.time:.1f} s; the limit is 3 s"
-            raise Fault("H_progress", detail)
+            raise GateFailure("H_progress", detail)
         return (_Slot(None, clock) if slot.order else slot), expired

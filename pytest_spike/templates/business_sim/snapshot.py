@@ -9,12 +9,14 @@ from typing import Any, NamedTuple, TypeGuard
 
 from pytest_spike.core.text import one_line
 from pytest_spike.templates.business_sim.design import Design, Order
-from pytest_spike.templates.business_sim.gates import Fault
+from pytest_spike.templates.business_sim.gates import GateFailure
 
 WIDTH, HEIGHT = 960, 640
 
 
 class Box(NamedTuple):
+    """A rectangle of the window, in CSS pixels."""
+
     x: float
     y: float
     width: float
@@ -33,12 +35,16 @@ class Box(NamedTuple):
 
 
 class OpenOrder(NamedTuple):
+    """An order in a slot, with the seconds that it has left."""
+
     order: Order
     left: float
 
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A game's own account of its state."""
+
     phase: str
     time: float
     coins: float
@@ -47,9 +53,9 @@ class Snapshot:
     boxes: dict[str, Box]  # by name: "cell 0", "supply 1", "order 2", "coins" while playing, else the button
 
 
-def _malformed(what: str, value: object) -> Fault:
+def _malformed(what: str, value: object) -> GateFailure:
     seen = one_line(json.dumps(value, ensure_ascii=False), 160)
-    return Fault("A_boot", f"the snapshot is malformed: {what}, but it is {seen}")
+    return GateFailure("A_boot", f"the snapshot is malformed: {what}, but it is {seen}")
 
 
 def _is_number(value: object) -> TypeGuard[float]:
@@ -61,7 +67,8 @@ def _box(value: Any) -> Box | None:
 
 
 def _needed_box(value: Any, name: str) -> Box:
-    if box := _box(value):
+    box = _box(value)
+    if box:
         return box
     raise _malformed(f"{name} must be an array [x, y, width, height] of numbers", value)
 
@@ -69,24 +76,27 @@ def _needed_box(value: Any, name: str) -> Box:
 def _entries(data: dict[str, Any], key: str, length: int, nullable: bool = False) -> list[Any]:
     entries = data.get(key)
     if not isinstance(entries, list) or len(entries) != length:
-        raise _malformed(f"{key} must be an array of {length} entries{', null for an empty slot' * nullable}", entries)
+        empty = ", null for an empty slot" if nullable else ""
+        raise _malformed(f"{key} must be an array of {length} entries{empty}", entries)
     for index, entry in enumerate(entries):
         if not isinstance(entry, dict) and not (nullable and entry is None):
-            raise _malformed(f"{key}[{index}] must be an object{' or null' * nullable}", entry)
+            raise _malformed(f"{key}[{index}] must be an object{' or null' if nullable else ''}", entry)
     return entries
 
 
 def read(text: str, design: Design) -> Snapshot:
     if not text:
-        raise Fault("A_boot", "window.spike.snapshot is not a function; it must be there within 5 s of loading")
+        raise GateFailure("A_boot", "window.spike.snapshot is not a function; it must be there within 5 s of loading")
     try:
         data = json.loads(text)
     except (RecursionError, ValueError):
         data = None
     if data == "unstable":
-        raise Fault("A_boot", "snapshot() must change nothing, but two calls at the same instant gave different states")
+        raise GateFailure(
+            "A_boot", "snapshot() must change nothing, but two calls at the same instant gave different states"
+        )
     if isinstance(data, str) and data.startswith("threw "):
-        raise Fault("A_boot", f"snapshot() {data}")
+        raise GateFailure("A_boot", f"snapshot() {data}")
     if not isinstance(data, dict):
         raise _malformed("snapshot() must return a plain object", data)
     phase = data.get("phase")
@@ -134,7 +144,7 @@ def read(text: str, design: Design) -> Snapshot:
 
 
 def misplaced(snapshot: Snapshot) -> dict[str, str]:
-    """What is wrong with the boxes, by the names of those at fault."""
+    """What is wrong with the boxes, by the names of those at failure."""
     return _misplaced(tuple(snapshot.boxes.items()))
 
 

@@ -1,0 +1,17 @@
+"""`spike report`: the reports, rebuilt from what is stored."""
+
+import json
+from argparse import Namespace
+
+from pytest_spike.cli.stored import summary_of
+from pytest_spike.ledger.paths import shown
+from pytest_spike.report import data, files, terminal
+
+
+def report(options: Namespace) -> int:
+    summary, folder = summary_of(options)
+    print(json.dumps(data.as_json(summary)) if options.json else "\n".join(terminal.lines(summary)))
+    page = files.write(summary, folder)
+    if not options.json:
+        print(f"Report: {shown(page)}")
+    return 0

@@ -1,0 +1,39 @@
+"""`spike status`: how far a batch has got, and whether it is alive."""
+
+import json
+from argparse import Namespace
+from dataclasses import asdict
+
+from pytest_spike.cli import stored
+from pytest_spike.core.text import duration, one_line
+from pytest_spike.ledger.store import holder
+from pytest_spike.report.cells import StoredBatch
+from pytest_spike.report.progress import progress
+
+
+def _print_status(batch: StoredBatch, *, as_json: bool) -> None:
+    state, name, who = batch.state, batch.paths.batch_id, holder(batch.paths)
+    condition = "alive" if who else "done" if state.ended else "dead"
+    seen = progress(batch.paths, state, alive=bool(who))
+    again = seen.seconds_left * 1.1 if who else None
+    stops = [row.reason for row in state.stops]
+    if as_json:
+        facts = {"batch": name, "state": condition, "holder": who, **asdict(seen), "stops": stops}
+        rate = seen.passed / seen.done if seen.done else None
+        print(json.dumps(facts | {"pass_rate": rate, "look_again_seconds": again, "frozen": bool(state.freeze)}))
+        return
+    lines = [f"{name}: {condition} ({who})" if who else f"{name}: {condition}", str(seen)]
+    lines += [f"stopped: {stop}" for stop in stops]
+    if state.freeze:
+        lines.append(f"PUBLISHING IS FROZEN: {state.freeze.reason}")
+    if again is not None:
+        lines.append(f"look again in {duration(again)}")
+    elif seen.done < seen.cells or condition == "dead":
+        lines.append(f"to go on: {state.runs[-1].command}")
+    print("\n".join(one_line(line, 2000) for line in lines))
+
+
+def status(options: Namespace) -> int:
+    for batch in stored.read(options.inputs):
+        _print_status(batch, as_json=options.json)
+    return 0

@@ -1,0 +1,44 @@
+"""The batches that `--in` names."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from pytest_spike.core.errors import Refusal
+from pytest_spike.core.importing import project_root
+from pytest_spike.ledger.paths import BatchPaths, shown
+from pytest_spike.ledger.store import read_batch
+from pytest_spike.planning import settings
+from pytest_spike.report.cells import StoredBatch
+from pytest_spike.report.summary import Summary, summarize
+
+
+def _newest() -> Path:
+    results = project_root() / "results"
+    ledgers = (path for path in results.glob("runs/*/ledger.jsonl") if path.stat().st_size)
+    found = {path: results / f"{path.parent.name}.jsonl" for path in ledgers}
+    found |= {path: path for path in results.glob("*.jsonl")}
+    if not found:
+        raise Refusal(f"There is no batch in {shown(results)}. Run one with pytest, or name a records file with --in.")
+    return found[max(found, key=lambda path: path.stat().st_mtime)]
+
+
+def read_one(path: Path) -> StoredBatch:
+    paths = BatchPaths(path.resolve())
+    state = read_batch(paths)
+    if state.runs or any(entry.record for entry in state.cells.values()):
+        return StoredBatch(paths, state)
+    if state.problems:
+        cure = "Run the batch's command again, with its --budget; the replies that it has paid for are kept."
+        raise Refusal(f"{state.problems[0]}, and the batch has no record yet. {cure}")
+    what = "line 1: the file is empty, with no record in it" if path.exists() else "does not exist"
+    raise Refusal(f"{shown(paths.records)} {what}. Name a batch's records file, such as results/spike-runs.jsonl.")
+
+
+def read(inputs: list[Path] | None) -> list[StoredBatch]:
+    return [read_one(path) for path in dict.fromkeys(path.resolve() for path in inputs or [_newest()])]
+
+
+def summary_of(options: Namespace) -> tuple[Summary, Path]:
+    """The batches' summary, and the folder for its reports."""
+    summary = summarize(read(options.inputs), settings.load(options.spike_config, project_root()))
+    return summary, summary.batches[0].paths.folder.with_name(summary.name)

@@ -1,0 +1,38 @@
+"""Finding the user's project, and a module of theirs that a flag names."""
+
+import importlib
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from pytest_spike.core.errors import Refusal
+from pytest_spike.core.text import one_line
+
+
+def project_root() -> Path:
+    """The nearest folder with a pyproject.toml, so that a run from a subfolder resumes the same batch."""
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / "pyproject.toml").is_file()), here)
+
+
+def split_reference(reference: str, usage: str) -> tuple[str, str]:
+    """The two halves of `module:name`."""
+    module_name, _, name = reference.partition(":")
+    if not name or not re.fullmatch(r"\w+(\.\w+)*", module_name) or module_name.endswith(".py"):
+        raise Refusal(f"{usage}, not {reference!r}.")
+    return module_name, name
+
+
+def import_users_module(name: str, role: str) -> ModuleType:
+    for folder in map(str, (Path.cwd(), project_root())):
+        if folder not in sys.path:
+            sys.path.append(folder)
+    try:
+        return importlib.import_module(name)
+    except Refusal:
+        raise
+    except (Exception, SystemExit) as error:
+        cause = f"{type(error).__name__}: {one_line(str(error))}"
+        cure = "It must import from the working folder or the project's."
+        raise Refusal(f"Cannot import the {role}'s module {name} ({cause}). {cure}") from None

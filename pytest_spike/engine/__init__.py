@@ -1,1 +1,0 @@
-"""Scheduling, the cell pipeline, budgets, breakers, preflight and publishing."""

@@ -1,0 +1,151 @@
+"""The builder loop. Given the same replies and check results it takes the same steps, which is how a cell resumes."""
+
+from collections.abc import Awaitable, Callable
+from typing import Literal
+
+from pytest_spike.core.chat import Call, Reply, ToolResult
+from pytest_spike.core.judgement import Judgement
+from pytest_spike.core.package import Files, version_id
+from pytest_spike.generators.agent.conversation import Ask, Conversation, Log
+from pytest_spike.generators.agent.workspace import TOOLS, ToolError, Workspace, arguments_for
+from pytest_spike.templates.base import BaseTemplate
+
+Check = Callable[[Files], Awaitable[Judgement]]
+Ending = Literal["finished", "out of turns", "stuck", "refused", "overflowed"]
+
+MAX_CALLS = 80  # in one reply: enough to write the largest game, check it and finish
+MAX_OUTPUT = 200_000  # characters of tool results in one turn
+MAX_CHECKS = 40  # of different files, in one cell
+_SHORT_RESULT = 2_000  # characters, which are never cut
+_SAME_TURNS = 4  # within the last 8, with the files unchanged: it is going round in circles
+
+
+def explain(judgement: Judgement) -> str:
+    verdict = judgement.verdict
+    lines = ["Every gate passed."] if verdict.pass_gate else [f"FAILED {reason}" for reason in verdict.reasons]
+    lines += [f"Warning: {warning}" for warning in judgement.warnings[:5]]
+    return "\n".join(lines)
+
+
+class Builder:
+    """A model at work on a game's files, with tools, until it finishes or its turns run out."""
+
+    def __init__(
+        self,
+        ask: Ask,
+        log: Log,
+        check: Check,
+        template: BaseTemplate,
+        brief: str,
+        files: Files,
+        *,
+        max_tokens: int,
+        max_iters: int,
+    ) -> None:
+        self.workspace = Workspace(files)
+        self.turns_left = max_iters
+        self.repairs = 0
+        self.restarted = False
+        self._check, self._template, self._brief = check, template, brief
+        self._checked: set[str] = set()
+        self._last_check = ""
+        self._failing = False  # it has been told of a failure, and has changed nothing since
+        system = template.build_prompt(max_tokens=max_tokens, max_iters=max_iters)
+        self._conversation = Conversation("build", ask, log, system, TOOLS)
+        self._conversation.tell(f"{self._task()}\n\nBuild the game.")
+
+    def _task(self) -> str:
+        parts, stage = [f"Brief: {self._brief}"], self._template.design
+        if stage and self.workspace.files.get(stage.file):
+            parts.append(f"{stage.file} is in the folder already:\n{self.workspace.files[stage.file].decode()}")
+        elif stage:
+            parts.append(f"Design it too: write {stage.file} first.")
+        return "\n\n".join(parts)
+
+    def send_back(self, reasons: list[str]) -> None:
+        self._failing, self._last_check = True, "\n".join(f"FAILED {reason}" for reason in reasons)
+        self._conversation.tell(
+            f"The game was not accepted:\n{self._last_check}\n\nThis is the only chance to fix it, and you have "
+            f"{self.turns_left} replies left. Mend it, call check() until it passes, then call finish()."
+        )
+
+    async def run(self) -> Ending:
+        recent: list[object] = []
+        while self.turns_left:
+            reply = await self._conversation.next()
+            if reply.finish == "refusal":
+                return "refused"
+            if reply.finish == "overflow":
+                if self.restarted:
+                    return "overflowed"
+                self._restart()
+                continue
+            self.turns_left -= 1
+            if await self._act(reply):
+                return "finished"
+            recent = [*recent[-7:], ([(call.name, call.arguments) for call in reply.calls], self.workspace.files)]
+            if recent.count(recent[-1]) >= _SAME_TURNS:
+                return "stuck"
+        return "out of turns"
+
+    def _restart(self) -> None:
+        self.restarted = True
+        self._conversation.forget()
+        self._conversation.tell(
+            f"{self._task()}\n\nYou have begun, but the conversation grew too long and starts afresh. Your files:\n"
+            f"{self.workspace.list_files()}\n\nThe last check: {self._last_check or 'none yet'}\n\nGo on from there."
+        )
+
+    async def _act(self, reply: Reply) -> bool:
+        """Run a turn's calls, and say whether the game is handed in."""
+        if not reply.calls:
+            self._remind(reply)
+        finishing, was_failing, before, room = False, self._failing, self.workspace.files, MAX_OUTPUT
+        for number, call in enumerate(reply.calls, 1):
+            try:
+                if number > MAX_CALLS:
+                    raise ToolError(f"not run, since the limit is {MAX_CALLS} calls in a reply")
+                result = _within(await self._call(call), room)
+                finishing |= call.name == "finish"
+            except ToolError as error:
+                result = f"Error: {error}."
+            room -= len(result)
+            if was_failing and self.workspace.files != before:
+                self.repairs += 1
+                self._failing = was_failing = False
+            self._conversation.tell(ToolResult(call.id, result or "(empty)"))
+        return finishing
+
+    def _remind(self, reply: Reply) -> None:
+        reminder = (
+            "Only tool calls change the game. Call write_file to write it, check to test it, or finish to hand it in."
+        )
+        if reply.finish == "length":
+            cut = "Your reply was cut off at the token limit; think less, and write one short file at a time."
+            reminder = f"{cut} {reminder}"
+        self._conversation.tell(reminder)
+
+    async def _call(self, call: Call) -> str:
+        arguments = arguments_for(call.name, call.parsed())
+        if call.name == "finish":
+            return "Handed in."
+        if call.name == "check":
+            return await self._run_check()
+        return str(getattr(self.workspace, call.name)(**arguments))
+
+    async def _run_check(self) -> str:
+        version = version_id(self.workspace.files)
+        if version not in self._checked and len(self._checked) >= MAX_CHECKS:
+            raise ToolError(f"not checked, since the limit is {MAX_CHECKS} checks for a game; call finish()")
+        self._checked.add(version)
+        judgement = await self._check(self.workspace.files)
+        self._failing = not judgement.verdict.pass_gate
+        self._last_check = explain(judgement)
+        return self._last_check
+
+
+def _within(result: str, room: int) -> str:
+    if len(result) <= max(room, _SHORT_RESULT):
+        return result
+    notice = f"[Cut: the limit is {MAX_OUTPUT:,} characters of tool output in a turn. Ask for less at once.]"
+    return f"{result[:room]}\n{notice}" if room > 0 else notice

@@ -1,0 +1,57 @@
+"""An append-only conversation. Each reply is asked for under a key, so that a resumed cell gets the one it paid for."""
+
+import contextlib
+import itertools
+import json
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from pytest_spike.core.chat import Message, Prompt, Reply, Tool, ToolResult
+
+Ask = Callable[[str, Prompt], Awaitable[Reply]]
+Log = Callable[[str, str], None]  # who, and what they said
+
+
+class Conversation:
+    """`name` begins the key of each of its replies in the ledger."""
+
+    def __init__(self, name: str, ask: Ask, log: Log, system: str, tools: tuple[Tool, ...] = ()) -> None:
+        self.name = name
+        self._ask, self._log, self._system, self._tools = ask, log, system, tools
+        self._messages: list[Message] = []
+        self._last_id = "start"
+
+    def tell(self, message: str | ToolResult) -> None:
+        self._messages.append(message)
+        self._log(*(("user", message) if isinstance(message, str) else ("tool", message.text)))
+
+    def forget(self) -> None:
+        self._messages.clear()
+
+    async def next(self) -> Reply:
+        reply = await self._ask(
+            f"{self.name}:{self._last_id}", Prompt(self._system, tuple(self._messages), self._tools)
+        )
+        self._last_id = reply.id
+        self._messages.append(reply)
+        calls = [f"{call.name}({_readable(call.parsed()) or call.arguments})" for call in reply.calls]
+        said = [reply.reasoning and f"(thinking) {reply.reasoning}", reply.text, *calls]
+        self._log(f"{self.name} model ({reply.finish})", "\n".join(filter(None, said)))
+        return reply
+
+
+def _readable(arguments: dict[str, Any] | None) -> str:
+    return "".join(f"\n  {name}: {value}" for name, value in (arguments or {}).items())
+
+
+def json_in(text: str, key: str) -> str:
+    """The last JSON object in `text` that has `key`; failing that, what looks most like one, to be refused."""
+    decoder, found, end = json.JSONDecoder(), "", 0
+    for brace in itertools.islice(re.finditer(r"\{", text), 2000):
+        if brace.start() >= end:
+            with contextlib.suppress(ValueError, RecursionError):
+                value, stop = decoder.raw_decode(text, brace.start())
+                if key in value:
+                    found, end = text[brace.start() : stop], stop
+    return found or text[max(0, text.find("{")) : text.rfind("}") + 1 or None]

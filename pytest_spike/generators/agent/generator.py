@@ -1,0 +1,136 @@
+"""The built-in agent: a design, perhaps a review, then the builder."""
+
+import asyncio
+from functools import partial
+
+from pytest_spike.core.package import Files
+from pytest_spike.core.text import one_line
+from pytest_spike.generators.agent.builder import Builder, Ending
+from pytest_spike.generators.agent.conversation import Ask
+from pytest_spike.generators.agent.designer import Designer, Draft
+from pytest_spike.generators.agent.reviewer import review
+from pytest_spike.ledger.rows import Purpose, StageStatus
+from pytest_spike.pipeline.evidence import Transcript
+from pytest_spike.pipeline.generator import DesignFacts, Submission
+from pytest_spike.pipeline.recorder import CellRecorder
+from pytest_spike.spending.service import ModelService
+from pytest_spike.templates.base import DesignStage
+
+_UNJUDGED = {"refused": "the model refused to go on", "overflowed": "the model overflowed its context a second time"}
+
+
+class AgentGenerator:
+    """Asks the cell's model for a game, and for one fix."""
+
+    def __init__(self, service: ModelService, recorder: CellRecorder) -> None:
+        self._service, self._recorder = service, recorder
+        self._plan, self._cell = recorder.plan, recorder.cell
+        self._brief = self._plan.briefs[self._cell.variant]
+        self._log = recorder.transcript = Transcript(recorder.folder, recorder.label)
+        self._builder: Builder | None = None
+        self._design = b""  # the last that was looked at
+        self._design_facts = DesignFacts()
+
+    def _ask(self, purpose: Purpose, model: str | None = None) -> Ask:
+        return partial(self._service.ask, self._cell.run_id, model or self._cell.model, purpose)
+
+    async def generate(self, feedback: list[str]) -> Submission:
+        if self._builder:
+            self._builder.send_back(feedback)
+            return await self._build(self._builder)
+        stage, config, files = self._plan.template.design, self._plan.config, {}
+        if stage and config.do_design:
+            draft = await self._draft(stage)
+            if not draft.check.rules_hash:
+                failure = [f"design: {problem}" for problem in draft.check.problems]
+                return Submission(failure=failure, failed_at_design=True, repairs=0)
+            files[stage.file] = draft.content
+        else:
+            self._recorder.stage("design", "skip")
+        self._builder = Builder(
+            self._ask("build"),
+            self._log,
+            self._recorder.check,
+            self._plan.template,
+            self._brief,
+            files,
+            max_tokens=self._plan.profiles[self._cell.model].max_tokens,
+            max_iters=config.max_iters,
+        )
+        return await self._build(self._builder)
+
+    async def _build(self, builder: Builder) -> Submission:
+        self._recorder.submit()
+        ending = await builder.run()
+        files, stage = builder.workspace.files, self._plan.template.design
+        findings = await self._review_design(stage, files.get(stage.file, b"")) if stage else []
+        return Submission(
+            files=files,
+            failure=self._why_unjudged(ending, files),
+            ending=ending,
+            finished=ending == "finished",
+            stuck=ending == "stuck",
+            can_fix=builder.turns_left > 0,
+            findings=findings,
+            repairs=builder.repairs,
+            restarted=builder.restarted,
+            design=self._design_facts,
+        )
+
+    def _why_unjudged(self, ending: Ending, files: Files) -> list[str]:
+        stage = self._plan.template.design
+        written = files.keys() - {stage.file} if stage else files.keys()
+        if ending != "finished" and not written:
+            return [f"build: {_UNJUDGED.get(ending, f'the builder was {ending}')}, with no game written"]
+        return [f"build: {_UNJUDGED[ending]}"] if ending in _UNJUDGED else []
+
+    async def _draft(self, stage: DesignStage) -> Draft:
+        designer = Designer(self._ask("design"), self._log, stage)
+        draft = await designer.draft(self._brief)
+        self._record_draft(stage, draft, attempt=1)
+        if draft.check.problems and not draft.refused:
+            draft = await designer.revise(draft.check.problems)
+            self._record_draft(stage, draft, attempt=2)
+        findings = await self._review_design(stage, draft.content) if draft.check.rules_hash else []
+        if not findings:
+            return draft
+        self._recorder.stage("fix", "ok", reasons=findings)
+        self._recorder.at = "design"
+        revised = await designer.revise(findings)
+        self._record_draft(stage, revised, attempt=3)
+        # A reviewer's opinion must not cost a cell its verdict, so a revision that is worse is dropped.
+        if not revised.check.rules_hash or len(revised.check.problems) > len(draft.check.problems):
+            return draft
+        await self._review_design(stage, revised.content)
+        return revised
+
+    def _record_draft(self, stage: DesignStage, draft: Draft, attempt: int) -> None:
+        (self._recorder.folder / stage.file).write_bytes(draft.content)
+        self._recorder.stage("design", "ok", attempt=attempt)
+        problems = [one_line(problem) for problem in draft.check.problems]
+        self._recorder.stage("schema_gate", "fail" if problems else "ok", attempt=attempt, problems=problems)
+
+    async def _review_design(self, stage: DesignStage, design: bytes) -> list[str]:
+        """Look for a duplicate of a design that is new, and have it reviewed. Returns the new findings."""
+        if design == self._design:
+            return []
+        recorder, reviewer = self._recorder, self._plan.config.reviewer
+        check = await asyncio.to_thread(stage.check, design)
+        self._design = design
+        self._design_facts = DesignFacts(check.rules_hash, check.title)
+        if not check.rules_hash:
+            return []
+        first = recorder.context.ledger.state.designs.get(check.rules_hash, self._cell.run_id)
+        if first == self._cell.run_id:
+            recorder.stage("dedup_gate", "ok", designHash=check.rules_hash)
+        else:
+            recorder.stage("dedup_gate", "fail", designHash=check.rules_hash, duplicateOf=first)
+        if not reviewer:
+            recorder.stage("adversary", "skip")
+            return []
+        recorder.at = "adversary"
+        found = await review("review", self._ask("review", reviewer), self._log, stage, self._brief, design.decode())
+        status: StageStatus = "fail" if found.findings else "ok"
+        recorder.stage("adversary", status, findings=found.findings, designHash=check.rules_hash)
+        self._design_facts = DesignFacts(check.rules_hash, check.title, design.decode(), found.severity)
+        return found.findings

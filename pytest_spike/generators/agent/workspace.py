@@ -1,0 +1,87 @@
+"""The builder's tools. Its files are held in memory, so no path that a model names ever touches the disk."""
+
+from typing import Any
+
+from pytest_spike.core.chat import Tool
+from pytest_spike.core.package import Files, package_problem, path_problem
+from pytest_spike.core.text import well_formed
+
+
+def _tool(name: str, description: str, **parameters: str) -> Tool:
+    properties = {key: {"type": "string", "description": text} for key, text in parameters.items()}
+    return Tool(name, description, {"type": "object", "properties": properties, "required": [*parameters]})
+
+
+_PATH = "Relative to the game's folder, such as game.js"
+TOOLS = (
+    _tool("write_file", "Create a file, or replace it.", path=_PATH, content="The whole text of the file"),
+    _tool(
+        "edit_file",
+        "Replace one piece of a file.",
+        path=_PATH,
+        old="Text that occurs in the file exactly once",
+        new="What to put in its place",
+    ),
+    _tool("read_file", "Read a file.", path=_PATH),
+    _tool("list_files", "List the files and their sizes."),
+    _tool("check", "Play the game through every gate, and explain the first thing that fails."),
+    _tool("finish", "Hand the game in as it stands."),
+)
+
+
+class ToolError(Exception):
+    """Told to the model, which can then do better."""
+
+
+def arguments_for(name: str, given: dict[str, Any] | None) -> dict[str, str]:
+    tool = next((tool for tool in TOOLS if tool.name == name), None)
+    if tool is None:
+        raise ToolError(f"there is no tool {name[:60]!r}; use {', '.join(tool.name for tool in TOOLS)}")
+    if given is None:
+        raise ToolError("the arguments are cut off or are not a JSON object, so nothing was done; write smaller files")
+    wanted = tool.parameters["required"]
+    wrong = [key for key in wanted if not isinstance(given.get(key), str)]
+    if wrong:
+        raise ToolError(f"{name} needs {' and '.join(wrong)} as a string, so nothing was done")
+    return {key: well_formed(given[key]) for key in wanted}
+
+
+class Workspace:
+    """The game's files, and a method for each tool that works on them."""
+
+    def __init__(self, files: Files) -> None:
+        self.files = dict(files)
+
+    def _path(self, path: str) -> str:
+        path = path.removeprefix("./")
+        problem = path_problem(path)
+        if problem:
+            raise ToolError(problem)
+        return path
+
+    def write_file(self, path: str, content: str) -> str:
+        files = self.files | {self._path(path): content.encode()}
+        problem = package_problem(files)
+        if problem:
+            raise ToolError(f"not written, because then {problem}")
+        self.files = files
+        return f"Wrote {path} ({len(content.splitlines())} lines)."
+
+    def read_file(self, path: str) -> str:
+        content = self.files.get(self._path(path))
+        if content is None:
+            raise ToolError(f"there is no file {path}; the files are: {', '.join(self.files) or 'none'}")
+        return content.decode()
+
+    def edit_file(self, path: str, old: str, new: str) -> str:
+        text = self.read_file(path)
+        times = text.count(old) if old else 0
+        if times != 1:
+            cure = "include more of the lines around it" if times else "read the file and copy the text exactly"
+            raise ToolError(f"`old` occurs {times} times in {path}, not once, so nothing changed; {cure}")
+        self.write_file(path, text.replace(old, new))
+        line = text.count("\n", 0, text.index(old)) + 1
+        return f"Edited {path} at line {line}."
+
+    def list_files(self) -> str:
+        return "\n".join(f"{path} ({len(content)} bytes)" for path, content in self.files.items()) or "No files yet."

@@ -1,0 +1,75 @@
+"""An async function of the user's as the generator."""
+
+import asyncio
+import inspect
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from pytest_spike.core.errors import Refusal
+from pytest_spike.core.importing import import_users_module, split_reference
+from pytest_spike.core.text import nearest, secrets_in
+from pytest_spike.generators import runner_result
+from pytest_spike.generators.printing import printing_to
+from pytest_spike.generators.runner_result import Returned, RunnerResult
+from pytest_spike.pipeline import evidence
+from pytest_spike.pipeline.generator import Submission
+from pytest_spike.pipeline.recorder import CellRecorder
+
+RunOne = Callable[..., Awaitable[Mapping[str, Any]]]
+SIGNATURE = "async def run_one(*, game_id, brief, model, cfg) -> dict"
+
+
+def name_of(run_one: object) -> str:
+    """As --runner would name it."""
+    named = getattr(run_one, "func", run_one)  # a partial has no name of its own
+    return f"{getattr(named, '__module__', '')}:{getattr(named, '__name__', type(named).__name__)}"
+
+
+def check(run_one: object, name: str) -> None:
+    is_plain = inspect.isfunction(run_one) and run_one.__name__ != "<lambda>"
+    if not callable(run_one) or (
+        is_plain and not any(map(inspect.iscoroutinefunction, (run_one, inspect.unwrap(run_one))))
+    ):
+        raise Refusal(f"The runner {name} is not an async function. Write it as: {SIGNATURE}")
+    try:
+        inspect.signature(run_one).bind(game_id="", brief="", model="", cfg=None)
+    except TypeError as error:
+        raise Refusal(f"The runner {name} has the wrong signature ({error}). Write it as: {SIGNATURE}") from None
+
+
+def load(reference: str) -> RunOne:
+    module_name, name = split_reference(reference, "--runner takes module:function, such as my_agent:run_one")
+    module = import_users_module(module_name, "runner")
+    if not hasattr(module, name):
+        functions = [key for key, value in vars(module).items() if inspect.iscoroutinefunction(value)]
+        raise Refusal(f"The module {module_name} has no {name}; {nearest(name, functions) if functions else SIGNATURE}")
+    run_one: RunOne = getattr(module, name)
+    check(run_one, reference)
+    return run_one
+
+
+class FunctionGenerator:
+    """Calls it once for a cell. It has no fix round, and its cost is known only afterwards."""
+
+    def __init__(self, run_one: RunOne, recorder: CellRecorder) -> None:
+        self._run_one = run_one
+        self._recorder = recorder
+
+    async def generate(self, feedback: list[str]) -> Submission:
+        result = await runner_result.bought_once(self._recorder, self._call)
+        return await runner_result.submission_of(result, self._recorder)
+
+    async def _call(self) -> Returned:
+        plan, cell, folder = self._recorder.plan, self._recorder.cell, self._recorder.folder
+        config = plan.config.model_copy(update={"max_tokens": plan.profiles[cell.model].max_tokens})
+        try:
+            with printing_to(folder / evidence.TRANSCRIPT):
+                brief = plan.briefs[cell.variant]
+                returned = await self._run_one(game_id=cell.run_id, brief=brief, model=cell.model, cfg=config)
+        except BaseException as error:  # sys.exit() and pytest.fail() in a runner are its cell's alone, too
+            task = asyncio.current_task()
+            if task and task.cancelling():
+                raise
+            return Returned(RunnerResult(), f"the runner raised {evidence.keep_traceback(folder, error)}")
+        return runner_result.read(returned, secrets_in(os.environ))

@@ -1,0 +1,58 @@
+"""Sends what a runner prints to its own cell's transcript, though many cells and batches share the process."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, TextIO
+
+from pytest_spike.core.text import secrets_in, storable
+
+_transcript: ContextVar[Path | None] = ContextVar("transcript", default=None)
+
+
+class _Routed:
+    """Stands in for `sys.stdout` or `sys.stderr` for as long as any call of a runner needs it."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+        self.users = 0
+
+    def write(self, text: str) -> int:
+        path = _transcript.get()
+        if path is None:
+            return self.stream.write(text)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a", encoding="utf-8") as file:
+            file.write(storable(text, secrets_in(os.environ)))
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+
+@contextlib.contextmanager
+def _routing(name: str) -> Iterator[None]:
+    stream = getattr(sys, name)
+    routed = stream if isinstance(stream, _Routed) else _Routed(stream)
+    routed.users += 1
+    setattr(sys, name, routed)
+    try:
+        yield
+    finally:
+        routed.users -= 1
+        if not routed.users and getattr(sys, name) is routed:
+            setattr(sys, name, routed.stream)
+
+
+@contextlib.contextmanager
+def printing_to(path: Path) -> Iterator[None]:
+    """For the current task, and the tasks and threads that it starts."""
+    token = _transcript.set(path)
+    try:
+        with _routing("stdout"), _routing("stderr"):
+            yield
+    finally:
+        _transcript.reset(token)

@@ -1,0 +1,58 @@
+"""The dry run's generator: deterministic, mixed, synthetic results, with no network and no browser."""
+
+import functools
+import random
+import uuid
+
+from pytest_spike.core.errors import Paused
+from pytest_spike.core.text import yuan
+from pytest_spike.core.usage import Usage
+from pytest_spike.core.verdict import Verdict
+from pytest_spike.ledger.rows import ReplyRow
+from pytest_spike.pipeline.generator import OwnAccount, Submission
+from pytest_spike.pipeline.recorder import CellRecorder
+from pytest_spike.spending.budget import Room
+from pytest_spike.spending.estimates import TYPICAL_USAGE
+from pytest_spike.spending.stops import StopSignals
+from pytest_spike.templates.base import BaseTemplate
+
+_PASS_CHANCE = 0.6  # for every model alike, so that a dry run cannot be mistaken for a comparison
+
+
+@functools.cache
+def _verdict(template: BaseTemplate, gate: str | None) -> Verdict:
+    return template.verdict(gate, "a synthetic failure")
+
+
+class SyntheticGenerator:
+    """Makes up a cell of about the typical size, and is charged for it as a real one would be."""
+
+    def __init__(self, stops: StopSignals, recorder: CellRecorder) -> None:
+        self._stops = stops
+        self._recorder = recorder
+
+    async def generate(self, feedback: list[str]) -> Submission:
+        template, chance = self._recorder.plan.template, random.Random(self._recorder.cell.run_id)
+        failed_gate = None if chance.random() < _PASS_CHANCE else chance.choice(template.gates())
+        size = chance.uniform(0.7, 1.3)
+        if not self._recorder.entry.spend.usage:
+            self._charge(Usage(**{name: round(tokens * size) for name, tokens in TYPICAL_USAGE}))
+        return Submission(
+            verdict=_verdict(template, failed_gate),
+            finished=True,
+            repairs=chance.randrange(4),
+            account=OwnAccount(model_calls=round(12 * size), wall_seconds=round(1700 * size)),
+        )
+
+    def _charge(self, usage: Usage) -> None:
+        cell, context = self._recorder.cell, self._recorder.context
+        tariff = context.plan.profiles[cell.model].tariff
+        cost = tariff.cost(usage) if tariff else None
+        if context.budget.room_for_request(cell.run_id, cost or 0) is Room.NEVER:
+            reason = (
+                f"the budget of {yuan(context.budget.cap)} has no room for {yuan(cost)} more; raise --budget to go on"
+            )
+            self._stops.stop("budget", reason, [cell.model], only_new_cells=True)
+            raise Paused(reason)
+        who = {"id": uuid.uuid4().hex, "run_id": cell.run_id, "model": cell.model, "purpose": "runner", "key": "runner"}
+        context.ledger.append(ReplyRow.model_validate(who | {"seconds": 0, "usage": usage, "cost_yuan": cost}))

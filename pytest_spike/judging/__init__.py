@@ -1,0 +1,1 @@
+"""Verdicts on games, from a pool of browsers here or on other machines."""

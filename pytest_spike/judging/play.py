@@ -1,0 +1,65 @@
+"""A game in a browser, played again for as long as what went wrong may not be the game's doing."""
+
+import time
+
+from pytest_spike.browser.chromium import Chromium
+from pytest_spike.browser.faults import PageCrash, PageFault, StalePicture, TooHasty
+from pytest_spike.browser.tab import Tab
+from pytest_spike.core.errors import InfraFault
+from pytest_spike.core.judgement import Judgement
+from pytest_spike.core.package import Files
+from pytest_spike.templates.base import BaseTemplate, Play
+
+_CRASHES = 3  # at different steps, after which the machine is taken to be unfit
+_SAME_STEP_SECONDS = 2  # of play
+
+
+class _Plays:
+    """The tries at one game, with the short cuts that are still allowed."""
+
+    tab: Tab
+    latest: Play
+
+    def __init__(self, template: BaseTemplate, files: Files, seed: int) -> None:
+        self._template, self._files, self._seed = template, files, seed
+        self._skip_paint = True
+        self._hurry = True
+        self._crashed_at: list[float] = []
+
+    async def until_judged(self, browser: Chromium) -> Judgement:
+        while True:
+            try:
+                return await browser.play(self._files, self._try)
+            except StalePicture:
+                self._skip_paint = False
+            except TooHasty:
+                self._hurry = False
+            except PageFault as fault:
+                return self.latest.broken(str(fault))
+            except PageCrash as crash:
+                if self._is_repeat(crash):
+                    return self.latest.broken(str(crash))
+
+    async def _try(self, tab: Tab) -> Judgement:
+        tab.skip_paint = self._skip_paint
+        tab.hurry = self._hurry
+        self.tab = tab
+        self.latest = self._template.play(tab, self._files, self._seed)
+        return await self.latest.run()
+
+    def _is_repeat(self, crash: PageCrash) -> bool:
+        """A seeded play is the same each time, so a game that crashes its page does so at the same step."""
+        now = self.tab.played
+        if any(abs(now - earlier) <= max(_SAME_STEP_SECONDS, now / 20) for earlier in self._crashed_at):
+            return True
+        self._crashed_at.append(now)
+        if len(self._crashed_at) == _CRASHES:
+            raise InfraFault(f"{crash}, but at another step each time")
+        return False
+
+
+async def play(browser: Chromium, template: BaseTemplate, files: Files, seed: int) -> Judgement:
+    started = time.monotonic()
+    judgement = await _Plays(template, files, seed).until_judged(browser)
+    judgement.browser_seconds = round(time.monotonic() - started, 3)
+    return judgement

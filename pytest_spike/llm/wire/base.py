@@ -1,0 +1,122 @@
+"""What every wire format has."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from pytest_spike.core.chat import Call, Prompt, Reply
+from pytest_spike.core.text import storable
+from pytest_spike.core.usage import Usage
+from pytest_spike.llm.faults import ProviderFault
+from pytest_spike.llm.profiles import Profile
+
+_FINISHES: dict[str, Literal["stop", "length", "refusal", "overflow"]] = {
+    **dict.fromkeys(("stop", "tool_calls", "function_call", "eos", "eos_token"), "stop"),
+    **dict.fromkeys(("end_turn", "tool_use", "stop_sequence", "pause_turn"), "stop"),
+    "length": "length",
+    "max_tokens": "length",
+    "content_filter": "refusal",
+    "refusal": "refusal",
+    "model_context_window_exceeded": "overflow",
+}
+
+
+def tokens(usage: Mapping[str, Any], *paths: str) -> int:
+    """The first count that is given under one of these dotted names."""
+    for path in paths:
+        value: Any = usage
+        for key in path.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        if isinstance(value, int | float) and 0 < value < 2**53:
+            return int(value)
+    return 0
+
+
+def sendable_arguments(call: Call) -> dict[str, Any]:
+    """Cut-off or invalid arguments in the history would make the provider refuse every later request."""
+    try:
+        return dict(json.loads(json.dumps(call.parsed() or {}, allow_nan=False)))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def text_size(value: object) -> int:
+    """The length of all the text in a piece of JSON."""
+    if isinstance(value, dict):
+        return sum(map(text_size, value.values()))
+    if isinstance(value, list):
+        return sum(map(text_size, value))
+    return len(value) if isinstance(value, str) else 0
+
+
+@dataclass
+class PartialCall:
+    """A tool call whose arguments are still arriving."""
+
+    id: str = ""
+    name: str = ""
+    fragments: list[str] = field(default_factory=list)
+
+    def add(self, arguments: object) -> None:
+        if arguments:
+            self.fragments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+
+
+class ReplyParser(ABC):
+    """Puts one reply together from the payloads of its stream."""
+
+    def __init__(self) -> None:
+        self.model = ""
+        self.finish = ""
+        self.ended = False  # the format's own mark of the end has come
+        self.size = 0  # of what the model has said, without the framing around it
+        self.usage: Usage | None = None  # None until the final count has arrived
+        self.calls: list[PartialCall] = []
+
+    @abstractmethod
+    def add(self, payload: dict[str, Any]) -> None: ...
+
+    @abstractmethod
+    def content(self) -> dict[str, Any]:
+        """The fields of the reply that depend on the format."""
+
+    def reply(self, secrets: list[str]) -> Reply:
+        if self.finish not in _FINISHES:  # such as insufficient_system_resource: the provider broke it off
+            how = f"with {self.finish}" if self.finish else "without a finish reason"
+            raise ProviderFault("retry", f"the reply ended {how}", billed=True)
+        calls: list[dict[str, str]] = []
+        for index, call in enumerate(self.calls):
+            has_own_id = call.id and all(call.id != other["id"] for other in calls)
+            call_id = call.id if has_own_id else f"call_{index}"
+            calls.append({"id": call_id, "name": call.name, "arguments": "".join(call.fragments)})
+        fields = {"finish": _FINISHES[self.finish], "calls": calls, "model": self.model, **self.content()}
+        reply = Reply.model_validate(storable(fields, secrets))
+        said_something = reply.text or reply.reasoning or calls or (self.usage and self.usage.output)
+        if reply.finish == "stop" and not said_something:
+            raise ProviderFault("retry", "the reply is empty, and no tokens were generated", billed=True)
+        return reply
+
+
+class WireFormat(Protocol):
+    """One way of talking to a model. Each is a module of this package, and is named in `FORMATS`."""
+
+    def url(self, base_url: str) -> str: ...
+
+    def models_url(self, base_url: str) -> str: ...
+
+    def headers(self, profile: Profile) -> dict[str, str]: ...
+
+    def body(self, prompt: Prompt, profile: Profile) -> dict[str, Any]: ...
+
+    def parser(self) -> ReplyParser: ...
+
+
+def key_header(profile: Profile, usual: str) -> dict[str, str]:
+    """`usual` is how the format sends a key, unless the config says otherwise."""
+    if not profile.key:
+        return {}
+    if (profile.auth or usual) == "bearer":
+        return {"authorization": f"Bearer {profile.key}"}
+    return {"x-api-key": profile.key}

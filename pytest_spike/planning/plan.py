@@ -1,0 +1,186 @@
+"""From flags and config to a plan of cells."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from pytest_spike.core.cells import Cell, repeats
+from pytest_spike.core.config import BatchConfig, Limits, ModelSettings, Settings
+from pytest_spike.core.errors import Refusal
+from pytest_spike.core.importing import project_root
+from pytest_spike.core.records import Source
+from pytest_spike.core.text import one_line
+from pytest_spike.demo import models as demo
+from pytest_spike.ledger.paths import BatchPaths
+from pytest_spike.llm import profiles
+from pytest_spike.llm.profiles import BUILT_IN, Profile
+from pytest_spike.planning import identity_v1, names
+from pytest_spike.planning import settings as settings_file
+from pytest_spike.planning.identity import BriefIdentity, BuildIdentity, Identity, ModelIdentity, VerdictIdentity
+from pytest_spike.templates import registry
+from pytest_spike.templates.base import BaseTemplate
+
+DEFAULT_FILES = {"real": "spike-runs.jsonl", "scripted": "demo.jsonl", "synthetic": "dry-run.jsonl"}
+_ROLES = ("prove", "cheap", "baseline")
+
+
+class Runner(NamedTuple):
+    """A generator of the user's. The name of a function that was passed in is too loose to bind a batch."""
+
+    name: str
+    binds: bool = True
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that is settled about a run before it touches the ledger, the network or a browser."""
+
+    config: BatchConfig  # with names resolved and in run order
+    settings: Settings
+    template: BaseTemplate
+    source: Source
+    runner: Runner | None
+    profiles: dict[str, Profile]  # the reviewer's and the auditor's too
+    own_settings: dict[str, ModelSettings]  # what the config says of each of those
+    briefs: dict[str, str]
+    cells: list[Cell]
+    paths: BatchPaths
+    _fingerprints: dict[tuple[str, str], str] = field(default_factory=dict, init=False)
+
+    @property
+    def limits(self) -> Limits:
+        return self.settings.limits
+
+    @property
+    def uses_agent(self) -> bool:
+        return self.source != "synthetic" and self.runner is None
+
+    @property
+    def generator_name(self) -> str:
+        return self.runner.name if self.runner else "built-in"
+
+    def with_caps(self, caps: Mapping[str, int]) -> "Plan":
+        capped = {name: replace(self.profiles[name], max_tokens=cap) for name, cap in caps.items()}
+        return replace(self, profiles=self.profiles | capped)
+
+    @cached_property
+    def identity(self) -> Identity:
+        config = self.config
+        build = BuildIdentity(
+            source=self.source,
+            generator="a runner" if self.runner else "built-in",
+            runner=self.runner.name if self.runner and self.runner.binds else None,
+            prompts=self.template.prompts_hash() if self.uses_agent else None,
+            prefix=config.game_id_prefix,
+            thinking_budget=config.thinking_budget,
+            max_iters=config.max_iters,
+            no_design=not config.do_design,
+            reviewer=self.profiles[config.reviewer].id if config.reviewer else None,
+            max_tokens=config.max_tokens,
+            models={name.casefold(): _model_identity(self.profiles[name]) for name in config.models},
+            briefs={name.casefold(): BriefIdentity(name, text) for name, text in self.briefs.items()},
+        )
+        return Identity(build, VerdictIdentity(self.template.name, self.template.gate_version))
+
+    def fingerprint(self, cell: Cell) -> str:
+        key = (cell.model, cell.variant)
+        if key not in self._fingerprints:
+            self._fingerprints[key] = identity_v1.fingerprint(self.identity, *key)
+        return self._fingerprints[key]
+
+    @cached_property
+    def settings_hashes(self) -> dict[str, str]:
+        return {model: identity_v1.settings_hash(self.identity, model) for model in self.config.models}
+
+
+def _model_identity(profile: Profile) -> ModelIdentity:
+    # Thinking is compared by its style, since the words that are sent for it differ between the wire formats.
+    style = profile.thinking if "thinking" in profile.params else "none"
+    params = json.loads(json.dumps({"thinking": style, **profile.own_params}, default=str))
+    return ModelIdentity(profile.name, profile.id, params, profile.max_tokens)
+
+
+def _profile(name: str, own: ModelSettings, config: BatchConfig, settings: Settings, runner: Runner | None) -> Profile:
+    max_tokens = config.max_tokens
+    if "max_tokens" not in config.model_fields_set:
+        built_in = BUILT_IN[name].max_tokens if name in BUILT_IN and not runner else None
+        max_tokens = own.max_tokens or built_in or max_tokens
+    rate = settings.experiment.usd_cny
+    return profiles.resolve(name, own, usd_cny=rate, max_tokens=max_tokens, thinking_budget=config.thinking_budget)
+
+
+def _run_order(profile: Profile) -> tuple[int, int]:
+    built_in = list(BUILT_IN)
+    return _ROLES.index(profile.role), built_in.index(profile.name) if profile.name in built_in else len(built_in)
+
+
+def _builder_words(config: BatchConfig, runner: Runner | None) -> list[str]:
+    words = names.words(config.models)
+    if not words and config.dry_run:
+        return list(BUILT_IN)[:3]
+    if not words:
+        raise Refusal("No model is named, so there is nothing to run. Give --models, such as --models demo.")
+    return [
+        name for word in words for name in (demo.BUILDERS if word.casefold() == demo.NAME and not runner else [word])
+    ]
+
+
+def _second_opinion(word: str | None, stand_in: str, wanted: bool, models: names.ModelNames) -> str | None:
+    if word is None:
+        return stand_in if wanted else None
+    return stand_in if word.casefold() == demo.NAME else models.name_of(word)
+
+
+def _check_second_opinions(config: BatchConfig, used: Mapping[str, Profile], runner: Runner | None) -> None:
+    reviewer, auditor = config.reviewer, config.auditor
+    if config.publish and not (reviewer and auditor):
+        raise Refusal("--publish needs both --reviewer MODEL and --auditor MODEL.")
+    if reviewer and auditor and used[reviewer].id == used[auditor].id:
+        raise Refusal(f"The auditor must be a different model from the reviewer, but both are {used[reviewer].id}.")
+    if config.unfreeze and not config.publish:
+        raise Refusal("--unfreeze goes with --publish.")
+    if runner and reviewer:
+        raise Refusal("--reviewer and --publish work on the built-in builder's designs, not with --runner.")
+
+
+def records_path(given: Path) -> Path:
+    try:
+        out = given.expanduser().absolute()
+        if out.is_dir() or out.stem in ("", ".", ".."):
+            raise Refusal(f"--out {given} is a folder. Name a records file, such as {given / 'batch.jsonl'}.")
+    except (OSError, RuntimeError, ValueError) as error:
+        raise Refusal(f"--out is not a usable path ({one_line(str(error), 100)}). Name another file.") from None
+    return out
+
+
+def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
+    root = project_root()
+    settings = settings_file.load(config.config_file, root)
+    models = names.ModelNames(settings, any_name=config.dry_run or runner is not None)
+
+    builders = list(dict.fromkeys(map(models.name_of, _builder_words(config, runner))))
+    scripted = not runner and any(name in demo.ALL for name in builders)
+    reviewer = _second_opinion(config.reviewer or None, demo.REVIEWER, scripted and config.publish, models)
+    auditor = _second_opinion(config.auditor or None, demo.AUDITOR, scripted and config.publish, models)
+    own = {name: models.settings_of(name) for name in (*builders, reviewer, auditor) if name}
+    used = {name: _profile(name, own[name], config, settings, runner) for name in own}
+    builders.sort(key=lambda name: _run_order(used[name]))
+    source: Source = "synthetic" if config.dry_run else "scripted" if scripted else "real"
+    if not runner and not config.dry_run and any((name in demo.ALL) != scripted for name in used):
+        raise Refusal("Scripted and real models cannot share a batch. Run --models demo by itself.")
+
+    paths = BatchPaths(records_path(config.out_path or root / "results" / DEFAULT_FILES[source]))
+    template = registry.get(config.template)
+    briefs = names.briefs(config.variants, template, settings)
+    size = len(builders) * len(briefs) * config.n
+    if size > settings.limits.max_cells:
+        raise Refusal(f"The plan has {size:,} cells, over limits.max_cells ({settings.limits.max_cells:,}). Lower --n.")
+    resolved = {"models": builders, "variants": list(briefs), "reviewer": reviewer, "auditor": auditor}
+    config = config.model_copy(update=resolved | {"out_path": paths.records})
+    _check_second_opinions(config, used, runner)
+    prefix = config.game_id_prefix
+    cells = [cell for model in builders for variant in briefs for cell in repeats(prefix, model, variant, config.n)]
+    return Plan(config, settings, template, source, runner, used, own, briefs, cells, paths)

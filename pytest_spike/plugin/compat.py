@@ -1,0 +1,39 @@
+"""All that this plugin uses of pytest's insides. CI runs it on the lowest pytest that it supports."""
+
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any, TextIO
+
+import pytest
+
+
+class _Unrewritten:
+    """Finds this package's modules before pytest's import hook does."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("pytest_spike.") else None
+
+
+def skip_assert_rewriting(config: pytest.Config) -> None:
+    """pytest would compile all of a plugin's package anew for its asserts, at each start if it cannot cache."""
+    sys.meta_path.insert(0, _Unrewritten)
+    config.add_cleanup(lambda: sys.meta_path.remove(_Unrewritten))
+
+
+def option_names(parser: pytest.Parser) -> set[str]:
+    groups = [*parser._groups, parser._anonymous]
+    return {name for group in groups for option in group.options for name in option.names()}
+
+
+def terminal_file(config: pytest.Config) -> TextIO:
+    """Past pytest's writer, which would count what is written as printed text."""
+    return config.get_terminal_writer()._file
+
+
+def drop_junit_entry(config: pytest.Config, report: pytest.TestReport) -> None:
+    for plugin in config.pluginmanager.get_plugins():
+        if hasattr(plugin, "node_reporters_ordered"):
+            junit: Any = plugin
+            junit.node_reporters_ordered.remove(junit.node_reporter(report))

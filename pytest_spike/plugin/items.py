@@ -1,0 +1,185 @@
+"""Cells as test items, in whichever process runs the tests."""
+
+import os
+import platform
+import sys
+from collections.abc import Generator, Iterable, Mapping
+from typing import Any, Literal, NamedTuple
+
+import pytest
+
+from pytest_spike.core.cells import Cell
+from pytest_spike.core.records import Outcome, RunRecord
+from pytest_spike.plugin.outcomes import OutcomeQueue
+
+FIXTURE = "spike_run"
+Keywords = dict[str, list[str]]  # for each planned run_id, in order: the further words that -k finds it by
+
+_OUTCOME = pytest.StashKey[Outcome]()
+_OF_THE_RECORD = (
+    "model", "brief_variant", "source", "cost_yuan", "cost_uncertain_yuan", "tokens_in", "tokens_out", "tokens_cached",
+    "repairs", "fail_stage", "fail_system", "fail_gate",
+)  # fmt: skip
+_PROPERTIES = ("run_id", "outcome", "evidence", *_OF_THE_RECORD)
+
+
+class CellParam(NamedTuple):
+    """The fixture's parameter, in a type of its own so that its id can be told from any other's."""
+
+    run_id: str
+
+
+class Selection(NamedTuple):
+    """The cells that some test will really ask for, and whether any test that takes a cell was collected at all."""
+
+    run_ids: list[str]
+    has_cells: bool
+
+
+def keywords_of(cells: Iterable[Cell], aliases: Mapping[str, str]) -> Keywords:
+    return {cell.run_id: [alias for alias, name in aliases.items() if name == cell.variant] for cell in cells}
+
+
+def is_kill(report: pytest.TestReport) -> bool:
+    return getattr(report, "spike_kill", False)
+
+
+def drop_properties(report: pytest.TestReport) -> None:
+    if any(name == "run_id" for name, _ in report.user_properties):
+        report.user_properties = [entry for entry in report.user_properties if entry[0] not in _PROPERTIES]
+
+
+def run_id_of(item: pytest.Item) -> str | None:
+    param = item.callspec.params.get(FIXTURE) if hasattr(item, "callspec") else None
+    return param.run_id if isinstance(param, CellParam) else None
+
+
+def _holds(condition: object, item: pytest.Item) -> bool:
+    if not isinstance(condition, str):
+        return bool(condition)
+    names = {
+        "os": os,
+        "sys": sys,
+        "platform": platform,
+        "config": item.config,
+        **getattr(getattr(item, "obj", None), "__globals__", {}),
+    }
+    try:
+        return bool(eval(condition, names))
+    except Exception:  # pytest will report it, and not run the test
+        return True
+
+
+def _will_not_run(item: pytest.Item) -> bool:
+    for mark in item.iter_markers():
+        if mark.name in ("skip", "skipif") or (mark.name == "xfail" and not mark.kwargs.get("run", True)):
+            conditions = [mark.kwargs["condition"]] if "condition" in mark.kwargs else mark.args
+            if mark.name == "skip" or not conditions or any(_holds(condition, item) for condition in conditions):
+                return True
+    return False
+
+
+def _told_kill(outcome: Outcome, record: RunRecord) -> str:
+    told = outcome.message or f"failed at {record.fail_stage or 'an unnamed stage'}"
+    if record.fail_gate and record.fail_gate not in told:
+        told = f"{record.fail_gate}: {told}"
+    if record.source != "real":
+        told += f" [{record.source}]"
+    return f"{told}\nevidence: {outcome.evidence}" if outcome.evidence else told
+
+
+class CellItems:
+    """Gives each test that takes the fixture one item for each cell, and that cell's outcome."""
+
+    def __init__(self, keywords: Keywords, outcomes: OutcomeQueue) -> None:
+        self.wanted: set[str] = set()
+        self._keywords = keywords
+        self._outcomes = outcomes
+        self._has_cells = False
+        self._timed: set[str] = set()
+
+    def selection(self, session: pytest.Session) -> Selection:
+        """Only these cells are paid for."""
+        option = session.config.option
+        broken = session.testsfailed and not option.continue_on_collection_errors
+        if broken or option.collectonly or getattr(option, "setuponly", False):
+            return Selection([], has_cells=True)
+        run_ids = (run_id_of(item) for item in session.items if run_id_of(item) and not _will_not_run(item))
+        return Selection(list(dict.fromkeys(filter(None, run_ids))), self._has_cells)
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if FIXTURE in metafunc.fixturenames:
+            self._has_cells = True
+            metafunc.parametrize(FIXTURE, list(map(CellParam, self._keywords)), indirect=True)
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        item.extra_keyword_matches.update(self._keywords.get(run_id_of(item) or "", ()))
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        """Wait for the cell out here, where no plugin's timeout is running yet."""
+        run_id = run_id_of(item)
+        if run_id and run_id in self.wanted:
+            self._outcomes.wait_for(run_id)
+        return (yield)
+
+    def pytest_make_parametrize_id(self, val: object) -> str | None:
+        """Only an id from this hook is left unescaped, as -k needs for Chinese. pytest puts it in the environment."""
+        if not isinstance(val, CellParam):
+            return None
+        encoding = sys.getfilesystemencoding()
+        return val.run_id.encode(encoding, "backslashreplace").decode(encoding)
+
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if self._outcomes.interrupted and not run_id_of(item):
+            pytest.skip("interrupted")
+
+    def record_for(self, item: pytest.Item, param: CellParam) -> RunRecord:
+        outcome = self._outcomes.wait_for(param.run_id) if param.run_id in self.wanted else None
+        if outcome is None:
+            pytest.skip("this cell was not run")
+        record = outcome.record
+        if _OUTCOME not in item.stash:  # else this is a rerun
+            item.stash[_OUTCOME] = outcome
+            facts: dict[str, Any] = {"run_id": outcome.run_id, "outcome": outcome.status, "evidence": outcome.evidence}
+            facts |= {name: getattr(record, name) for name in _OF_THE_RECORD} if record else {}
+            item.user_properties += [(name, "" if value is None else value) for name, value in facts.items()]
+        if outcome.status == "skipped":
+            pytest.skip(outcome.message)
+        if record is None:
+            told = f"infra_fail, not counted against the model: {outcome.message}\nevidence: {outcome.evidence}"
+            pytest.fail(told, pytrace=False)
+        return record
+
+    @pytest.hookimpl(tryfirst=True, specname="pytest_runtest_makereport")
+    def pytest_report_a_kill(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport | None:
+        """A kill is told by its gate, reason and evidence. A traceback would say nothing, and slowly."""
+        outcome = item.stash.get(_OUTCOME, None)
+        if not (outcome and outcome.status == "kill" and outcome.record and call.when == "call"):
+            return None
+        if not (call.excinfo and call.excinfo.errisinstance(AssertionError)):
+            return None
+        told = _told_kill(outcome, outcome.record)
+        keywords: dict[str, Literal[1]] = dict.fromkeys(item.keywords, 1)
+        report = pytest.TestReport(
+            item.nodeid,
+            item.location,
+            keywords,
+            "failed",
+            told,
+            "call",
+            user_properties=item.user_properties,
+            spike_kill=True,
+        )
+        if outcome.record.source == "synthetic":
+            report.outcome, report.wasxfail = "skipped", told
+        return report
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        outcome = item.stash.get(_OUTCOME, None)
+        if outcome and outcome.record and report.when == "call" and outcome.run_id not in self._timed:
+            self._timed.add(outcome.run_id)
+            report.duration += outcome.record.wall_seconds or 0
+        return report

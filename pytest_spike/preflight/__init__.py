@@ -1,0 +1,1 @@
+"""What is checked before every run. None of it is billed."""

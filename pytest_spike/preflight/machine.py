@@ -1,0 +1,105 @@
+"""Preflight's look at this machine. Nothing here changes it, and no process is ever ended."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+from pytest_spike.browser.discovery import MARKER
+from pytest_spike.core.text import duration, one_line
+from pytest_spike.ledger.paths import BatchPaths, shown
+from pytest_spike.preflight.finding import Finding
+
+_MB = 2**20
+_GPU_TOOLS = (
+    ("nvidia-smi", "--query-gpu=name,memory.used,memory.total,utilization.gpu", "--format=csv,noheader"),
+    ("npu-smi", "info"),
+    ("mthreads-smi",),
+)
+
+
+def _existing(path: Path) -> Path:
+    return next(folder for folder in (path, *path.parents) if folder.exists())
+
+
+def writable(paths: BatchPaths) -> Finding:
+    try:
+        for folder in (paths.records.parent, paths.folder):
+            tempfile.TemporaryFile(dir=_existing(folder)).close()
+        if paths.records.exists():
+            paths.records.open("ab").close()
+    except OSError as error:
+        cure = "Make it writable, or use another --out."
+        return Finding("refuse", f"Cannot write {shown(paths.records)} or beside it: {error.strerror}. {cure}")
+    return Finding("ok", f"{shown(paths.records)} is writable")
+
+
+def disk(paths: BatchPaths, megabytes: float) -> Finding:
+    free = shutil.disk_usage(_existing(paths.folder)).free / _MB
+    if free < megabytes:
+        cure = "Free some, put --out on another disk, or lower --n."
+        return Finding(
+            "refuse", f"Too little disk: {free:,.0f} MB is free, and this run needs {megabytes:,.0f}. {cure}"
+        )
+    return Finding("ok", f"{free:,.0f} MB of disk is free")
+
+
+def memory(browsers: int) -> Finding:
+    free, needed = psutil.virtual_memory().available / _MB, 100 + 500 * browsers
+    if free < needed:
+        cure = "Close other programs, lower limits.browsers, or put the browsers elsewhere with --tx."
+        return Finding("refuse", f"Too little memory: {free:,.0f} MB is free, and this run needs {needed:,}. {cure}")
+    return Finding("ok", f"{free:,.0f} MB of memory is free")
+
+
+def load() -> Finding:
+    average, cores = psutil.getloadavg()[0], os.cpu_count() or 1
+    text = f"the CPU load is {average:.1f} on {cores} cores"
+    return (
+        Finding("warn", f"{text}; judging will be slow, with the same verdicts")
+        if average > 2 * cores
+        else Finding("ok", text)
+    )
+
+
+def _owner(process: psutil.Process) -> int | None:
+    """The run that started this process, if it is a browser's main process or a script that launched one."""
+    words = " ".join(process.cmdline()).split()
+    if any(word.startswith("--type=") for word in words):
+        return None
+    return next((int(word.partition("=")[2]) for word in words if word.startswith(f"{MARKER}=")), None)
+
+
+def other_browsers() -> Iterator[Finding]:
+    ours = {process.pid for process in psutil.Process().children(recursive=True)}
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, ValueError):
+            owner = _owner(process)
+            if owner and process.pid not in ours and not any(map(_owner, process.children())):
+                whose = (
+                    f"another run (pid {owner}) is using a browser"
+                    if psutil.pid_exists(owner)
+                    else "a dead run left a browser"
+                )
+                age = duration(time.time() - process.create_time())
+                yield Finding("warn", f"{whose}: pid {process.pid}, owner {process.username()}, age {age}")
+
+
+def accelerators() -> Finding:
+    for tool, *arguments in _GPU_TOOLS:
+        program = shutil.which(tool)
+        if program:
+            try:
+                done = subprocess.run(
+                    [program, *arguments], capture_output=True, text=True, errors="replace", timeout=2, check=True
+                )
+            except (OSError, subprocess.SubprocessError):
+                return Finding("warn", f"a model is served on this machine, but {tool} fails")
+            return Finding("ok", f"a model is served on this machine; {tool}: {one_line(done.stdout, 300)}")
+    return Finding("ok", "a model is served on this machine, which has no nvidia-smi, npu-smi or mthreads-smi")

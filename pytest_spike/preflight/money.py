@@ -1,0 +1,47 @@
+"""Preflight's look at prices, the budget and the deadline."""
+
+import math
+from collections.abc import Iterator
+
+from pytest_spike.core.text import duration, yuan
+from pytest_spike.planning.plan import Plan
+from pytest_spike.preflight.finding import Finding
+from pytest_spike.spending.forecast import Forecast
+
+_SPARE_TIME = 1.5  # times the forecast, in the limit that is advised
+
+
+def prices(plan: Plan, asked: list[str], cap: float | None) -> Iterator[Finding]:
+    experiment = plan.settings.experiment
+    is_formal = experiment.status == "formal"
+    if is_formal and not experiment.purpose.strip():
+        yield Finding("refuse", "A formal batch needs a purpose. Set experiment.purpose in the config.")
+    for name in asked:
+        if plan.profiles[name].tariff:
+            continue
+        cure = f"Set models.{name}.price in the config"
+        if is_formal:
+            yield Finding("refuse", f"{name} has no price, which a formal batch needs. {cure}.")
+        elif plan.uses_agent and cap is not None:
+            yield Finding("refuse", f"{name} has no price, which --budget needs. {cure}.")
+        elif plan.uses_agent:
+            yield Finding("warn", f"{name} has no price, so its cost will be unknown. {cure}")
+    if cap is not None and not plan.uses_agent:
+        yield Finding("warn", "with a runner the budget only stops new cells, so those in flight can pass it")
+
+
+def over_the_limits(plan: Plan, cap: float | None, whole: Forecast, affordable: Forecast) -> Iterator[Finding]:
+    if affordable.cells < whole.cells:
+        yield Finding(
+            "warn",
+            f"the forecast is over what is left of the budget of {yuan(cap)}, which should finish about "
+            f"{affordable.cells:,} of the {whole.cells:,} cells, in {duration(affordable.seconds)} or more",
+        )
+    minutes = plan.limits.batch_minutes
+    if affordable.seconds > minutes * 60:
+        advised = 10 * math.ceil(affordable.seconds * _SPARE_TIME / 600)
+        yield Finding(
+            "warn",
+            f"the forecast is over limits.batch_minutes ({minutes:g}), when the run pauses. To finish in one run, "
+            f"set batch_minutes = {advised} under [tool.spike.limits]; or run the same command again to go on",
+        )

@@ -1,0 +1,1 @@
+"""Audit, retest, and the feed of accepted games."""

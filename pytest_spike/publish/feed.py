@@ -1,0 +1,78 @@
+"""The feed on disk: a static site. Each change is one rename, so a crash leaves no half of anything in it."""
+
+import shutil
+from pathlib import Path
+
+from jinja2 import StrictUndefined, Template
+
+from pytest_spike.browser import standalone
+from pytest_spike.core.package import version_id
+from pytest_spike.core.text import marked, yuan
+from pytest_spike.ledger.paths import BatchPaths
+from pytest_spike.ledger.rows import RecordRow
+from pytest_spike.pipeline import evidence
+
+
+class Changed(Exception):
+    """A game's files are no longer those that were judged."""
+
+
+class Feed:
+    """A folder for each published game, and an index of them."""
+
+    def __init__(self, paths: BatchPaths, source: str) -> None:
+        self._paths, self._source = paths, source
+        self._staging = paths.folder / ".staging"
+
+    def _stage(self) -> Path:
+        shutil.rmtree(self._staging, ignore_errors=True)
+        self._staging.mkdir()
+        self._paths.feed.mkdir(exist_ok=True)
+        return self._staging
+
+    def has(self, run_id: str) -> bool:
+        return (self._paths.feed / run_id / "index.html").is_file()
+
+    def add(self, row: RecordRow) -> None:
+        record = row.record
+        source = self._paths.cell(record.run_id)
+        files, _ = evidence.load_game(source / evidence.GAME)
+        if version_id(files) != record.version_id:
+            raise Changed("its files have changed since they were judged")
+        self.remove(record.run_id)
+        staged = self._stage()
+        label = marked(row.title, self._source)
+        (staged / "index.html").write_bytes(standalone.page(files, label))
+        shot = min(row.screenshots, key=lambda name: "middle" not in name)
+        shutil.copyfile(source / shot, staged / "screenshot.png")
+        staged.rename(self._paths.feed / record.run_id)
+
+    def remove(self, run_id: str) -> None:
+        folder = self._paths.feed / run_id
+        if folder.exists():
+            folder.rename(self._stage() / "withdrawn")
+            shutil.rmtree(self._staging)
+
+    def page(self, row: RecordRow) -> bytes:
+        """A game's page as the feed has it."""
+        content = (self._paths.feed / row.record.run_id / "index.html").read_bytes()
+        if version_id(standalone.unpack(content)) != row.record.version_id:
+            raise Changed("its hash in the feed is not that of the judged game")
+        return content
+
+    def write_index(self, published: list[RecordRow]) -> None:
+        games = [
+            {
+                "run_id": row.record.run_id,
+                "title": row.title,
+                "model": row.record.model,
+                "cost": yuan(row.record.cost_yuan),
+            }
+            for row in published
+        ]
+        text = Path(__file__).with_name("feed.html.j2").read_text("utf-8")
+        template = Template(text, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+        staged = self._stage() / "index.html"
+        staged.write_text(template.render(batch=self._paths.batch_id, source=self._source, games=games), "utf-8")
+        staged.replace(self._paths.feed / "index.html")
+        self._staging.rmdir()

@@ -1,0 +1,52 @@
+"""The report for programs and spreadsheets: JSON and CSV."""
+
+import csv
+import io
+from typing import Any
+
+from pytest_spike.core.text import printable
+from pytest_spike.report import notes
+from pytest_spike.report.decision import decide
+from pytest_spike.report.summary import UNKNOWN_SURFACE, Summary
+
+_FORMULA_SIGNS = tuple("=+-@＝＋－＠")
+_FIGURES = ("cells", "passed", "pass_rate", "ci", "cost_per_success", "median_repairs")
+_NAMES = ("run_id", "batch", "model", "config", "variant", "surface", "source", "status", "result", "cost_yuan")
+_METRICS = (
+    "pass_gate", "stage", "fail_stage", "fail_system", "fail_gate", "repairs", "model_calls", "cost_uncertain_yuan",
+    "review_cost_yuan", "tokens_in", "tokens_out", "tokens_cached", "wall_seconds", "file_count", "total_loc",
+)  # fmt: skip
+
+
+def as_json(summary: Summary) -> dict[str, Any]:
+    return {
+        "models": [
+            {"model": model.name, **{name: getattr(model, name) for name in _FIGURES}} for model in summary.models
+        ],
+        "decision": decide(summary)._asdict(),
+        "source": summary.source,
+        "partial": summary.partial,
+        "notes": notes.alerts(summary),
+    }
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet would run text that begins like a formula."""
+    if not isinstance(value, str):
+        return value
+    return f"'{printable(value)}" if value.lstrip().startswith(_FORMULA_SIGNS) else printable(value)
+
+
+def results_csv(summary: Summary) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow([*_NAMES, *_METRICS, "title", "publication", "why", "evidence"])
+    for cell in summary.cells:
+        record, record_row = cell.entry.record, cell.entry.record_row
+        surface = (record.surface or UNKNOWN_SURFACE) if record else summary.surface
+        row = [cell.run_id, cell.batch.paths.batch_id, cell.model, record and record.fingerprint, cell.variant]
+        row += [surface, summary.source, cell.status, cell.result]
+        metrics = [cell.cost, *(getattr(record, name, None) for name in _METRICS)]
+        words = [record_row and record_row.title, cell.publication, cell.why, cell.evidence]
+        writer.writerow(map(_inert, [*row, *metrics, *words]))
+    return text.getvalue()

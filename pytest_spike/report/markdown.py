@@ -1,0 +1,74 @@
+"""The report as Markdown."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from pytest_spike.core.text import one_line
+from pytest_spike.report import notes
+from pytest_spike.report.cells import CellView
+from pytest_spike.report.decision import decide
+from pytest_spike.report.summary import Summary
+
+_MARKUP = re.compile(r"[\\`*\[\]|~$@#]|(?<!\w)_|_(?!\w)|:(?=//)|(?<=www)\.")
+
+
+@functools.lru_cache(maxsize=256)
+def _escaped(text: str) -> str:
+    text = _MARKUP.sub(r"\\\g<0>", one_line(text, 3000))
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [f"| {' | '.join(map(_escaped, row))} |" for row in (header, *rows)]
+    return "\n".join([lines[0], f"|{'|'.join('---' for _ in header)}|", *lines[1:]])
+
+
+def _tally(counts: Counter[str]) -> str:
+    return ", ".join(f"{name} {times}" for name, times in counts.most_common()) or "none"
+
+
+def _score(cells: list[CellView]) -> str:
+    results = Counter(cell.result for cell in cells)
+    return f"{results['accept']}/{results['accept'] + results['kill']}"
+
+
+def markdown(summary: Summary) -> str:
+    decision, models = decide(summary), summary.models
+    variants = list(dict.fromkeys(variant for model in models for variant in model.by_variant))
+    cells = (
+        (
+            cell.run_id,
+            f"done, {cell.result}" if cell.entry.record else cell.status,
+            cell.why[:160] or cell.publication,
+            cell.evidence,
+        )
+        for cell in summary.cells
+    )
+    parts = [
+        f"# pytest-spike: {_escaped(summary.name)}",
+        f"**Decision: {decision.verdict}.** {_escaped(decision.why)}",
+        *(f"> **Note:** {_escaped(alert)}" for alert in notes.alerts(summary)),
+        f"Purpose: {_escaped(summary.purpose or 'none given')}",
+        "## Models",
+        _table(notes.COLUMNS, map(notes.table_row, models)),
+        f"{notes.spending(summary)} Cost per success includes failed cells; "
+        f"repairs is the median among successes. {notes.SCOPE}",
+        _table(
+            ["passed by variant", *variants, "failures by stage", "failures by system"],
+            (
+                [m.name, *(_score(m.by_variant.get(v, [])) for v in variants), _tally(m.by_stage), _tally(m.by_system)]
+                for m in models
+            ),
+        ),
+    ]
+    for title, lines in notes.sections(summary).items():
+        parts += [f"## {title}", "\n".join(f"- {_escaped(line)}" for line in lines)]
+    parts += [
+        "## Cells",
+        f"<details><summary>{summary.accounting}</summary>",
+        _table(["cell", "status", "why", "evidence"], cells),
+        "</details>",
+    ]
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,30 @@
+"""The report as lines for a terminal."""
+
+import io
+from collections.abc import Iterable, Sequence
+
+from pytest_spike.core.text import one_line
+from pytest_spike.report import notes
+from pytest_spike.report.decision import decide
+from pytest_spike.report.summary import Summary
+
+_NEVER_WRAPS = 10_000  # columns
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    from rich.console import Console
+    from rich.table import Table
+
+    grid = Table(*header, box=None, pad_edge=False)
+    for row in rows:
+        grid.add_row(*map(one_line, row))
+    text = io.StringIO()
+    Console(file=text, width=_NEVER_WRAPS, color_system=None, markup=False, emoji=False).print(grid)
+    return [line.rstrip() for line in text.getvalue().splitlines()]
+
+
+def lines(summary: Summary) -> list[str]:
+    decision = decide(summary)
+    feed = [line for batch in summary.batches for line in notes.publishing(batch)]
+    told = [notes.spending(summary), *feed, *notes.alerts(summary), f"Decision: {decision.verdict}. {decision.why}"]
+    return [*table(notes.COLUMNS, map(notes.table_row, summary.models)), "", *(one_line(line, 2000) for line in told)]

@@ -1,0 +1,1 @@
+"""One run of a batch: its wiring, which cell starts next, and the process that it runs in."""

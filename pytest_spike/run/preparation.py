@@ -1,0 +1,125 @@
+"""Before a run spends anything: what it adds, at what prices, what that should come to, and whether it can."""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from pytest_spike.core.cells import Cell
+from pytest_spike.core.errors import Refusal
+from pytest_spike.core.text import count, marked, yuan
+from pytest_spike.judging.judge import Judge
+from pytest_spike.judging.pool import Pool
+from pytest_spike.ledger.state import State
+from pytest_spike.listener import Listener
+from pytest_spike.planning import resume
+from pytest_spike.planning.plan import Plan
+from pytest_spike.preflight import money
+from pytest_spike.preflight.finding import Finding, Level
+from pytest_spike.run.policy import Policy
+from pytest_spike.spending.budget import Budget
+from pytest_spike.spending.forecast import Capacity, Forecast, Forecaster, typical_usage
+
+if TYPE_CHECKING:
+    from pytest_spike.llm.client import Client
+
+
+@dataclass
+class Prepared:
+    """A run that is ready to begin, unless a finding refuses it. It has a client if the agent will ask a model."""
+
+    plan: Plan
+    todo: list[Cell]
+    budget: Budget
+    policy: Policy
+    forecast: Forecast
+    client: "Client | None" = None
+    findings: list[Finding] = field(default_factory=list)
+
+    def said(self, level: Level) -> list[str]:
+        return [finding.text for finding in self.findings if finding.level == level]
+
+
+def _what_it_adds(plan: Plan, cells: list[Cell], todo: list[Cell], state: State) -> str:
+    begun = sum(state[cell.run_id].progress is not None for cell in todo)
+    adds = f"this run adds {len(todo):,}" if todo else "nothing to add"
+    if begun:
+        adds += f" ({begun} already begun)"
+    name = marked(plan.paths.batch_id, plan.source)
+    return f"batch {name}: {count(len(cells), 'cell')}, {len(cells) - len(todo):,} already measured, {adds}"
+
+
+def _models_asked(plan: Plan, todo: list[Cell]) -> list[str]:
+    config = plan.config
+    names = [*(cell.model for cell in todo), config.reviewer, config.auditor if config.publish else None]
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _budget(plan: Plan, state: State) -> Budget:
+    if plan.config.budget is None and state.lost_run:
+        raise Refusal(f"The batch's budget is not known, since {state.lost_run}. Give --budget again to go on.")
+    cap = state.budget if plan.config.budget is None else plan.config.budget
+    priced = {name: profile.tariff for name, profile in plan.profiles.items() if profile.tariff}
+    bounded = priced if plan.uses_agent or plan.source == "synthetic" else {}
+    least_request = {name: tariff.worst_case(0, plan.profiles[name].max_tokens) for name, tariff in bounded.items()}
+    return Budget(cap, state, {**state.tariffs, **priced}, typical_usage(plan.source), least_request)
+
+
+async def _connect(plan: Plan, asked: list[str], stack: contextlib.AsyncExitStack) -> tuple[Plan, "Client"]:
+    # Only now, so that a dry run and a finished batch do not wait for httpx to be imported.
+    from pytest_spike.demo.endpoint import Endpoint
+    from pytest_spike.demo.script import Script
+    from pytest_spike.llm.client import Client
+    from pytest_spike.spending import prices
+
+    client = await stack.enter_async_context(contextlib.aclosing(Client(plan.limits)))
+    demo_url = None
+    if plan.source == "scripted":
+        latency = float(os.environ.get("SPIKE_DEMO_LATENCY") or 0)
+        demo_url = stack.enter_context(Endpoint(Script(plan.template), latency)).url
+    return await prices.connect(plan, asked, client, demo_url), client
+
+
+@contextlib.asynccontextmanager
+async def prepare(
+    plan: Plan, cells: list[Cell], state: State, pool: Pool, listener: Listener, local_browsers: int | None = None
+) -> AsyncIterator[Prepared]:
+    """Holds the connections that it opened."""
+    plan = resume.with_kept_caps(plan, state)
+    resume.check_unchanged(plan, state)
+    todo = [cell for cell in cells if not state[cell.run_id].record]
+    listener.say(_what_it_adds(plan, cells, todo, state))
+    is_dry, limits = plan.source == "synthetic", plan.limits
+    has_work = bool(todo) or (plan.config.publish and plan.uses_agent)
+    async with contextlib.AsyncExitStack() as stack:
+        asked, client = _models_asked(plan, todo), None
+        if has_work and plan.uses_agent:
+            plan, client = await _connect(plan, asked, stack)
+        budget = _budget(plan, state)
+        roles = {name: profile.role for name, profile in plan.profiles.items()}
+        policy = Policy(cells, state, roles, plan.config.concurrency)
+
+        # A dry run forecasts the real run, for which nothing has been done or spent.
+        order = Policy(cells, State(), roles, 1).expected_order() if is_dry else policy.expected_order()
+        capacity = Capacity(plan.config.concurrency, limits.design_concurrency, limits.design_interval, limits.browsers)
+        designs = bool(plan.template.design) and plan.config.do_design and not plan.runner
+        forecaster = Forecaster(State() if is_dry else state, budget.tariffs, plan.source, capacity, designs=designs)
+        whole = forecaster.of(order)
+        left = None if budget.cap is None else budget.cap - (0 if is_dry else budget.spent)
+        affordable = whole if left is None else forecaster.of(order, left)
+        if order:
+            listener.say(f"forecast for the real run: {whole}" if is_dry else f"forecast: {whole}")
+        if budget.cap is not None:
+            listener.say(f"budget: {yuan(budget.cap)}, of which at most {yuan(budget.spent)} is spent")
+
+        prepared = Prepared(plan, todo, budget, policy, affordable, client)
+        prepared.findings += money.over_the_limits(plan, budget.cap, whole, affordable)
+        if has_work and not is_dry:
+            from pytest_spike.preflight import checks
+
+            browsers = limits.browsers if local_browsers is None else local_browsers
+            prepared.findings += money.prices(plan, asked, budget.cap)
+            judge = None if prepared.said("refuse") else Judge(pool, plan.template)
+            prepared.findings += await checks.run(plan, len(todo), asked, client, judge, browsers)
+        yield prepared

@@ -1,0 +1,85 @@
+"""The row that opens a run: what was asked for, how it differs from the defaults, and on what machine."""
+
+import functools
+import json
+import os
+import platform
+import shlex
+import sys
+from collections.abc import Iterator
+from importlib import metadata
+
+from pytest_spike.core.cells import Cell
+from pytest_spike.core.config import BatchConfig, Experiment, Limits
+from pytest_spike.core.text import well_formed
+from pytest_spike.ledger.rows import ModelFacts, RunRow
+from pytest_spike.llm.profiles import Profile
+from pytest_spike.planning import identity_v1
+from pytest_spike.planning.plan import Plan
+from pytest_spike.run.preparation import Prepared
+
+_NEVER_A_DEVIATION = {"out_path", "models", "variants", "config_file", "dry_run", "purpose"}
+# The first release cannot read a run whose `experiment` has any other key, so later ones go in `config`.
+_EXPERIMENT_KEYS = {"purpose", "status", "target_pass_rate", "usd_cny", "gateway_group"}
+
+
+def _deviations(plan: Plan) -> Iterator[str]:
+    for prefix, given, defaults in (
+        ("", plan.config, BatchConfig()),
+        ("limits.", plan.limits, Limits()),
+        ("experiment.", plan.settings.experiment, Experiment()),
+    ):
+        for name, value in given:
+            if name not in _NEVER_A_DEVIATION and value != getattr(defaults, name):
+                yield f"{prefix}{name} = {value} (default: {getattr(defaults, name)})"
+    for name, brief in plan.briefs.items():
+        if plan.template.briefs.get(name) != brief:
+            yield f"the brief of {name} is: {brief}"
+    if plan.briefs.keys() != plan.template.briefs.keys():
+        yield f"variants = {' '.join(plan.briefs)} (default: all {len(plan.template.briefs)})"
+    if plan.runner:
+        yield f"runner = {plan.runner.name} (default: built-in)"
+
+
+@functools.cache
+def _machine() -> dict[str, str]:
+    return {
+        "system": f"{platform.system()} {platform.release()} {platform.machine()}, {os.cpu_count()} cores",
+        "python": platform.python_version(),
+        **{name: metadata.version(name) for name in ("pytest-spike", "playwright")},
+    }
+
+
+def _facts(profile: Profile) -> ModelFacts:
+    return ModelFacts(
+        id=profile.id,
+        role=profile.role,
+        api=profile.api,
+        host=profile.host,
+        sent=json.loads(json.dumps(profile.params, default=str)),
+        tariff=profile.tariff,
+        max_tokens=profile.max_tokens,
+    )
+
+
+def run_row(prepared: Prepared, command: str, new_cells: list[Cell]) -> RunRow:
+    plan, experiment = prepared.plan, prepared.plan.settings.experiment
+    config = plan.config.model_dump(mode="json", exclude={"out_path", "config_file"})
+    config |= experiment.model_dump(exclude=_EXPERIMENT_KEYS)
+    return RunRow(
+        command=well_formed(command or shlex.join(sys.argv)),
+        source=plan.source,
+        surface=plan.template.surface,
+        identity=identity_v1.encode(plan.identity),
+        config=config | {"limits": plan.limits.model_dump()},
+        deviations=list(_deviations(plan)),
+        experiment=experiment.model_dump(include=_EXPERIMENT_KEYS),
+        models={name: _facts(plan.profiles[name]) for name in plan.config.models},
+        variants=plan.config.variants,
+        n=plan.config.n,
+        new_cells=new_cells,
+        todo=len(prepared.todo),
+        expected_seconds=prepared.forecast.seconds,
+        budget=prepared.budget.cap,
+        machine=_machine(),
+    )

@@ -1,0 +1,81 @@
+"""When a request may go: first requests alone, designs at a pace, and fewer for an endpoint that asks for it. Pure."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from pytest_spike.core.config import Limits
+from pytest_spike.llm.profiles import Profile
+
+_KEY_TRIAL_SECONDS = 5  # a bad key is refused sooner than this, and a slow model must not hold up the others
+
+
+@dataclass
+class _Host:
+    """One endpoint. `window` is how many requests it takes at once."""
+
+    in_flight: int = 0
+    window: float = math.inf
+    resume_at: float = 0.0
+    answers: int = 0
+
+
+class Throttle:
+    """A wrong key, id or parameter fails once, since a model's first design and first build each go alone."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._hosts: dict[str, _Host] = defaultdict(_Host)
+        self._in_flight: Counter[tuple[str, bool]] = Counter()  # by model, and whether they are designs
+        self._answers: Counter[tuple[str, bool]] = Counter()
+        self._key_trials: dict[tuple[str, str], float] = {}  # until when a key's first request goes alone
+        self._designs = 0
+        self._next_design = 0.0
+
+    def delay(self, profile: Profile, is_design: bool, now: float) -> float:
+        """0 if it may go now; infinite if it must wait for another request."""
+        host, kind = self._hosts[profile.host], (profile.name, is_design)
+        if self._in_flight[kind] and not self._answers[kind]:
+            return math.inf
+        if host.in_flight >= host.window or (is_design and self._designs >= self._limits.design_concurrency):
+            return math.inf
+        key_trial = self._key_trials.get((profile.host, profile.key), 0) if host.in_flight else 0
+        return max(0, host.resume_at - now, key_trial - now, self._next_design - now if is_design else 0)
+
+    def sent(self, profile: Profile, is_design: bool, now: float) -> None:
+        self._count(profile, is_design, 1)
+        self._key_trials.setdefault((profile.host, profile.key), now + _KEY_TRIAL_SECONDS)
+        if is_design:
+            self._next_design = now + self._limits.design_interval
+
+    def ended(self, profile: Profile, is_design: bool) -> None:
+        self._count(profile, is_design, -1)
+
+    def _count(self, profile: Profile, is_design: bool, step: int) -> None:
+        self._hosts[profile.host].in_flight += step
+        self._in_flight[profile.name, is_design] += step
+        if is_design:
+            self._designs += step
+
+    def answering(self, profile: Profile, is_design: bool) -> None:
+        self._answers[profile.name, is_design] += 1
+        self._key_trials[profile.host, profile.key] = 0
+        host = self._hosts[profile.host]
+        host.answers += 1
+        host.window += 1 / host.window
+
+    def host_answers(self, profile: Profile) -> int:
+        return self._hosts[profile.host].answers
+
+    def model_answers(self, model: str) -> int:
+        return self._answers[model, True] + self._answers[model, False]
+
+    def has_built(self, model: str) -> bool:
+        """Whether the endpoint has been seen to take this model's requests with tools."""
+        return bool(self._answers[model, False])
+
+    def slow_down(self, profile: Profile, until: float) -> None:
+        """After a 429 the whole endpoint rests, then takes fewer at once, and more again with each answer."""
+        host = self._hosts[profile.host]
+        host.resume_at = max(host.resume_at, until)
+        host.window = max(1, min(host.window, host.in_flight) // 2)

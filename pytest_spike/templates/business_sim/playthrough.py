@@ -1,0 +1,124 @@
+"""The whole play of one game, in the order that finds common faults first."""
+
+import contextlib
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from pytest_spike.browser.faults import PageFault, StalePicture
+from pytest_spike.browser.tab import Tab
+from pytest_spike.core.judgement import Judgement
+from pytest_spike.core.package import Files
+from pytest_spike.templates.business_sim import diagnose, endings, gates, paired_runs, player, scenarios
+from pytest_spike.templates.business_sim.driver import Ended, GameDriver
+from pytest_spike.templates.business_sim.gates import GateFailure
+from pytest_spike.templates.business_sim.package import read_package
+from pytest_spike.templates.business_sim.referee import Ignored
+from pytest_spike.templates.business_sim.setup_moves import OutOfReach, by_price
+
+
+class Playthrough:
+    """Stops at the first failure. `proven` are the gates that have held so far."""
+
+    def __init__(self, tab: Tab, files: Files, seed: int) -> None:
+        self.proven: set[str] = set()
+        self.driver = GameDriver(tab, read_package(files, self.proven), seed)
+        self.notes: list[str] = []
+        self.screenshots: dict[str, bytes] = {}
+        self._seed = seed
+
+    async def run(self) -> Judgement:
+        try:
+            await self._visit_all()
+        except GateFailure as failure:
+            with contextlib.suppress(StalePicture, PageFault):
+                await self.driver.tab.step(4, watched=4)
+                self.screenshots["failure"] = await self.driver.tab.screenshot()
+            if isinstance(failure, Ignored):
+                self.driver.moves.append("tried other moves, to tell what is dead")
+                return self._judgement(GateFailure(await diagnose.gate_of(self.driver, failure), failure.detail))
+            return self._judgement(failure)
+        return self._judgement(None)
+
+    def broken(self, problem: str) -> Judgement:
+        last = self.driver.moves[-1].strip() if self.driver.moves else "loading"
+        return self._judgement(GateFailure("B_errors", f"{problem} (last step: {last})"))
+
+    def _judgement(self, failure: GateFailure | None) -> Judgement:
+        return Judgement(
+            verdict=gates.verdict(self.proven, failure),
+            seed=self._seed,
+            moves=self.driver.moves,
+            warnings=list(self.driver.tab.warnings),
+            notes=self.notes,
+            screenshots=self.screenshots,
+        )
+
+    async def _try(self, case: str, scenario: Callable[[GameDriver], Awaitable[None]]) -> None:
+        """Run a scenario. If the game ends under it, give it one more game; then note that it was not reached."""
+        for again in (False, True):
+            with contextlib.suppress(Ended):
+                try:
+                    if again or self.driver.state.phase != "playing":
+                        await self.driver.fresh()
+                    return await scenario(self.driver)
+                except OutOfReach:
+                    break
+        return self.notes.append(f"not reached with this design: {case}")
+
+    async def _visit_all(self) -> None:
+        driver, design, shots = self.driver, self.driver.design, self.screenshots
+
+        seed = 0
+        with contextlib.suppress(Ended):
+            seed = await driver.fresh()
+        self.proven.add("A_boot")
+        idle = await paired_runs.idle_views(driver) if driver.state.phase == "playing" else []
+        if driver.screen.first:
+            shots["start"] = driver.screen.first.png
+        lost = await endings.end_screen(driver, await endings.lose_idly(driver))
+        shots["lost"] = lost.png
+        self.proven |= {"C_frame", "economy.rentCharged", "economy.bankruptPathLose"}
+        await endings.latch(driver, lost.state.boxes["restart"])
+
+        with contextlib.suppress(Ended):
+            await paired_runs.first_purchase(driver, seed, idle)
+        for index in by_price(design):
+            await self._try(f"buying {design.supplies[index].item}", partial(scenarios.buy_supply, index=index))
+        self.proven.add("economy.buyCharges")
+        await self._try("a first merge", scenarios.first_merge)
+        await self._try("refused drags", scenarios.wrong_drags)
+        await self._try("moving an item", scenarios.walk_cells)
+        await self._compare_lookalikes(1)
+
+        before = await endings.win(driver)
+        self.proven |= {"F_wiring", "economy.profitPathWin"}
+        won = await endings.end_screen(driver, before)
+        shots |= {"middle": before.png if before else won.png, "won": won.png}
+        await endings.latch(driver, won.state.boxes["restart"])
+        await endings.restart(driver, won.state.boxes["restart"])
+
+        await self._try("serving every order, in every slot", scenarios.serve_everything)
+        self.proven |= {"tripleLink.orderConsumes", "tripleLink.orderPays", "latch.afterWin"}
+        for recipe in sorted(design.needed_recipes, key=lambda recipe: -self._moves_for(recipe.output)):
+            await self._try(f"making {recipe.output} both ways", partial(scenarios.both_ways, inputs=recipe.inputs))
+        self.proven.add("tripleLink.mergeYields")
+        await self._try("a full board", scenarios.fill_board)
+        await self._try("too few coins", scenarios.last_coins)
+        await self._try("merging in every cell", scenarios.merge_everywhere)
+        await self._try("an order running out in every slot", scenarios.let_orders_expire)
+        self.proven.add("H_progress")
+        await self._try("losing with items in hand", endings.lose_with_goods)
+        self.proven |= {"G_rules", "I_control", "latch.afterLoss"}
+        await self._compare_lookalikes(2)
+
+    async def _compare_lookalikes(self, most: int) -> None:
+        for first, second in self.driver.screen.lookalikes()[:most]:
+            if ("apart", first, second) not in self.driver.covered:
+                await self._try(
+                    f"comparing {first} with {second}", partial(paired_runs.tell_apart, first=first, second=second)
+                )
+                self.driver.covered.add(("apart", first, second))
+
+    def _moves_for(self, item: str) -> int:
+        steps = player.plan(self.driver.design, [], [item])
+        return len(steps.steps) if steps else 0
