@@ -9,7 +9,7 @@ from pytest_spike.generators import function
 from pytest_spike.judging.workers import local_pool
 from pytest_spike.listener import Listener
 from pytest_spike.planning import plan
-from pytest_spike.run.batch import Batch
+from pytest_spike.run.batch import BatchRun
 
 __all__ = ["BatchConfig", "RunRecord", "SpikeError", "run_matrix"]
 
@@ -36,7 +36,7 @@ async def run_matrix(cfg: BatchConfig, run_one: function.RunOne | None = None) -
         runner = plan.Runner(function.name_of(run_one), binds=False)
         function.check(run_one, runner.name)
     planned, listener = plan.make(cfg, runner), _Logging()
-    result = await Batch(planned, planned.cells, local_pool(planned.limits.browsers), listener, run_one).run()
+    result = await BatchRun(planned, planned.cells, local_pool(planned.limits.browsers), listener, run_one).run()
     for outcome in result.outcomes.values():
         if outcome.status == "infra_fail":
             listener.warn(f"{outcome.run_id}: {outcome.message}")

@@ -17,7 +17,7 @@ _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "type": _text, "metav
 _ON: dict[str, Any] = {"action": "store_true"}
 FLAGS: dict[str, dict[str, Any]] = {
     "models": _LIST
-    | {"help": "the models to compare, by spaces or commas; `demo` needs no key. Without it nothing is spent"},
+    | {"help": "such as openai:gpt-6-luna, by spaces or commas; `demo` needs no key. Without it nothing is spent"},
     "variants": _LIST | {"help": "the briefs, of the template or the config (default: the template's)"},
     "n": {"type": int, "metavar": "N", "help": "repeats of each variant (default 6)"},
     "out": {"metavar": "FILE", "help": "the records; its stem is the batch id (default results/spike-runs.jsonl)"},

@@ -7,7 +7,7 @@ from pytest_spike.browser.discovery import candidates
 from pytest_spike.judging.workers import local_pool
 from pytest_spike.listener import Listener
 from pytest_spike.planning import plan
-from pytest_spike.run.batch import Batch
+from pytest_spike.run.batch import BatchRun
 from tests.support import KEY, OUTSIDE, Project, Provider
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -49,7 +49,7 @@ def run(project, provider, monkeypatch):
     async def run(run_one=None, pool=None, **flags):
         config = BatchConfig(**{"models": ["v4-flash"], "variants": ["bread"], "n": 1} | flags)
         planned, listener = plan.make(config, run_one and plan.Runner("test:run_one", binds=False)), Heard()
-        batch = Batch(planned, planned.cells, pool or local_pool(2), listener, run_one)
+        batch = BatchRun(planned, planned.cells, pool or local_pool(2), listener, run_one)
         result = await batch.run()
         result.heard = "\n".join(listener.lines)
         result.statuses = [result.outcomes[cell.run_id].status for cell in planned.cells]

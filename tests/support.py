@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from pytest_spike.demo.endpoint import Answer, Endpoint
-from pytest_spike.llm.profiles import BUILT_IN
+from pytest_spike.llm.providers import PROVIDERS
 from pytest_spike.pipeline.evidence import load_game
 from pytest_spike.templates.business_sim import demo
 
@@ -19,7 +19,12 @@ ROOT = Path(__file__).parent.parent
 GAMES = ROOT / "tests" / "games"
 GAME_NAMES = sorted(path.stem for path in (GAMES / "faults").iterdir())
 KEY = "sk-test-0123456789abcdef"
-OUTSIDE = ["SPIKE_BASE_URL", "SPIKE_API_KEY", "PYTEST_ADDOPTS", *(profile.key_env for profile in BUILT_IN.values())]
+OUTSIDE = [
+    "SPIKE_BASE_URL",
+    "SPIKE_API_KEY",
+    "PYTEST_ADDOPTS",
+]
+OUTSIDE += [name for provider in PROVIDERS.values() for name in (*provider.key_envs, provider.url_env)]
 QUICK = "[limits]\ndesign_interval = 0\nretry_seconds = 0.01\nkill_streak = 0\n"
 FINISH, CHECK = ("finish", {}), ("check", {})
 

@@ -116,3 +116,9 @@ def test_spike_judge_prints_a_verdict_a_line_and_keeps_evidence(project):
 
 def test_the_documented_contract_is_the_one_that_models_are_given():
     assert (ROOT / "docs" / "contract.md").read_text("utf-8") == (PROMPTS / "contract.md").read_text("utf-8")
+
+
+async def test_a_blocked_import_is_in_the_reason(pool):
+    script = b'<script type="module">import "http://outside.invalid/sparkle.js"</script>'
+    verdict = (await Judge(pool, TEMPLATE).judge(game("fruit-svg") | {"index.html": script}, 0)).verdict
+    assert "the import of http://outside.invalid/sparkle.js was blocked" in verdict.reasons[0]

@@ -31,7 +31,7 @@ async def test_a_copy_adds_no_evidence_and_another_brief_is_another_row(run, pro
 
 async def test_the_reports_are_rebuilt_from_the_ledger_alone(project):
     shutil.copytree(ROOT / "tests" / "formats" / "1" / "runs", project.folder / "results" / "runs")
-    done = project.spike("report")
+    done = project.spike("report", "--in", "results/stored.jsonl")
     assert done.returncode == 0 and "Scripted" in done.out
     for name in ("stored.report.md", "results.csv", "report.html"):
         assert "scripted" in (project.batch("stored") / name).read_text("utf-8").lower()

@@ -11,7 +11,7 @@ import pytest
 from pytest_spike import BatchConfig, RunRecord, SpikeError, run_matrix
 from pytest_spike.cli import main
 from pytest_spike.generators import function
-from tests.support import ROOT, faults
+from tests.support import ROOT, faults, game
 
 ACCEPT = {"last_verdict": {"decision": "accept", "layerResults": {"L1": {"passed": True}}}}
 
@@ -190,3 +190,11 @@ async def test_without_their_ledgers_records_are_pooled_only_if_made_alike(confi
     shutil.rmtree(tmp_path / "runs")
     main(["report", "--in", "a.jsonl", "b.jsonl", "--json"])
     assert len(json.loads(capsys.readouterr().out)["models"]) == rows
+
+
+async def test_a_stored_result_binds_the_experiment_before_it_has_a_record(config, monkeypatch):
+    files = [{"path": path, "content": content.decode()} for path, content in game("fruit-svg").items()]
+    monkeypatch.setenv("SPIKE_CHROMIUM", "/no/browser")
+    await run_matrix(config(), run_one=returning({"source_project": {"files": files}}))
+    with pytest.raises(SpikeError, match="--max-iters was 40"):
+        await run_matrix(config(max_iters=5), run_one=returning(ACCEPT))

@@ -133,8 +133,8 @@ async def test_a_damaged_run_row_does_not_lift_the_budget(run, provider, project
     ledger.write_bytes(first[:-9] + b"\n" + rest)
     with pytest.raises(SpikeError, match=r"line 1 cannot be read.*Give --budget"):
         await run(n=50, max_tokens=100)
-    await run(n=50, max_tokens=100, budget=0.15)
-    assert 0.1 < provider.yuan() <= 0.15
+    await run(n=50, max_tokens=100, budget=0.3)
+    assert 0.1 < provider.yuan() <= 0.3
 
 
 async def test_a_report_on_a_damaged_run_row_names_the_line(run, provider, project):

@@ -47,6 +47,7 @@ class Tab:
         self.frame = 0  # since `open`
         self.played = 0.0  # seconds, over all loads
         self.warnings: dict[str, None] = {}
+        self.blocked_scripts: dict[str, None] = {}
         self.skip_paint = True
         self.hurry = True
         self.dragging = False
@@ -156,6 +157,8 @@ class Tab:
                 self._loading[event["requestId"]] = time.monotonic() + 5
         elif url.startswith("http"):
             self._warn(f"blocked outside request: {one_line(url, 120)}")
+            if event.get("type") == "Script":
+                self.blocked_scripts[one_line(url, 120)] = None
             if event.get("type") == "Document" and event.get("documentURL") == url and len(self.page.frames) == 1:
                 self._error = self._error or f"the page left for {one_line(url, 120)}"
 

@@ -41,6 +41,7 @@ class Watchdog:
         self._cpu_at_start: float | None = None
         self._calls = -1  # the tab's, when it was last seen to get on
         self._cpu_then = 0.0
+        self._cpu_last = 0.0
         self._time_then = 0.0
         self._silent_seconds = 0.0
         tab.page.on("crash", self._on_crash)
@@ -80,6 +81,9 @@ class Watchdog:
                     cpu += entry["cpuTime"]
                     memory = max(memory, process.memory_info().rss)
                     asleep &= process.status() == psutil.STATUS_SLEEPING
+        if not psutil.LINUX:  # where psutil calls every process running, CPU time that stands still must do
+            asleep = cpu == self._cpu_last
+        self._cpu_last = cpu
         return _Load(cpu, memory, asleep)
 
     def _check(self, load: _Load) -> None:

@@ -1,4 +1,4 @@
-"""The `spike` command. None of its subcommands spends anything."""
+"""The `spike` command. Only `spike probe` spends anything."""
 
 import argparse
 import importlib
@@ -60,6 +60,9 @@ def _parser() -> argparse.ArgumentParser:
     for name, settings in flags.FLAGS.items():
         short = [f"--{name}"] if f"--{name}" in flags.SHORT else []
         preflight.add_argument(f"--spike-{name}", *short, default=None, **settings)
+    probe = command("probe", "probe:run", "spend a few hundred tokens on each model, to see that its endpoint works")
+    probe.add_argument("--models", dest="spike_models", required=True, **flags.FLAGS["models"])
+    probe.add_argument("--spike-config", metavar="FILE")
     command("init", "setup:init", "write spike_tests/ and a commented config into a project").add_argument(
         "folder", nargs="?", type=Path, default=Path()
     )

@@ -18,6 +18,7 @@ class Call(BaseModel):
     id: str
     name: str
     arguments: str  # as the model wrote them, possibly cut off
+    extra_content: dict[str, Any] = {}  # Gemini's signature, to be sent back as it came
 
     def parsed(self) -> dict[str, Any] | None:
         try:
@@ -34,12 +35,18 @@ class Reply(BaseModel):
 
     id: str = ""  # of its request in the ledger
     finish: Literal["stop", "length", "refusal", "overflow"] = "stop"
+    stop_reason: str = ""  # the provider's own word for it
+    streamed: bool = True
     text: str = ""
     reasoning: str = ""
+    reasoning_field: str = "reasoning_content"  # chat: where it came, and so where it goes back
     calls: list[Call] = []
     model: str = ""
     reasoning_details: list[dict[str, Any]] = []  # chat: to be sent back as they came
     blocks: list[dict[str, Any]] = []  # Messages: likewise, with each tool_use as its type alone
+    items: list[dict[str, Any]] = []  # Responses: likewise, with each function_call less its arguments
+    extra_content: dict[str, Any] = {}
+    repairs: list[str] = []  # what had to be made up in order to read it
 
     @property
     def answer(self) -> str:

@@ -12,9 +12,9 @@ CountOrOff = Annotated[int, Field(ge=0, strict=True)]
 Amount = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
 Positive = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
-Api = Literal["chat", "messages"]
+Api = Literal["chat", "messages", "responses"]
 Role = Literal["prove", "cheap", "baseline"]
-Thinking = Literal["none", "budget", "adaptive", "minimax", "deepseek"]
+Thinking = Literal["none", "budget", "adaptive", "minimax", "deepseek", "effort", "kimi", "qwen", "glm"]
 
 DEFAULT_MAX_TOKENS = 16_000
 

@@ -53,6 +53,9 @@ class RunRecord(BaseModel):
     evidence: str | None = None  # relative to the records file's folder
     model_calls: _Count | None = None
     cost_uncertain_yuan: _Amount = 0.0
+    price_sources: list[str] = []  # of `cost_yuan`: config, endpoint, gateway, built-in, genai-prices or runner
+    reply_repairs: dict[str, int] = {}  # how often each quirk of a reply was repaired
+    replies_cut_off: _Count | None = None
     review_cost_yuan: _Amount | None = None
     fail_gate: str | None = None
     reason: _Text = ""

@@ -6,6 +6,9 @@ from pydantic import BaseModel, ConfigDict
 
 from pytest_spike.core.config import Price
 
+TOKEN_KINDS = ("input", "output", "cached", "cache_write", "cache_write_1h")
+_REQUESTS_IN_A_CELL = 12
+
 
 class Usage(BaseModel):
     """`input` includes the cached and cache-write tokens, and `output` the reasoning."""
@@ -17,13 +20,27 @@ class Usage(BaseModel):
     cached: int = 0
     cache_write: int = 0
     cache_write_1h: int = 0  # of `cache_write`
+    stated_usd: float | None = None  # the cost, where the endpoint states it
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(**{name: value + other.__dict__[name] for name, value in self.__dict__.items()})
+        """The tokens alone."""
+        return type(self)(**{name: getattr(self, name) + getattr(other, name) for name in TOKEN_KINDS})
+
+
+class Tier(BaseModel):
+    """Yuan per million tokens, for a request of more than `above` input tokens."""
+
+    model_config = ConfigDict(frozen=True)
+
+    above: int = 0
+    input: float
+    output: float
+    cached: float
+    cache_write: float
 
 
 class Tariff(BaseModel):
-    """A price in yuan per million tokens."""
+    """A price in yuan per million tokens. `source` says in a word where it is from, and `note` in full."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -32,25 +49,43 @@ class Tariff(BaseModel):
     cached: float
     cache_write: float
     doubles_above: int | None = None  # input tokens
+    tiers: tuple[Tier, ...] = ()  # in rising order
+    source: str = ""
     note: str = ""
 
     @classmethod
-    def of(cls, price: Price, usd_cny: float, note: str, doubles_above: int | None = None) -> Self:
+    def of(cls, price: Price, usd_cny: float, source: str, note: str, doubles_above: int | None = None) -> Self:
         rate = usd_cny if price.currency == "USD" else 1.0
-        cached, write = (price.input if part is None else part for part in (price.cached, price.cache_write))
-        parts = {"input": price.input, "output": price.output, "cached": cached, "cache_write": write}
-        return cls(**{name: part * rate for name, part in parts.items()}, doubles_above=doubles_above, note=note)
+        return cls(
+            input=price.input * rate,
+            output=price.output * rate,
+            cached=(price.input if price.cached is None else price.cached) * rate,
+            cache_write=(price.input if price.cache_write is None else price.cache_write) * rate,
+            doubles_above=doubles_above,
+            source=source,
+            note=note,
+        )
 
-    def _scale(self, input_tokens: int) -> float:
-        return (2 if self.doubles_above and input_tokens > self.doubles_above else 1) / 1e6
+    def _for(self, input_tokens: int) -> tuple["Tariff | Tier", float]:
+        """The rates for a request of this size, and what turns them into yuan a token."""
+        reached = [tier for tier in self.tiers if input_tokens > tier.above]
+        is_doubled = self.doubles_above and input_tokens > self.doubles_above
+        return reached[-1] if reached else self, (2 if is_doubled else 1) / 1e6
 
-    def cost(self, usage: Usage) -> float:
+    def cost(self, usage: Usage, requests: int = 1) -> float:
+        """`usage` may be the sum of several `requests`."""
+        rates, scale = self._for(usage.input // requests)
         plain = max(0, usage.input - usage.cached - usage.cache_write)
-        writes = (usage.cache_write - usage.cache_write_1h) * self.cache_write + usage.cache_write_1h * 2 * self.input
-        tokens = plain * self.input + usage.cached * self.cached + writes + usage.output * self.output
-        return tokens * self._scale(usage.input)
+        brief_writes = usage.cache_write - usage.cache_write_1h
+        writes = brief_writes * rates.cache_write + usage.cache_write_1h * 2 * rates.input
+        return (plain * rates.input + usage.cached * rates.cached + writes + usage.output * rates.output) * scale
 
-    def worst_case(self, input_tokens: int, output_tokens: int) -> float:
+    def cost_of_cell(self, usage: Usage) -> float:
+        """For a guess, when only the sum over a cell's requests is known."""
+        return self.cost(usage, _REQUESTS_IN_A_CELL)
+
+    def worst_case(self, input_tokens: int, output_tokens: int, *, hourly_cache: bool = False) -> float:
         """The most that a request can cost, whatever share of it is cached."""
-        dearest_input = max(self.input, self.cached, self.cache_write)
-        return (input_tokens * dearest_input + output_tokens * self.output) * self._scale(input_tokens)
+        rates, scale = self._for(input_tokens)
+        dearest_input = max(rates.input, rates.cached, 2 * rates.input if hourly_cache else rates.cache_write)
+        return (input_tokens * dearest_input + output_tokens * rates.output) * scale

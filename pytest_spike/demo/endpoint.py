@@ -32,7 +32,7 @@ class Request:
 
     @property
     def turn(self) -> int:
-        return sum(message["role"] == "assistant" for message in self.body["messages"])
+        return sum(message["role"] == "assistant" for message in self.body.get("messages", ()))
 
     @property
     def said(self) -> list[str]:

@@ -103,14 +103,16 @@ async def bought_once(recorder: CellRecorder, call: Callable[[], Awaitable[Retur
     if counts:
         usage = Usage(input=counts.prompt or 0, output=counts.completion or 0, cached=counts.cached or 0)
     cost = result.cost.cost_rmb if result.cost else None
+    source = None if cost is None else "runner"
     if cost is None and tariff and usage and (usage.input or usage.output):
-        cost = tariff.cost(usage)
+        cost, source = tariff.cost_of_cell(usage), tariff.source
     reply = ReplyRow(
         **request.model_dump(include={"id", "run_id", "model", "purpose"}),
         key=_KEY,
         seconds=round(time.monotonic() - started, 3),
         usage=usage,
         cost_yuan=cost,
+        price_source=source,
         result=None if error else result.model_dump(mode="json", exclude_none=True, fallback=str),
         error=error,
     )

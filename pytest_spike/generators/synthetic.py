@@ -6,7 +6,7 @@ import uuid
 
 from pytest_spike.core.errors import Paused
 from pytest_spike.core.text import yuan
-from pytest_spike.core.usage import Usage
+from pytest_spike.core.usage import TOKEN_KINDS, Usage
 from pytest_spike.core.verdict import Verdict
 from pytest_spike.ledger.rows import ReplyRow
 from pytest_spike.pipeline.generator import OwnAccount, Submission
@@ -36,7 +36,7 @@ class SyntheticGenerator:
         failed_gate = None if chance.random() < _PASS_CHANCE else chance.choice(template.gates())
         size = chance.uniform(0.7, 1.3)
         if not self._recorder.entry.spend.usage:
-            self._charge(Usage(**{name: round(tokens * size) for name, tokens in TYPICAL_USAGE}))
+            self._charge(Usage(**{name: round(getattr(TYPICAL_USAGE, name) * size) for name in TOKEN_KINDS}))
         return Submission(
             verdict=_verdict(template, failed_gate),
             finished=True,
@@ -47,7 +47,7 @@ class SyntheticGenerator:
     def _charge(self, usage: Usage) -> None:
         cell, context = self._recorder.cell, self._recorder.context
         tariff = context.plan.profiles[cell.model].tariff
-        cost = tariff.cost(usage) if tariff else None
+        cost = tariff.cost_of_cell(usage) if tariff else None
         if context.budget.room_for_request(cell.run_id, cost or 0) is Room.NEVER:
             reason = (
                 f"the budget of {yuan(context.budget.cap)} has no room for {yuan(cost)} more; raise --budget to go on"

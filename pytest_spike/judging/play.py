@@ -60,6 +60,10 @@ class _Plays:
 
 async def play(browser: Chromium, template: BaseTemplate, files: Files, seed: int) -> Judgement:
     started = time.monotonic()
-    judgement = await _Plays(template, files, seed).until_judged(browser)
+    plays = _Plays(template, files, seed)
+    judgement = await plays.until_judged(browser)
+    if judgement.verdict.reasons and plays.tab.blocked_scripts:  # most likely the cause of whatever was seen
+        blocked = ", ".join(list(plays.tab.blocked_scripts)[:3])
+        judgement.verdict.reasons[0] += f"; there is no network, so the import of {blocked} was blocked"
     judgement.browser_seconds = round(time.monotonic() - started, 3)
     return judgement

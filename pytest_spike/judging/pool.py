@@ -7,6 +7,8 @@ from pytest_spike.browser.discovery import NoBrowser
 from pytest_spike.core.errors import SpikeError
 from pytest_spike.judging.jobs import Job, JobResult
 
+BROWSER_GONE = ""  # in place of an answer: the worker lives on without its browser, so none will replace it
+
 
 class WorkerLost(Exception):
     """The process that held a browser is gone. Its job goes back in the queue."""
@@ -26,23 +28,23 @@ class Pool:
     def __init__(self) -> None:
         self._workers: list[BrowserWorker] = []
         self._idle: asyncio.LifoQueue[BrowserWorker | None] = asyncio.LifoQueue()  # the last used is already running
-        self._refusal: SpikeError | None = None
+        self._closed_with: SpikeError | None = None
 
     def add(self, worker: BrowserWorker) -> None:
         self._workers.append(worker)
         self._idle.put_nowait(worker)
 
-    def refuse(self, error: SpikeError) -> None:
+    def shut(self, error: SpikeError) -> None:
         """Let the running jobs end, and fail the queued and later ones with `error`."""
-        self._refusal = self._refusal or error
+        self._closed_with = self._closed_with or error
         self._idle.put_nowait(None)
 
     async def run(self, job: Job) -> JobResult:
         while True:
             worker = await self._idle.get()
-            if self._refusal:
+            if self._closed_with:
                 self._idle.put_nowait(None)  # wakes the next in the queue
-                raise self._refusal
+                raise self._closed_with
             assert worker
             try:
                 return await worker.run(job)
@@ -50,7 +52,7 @@ class Pool:
                 self._workers.remove(worker)
                 await worker.close()
                 if isinstance(error, NoBrowser) and not self._workers:  # a lost worker, by contrast, is replaced
-                    self.refuse(error)
+                    self.shut(error)
             finally:
                 if worker in self._workers:
                     self._idle.put_nowait(worker)

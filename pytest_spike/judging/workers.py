@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pytest_spike.browser.discovery import NoBrowser
 from pytest_spike.core.errors import InfraFault
 from pytest_spike.judging.jobs import JOB, BootJob, DescribeJob, Job, JobResult
-from pytest_spike.judging.pool import Pool, WorkerLost
+from pytest_spike.judging.pool import BROWSER_GONE, Pool, WorkerLost
 from pytest_spike.templates import registry
 
 if TYPE_CHECKING:
@@ -78,6 +78,8 @@ class RemoteWorker:
             raise WorkerLost from None
         if answer is None:
             raise WorkerLost
+        if answer == BROWSER_GONE:
+            raise NoBrowser("a worker's browser process died; run the same command to go on")
         return JobResult.model_validate_json(answer)
 
     async def close(self) -> None:

@@ -130,8 +130,10 @@ class ReplyRow(_Row):
     seconds: float
     usage: Usage | None = None
     cost_yuan: float | None = None
+    price_source: str | None = None
     uncertain_yuan: float = 0
     reply: Reply | None = None
+    set_aside: Reply | None = None  # one that the server spoiled, so that it is asked for again
     result: dict[str, Any] | None = None  # a runner's
     error: str | None = None
 

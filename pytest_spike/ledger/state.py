@@ -75,6 +75,7 @@ class Progress:
     stages: dict[str, rows.StageRow] = field(default_factory=dict)
     verdicts: set[int] = field(default_factory=set)
     served_models: dict[str, None] = field(default_factory=dict)
+    price_sources: dict[str, None] = field(default_factory=dict)
     seconds: float = 0.0
     crashed: bool = False  # a request was in flight at a crash
 
@@ -260,6 +261,8 @@ class State:
             progress.replies[row.key] = row
         if row.reply and row.reply.model and row.purpose in ("design", "build"):
             progress.served_models[row.reply.model] = None
+        if row.price_source and row.purpose not in _SECOND_OPINIONS:
+            progress.price_sources[row.price_source] = None
         if row.purpose in ("design", "review"):
             cell.timing.design += row.seconds
         elif row.purpose in ("build", "runner"):

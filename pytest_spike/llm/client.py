@@ -18,6 +18,7 @@ from pytest_spike.core.text import one_line, redact, storable
 from pytest_spike.core.usage import Usage
 from pytest_spike.llm.faults import ProviderFault, classify
 from pytest_spike.llm.profiles import Profile
+from pytest_spike.llm.proxies import proxy_for
 from pytest_spike.llm.reading import ResponseReader
 from pytest_spike.llm.wire import FORMATS
 
@@ -40,13 +41,13 @@ def _headers(profile: Profile) -> dict[str, str]:
     return {"content-type": "application/json", "user-agent": "pytest-spike", **FORMATS[profile.api].headers(profile)}
 
 
-async def _refusal(response: httpx.Response) -> ProviderFault:
+async def _http_error(response: httpx.Response, provider: str) -> ProviderFault:
     body = b""
     async for chunk in response.aiter_bytes():
         body += chunk
         if len(body) > _LONGEST_ERROR:
             break
-    return classify(response.status_code, body.decode(errors="replace"), response.headers)
+    return classify(response.status_code, body.decode(errors="replace"), response.headers, provider)
 
 
 class Client:
@@ -54,22 +55,23 @@ class Client:
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._pools: dict[bool, httpx.AsyncClient] = {}
+        self._pools: dict[str, httpx.AsyncClient] = {}
 
     def _http(self, profile: Profile) -> httpx.AsyncClient:
-        if profile.is_local not in self._pools:
+        if profile.base_url not in self._pools:
             try:
                 # A kept connection that the server has closed fails in a way that looks like a billed request.
-                self._pools[profile.is_local] = httpx.AsyncClient(
+                self._pools[profile.base_url] = httpx.AsyncClient(
                     timeout=httpx.Timeout(None, connect=15),
                     limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
                     verify=_certificates(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")),
-                    trust_env=not profile.is_local,
+                    proxy=None if profile.is_local else proxy_for(profile.base_url),
+                    trust_env=False,
                 )
             except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
-                cure = "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE; a SOCKS proxy needs `pip install socksio`."
+                cure = "Check HTTPS_PROXY, ALL_PROXY, NO_PROXY and SSL_CERT_FILE."
                 raise Refusal(f"The network settings cannot be used ({type(error).__name__}). {cure}") from None
-        return self._pools[profile.is_local]
+        return self._pools[profile.base_url]
 
     async def aclose(self) -> None:
         for pool in self._pools.values():
@@ -82,7 +84,7 @@ class Client:
                 response = await self._http(profile).get(url, headers=_headers(profile))
         except (httpx.InvalidURL, UnicodeError) as error:
             raise Refusal(f"The address of {profile.name} is not valid ({error}). Correct it.") from None
-        except (httpx.HTTPError, TimeoutError) as error:
+        except (httpx.HTTPError, OSError) as error:
             raise ProviderFault("unreachable", str(error) or f"no answer in {seconds:g} s") from None
         try:
             return response.status_code, storable(response.json(), profile.secrets)
@@ -93,7 +95,7 @@ class Client:
         self, profile: Profile, body: bytes, run_id: str, on_begun: Callable[[], None]
     ) -> tuple[Reply, Usage | None]:
         """`on_begun` is called once, when the model is seen to be answering."""
-        reader = ResponseReader(FORMATS[profile.api].parser(), profile.secrets)
+        reader = ResponseReader(FORMATS[profile.api].parser(), profile.secrets, profile.provider.name)
         try:
             await self._exchange(profile, body, run_id, reader, on_begun)
             streamed = reader.begun
@@ -104,7 +106,7 @@ class Client:
             raise
         if not streamed:
             on_begun()
-        return reply, reader.parser.usage
+        return reply.model_copy(update={"streamed": streamed}), reader.parser.usage
 
     async def _exchange(
         self, profile: Profile, body: bytes, run_id: str, reader: ResponseReader, on_begun: Callable[[], None]
@@ -120,11 +122,13 @@ class Client:
                 self._http(profile).stream("POST", url, content=body, headers=headers) as response,
             ):
                 if not response.is_success:
-                    raise await _refusal(response)
+                    raise await _http_error(response, profile.provider.name)
                 await self._read(response, reader, silence, on_begun)
         except _NEVER_SENT as error:
-            raise ProviderFault("unreachable", f"cannot connect to {profile.host}: {error!r}") from None
-        except (httpx.HTTPError, TimeoutError) as error:
+            raise ProviderFault(
+                "unreachable", f"cannot connect to {profile.host}{self._via(profile)}: {error!r}"
+            ) from None
+        except (httpx.HTTPError, OSError) as error:  # a timeout is an OSError, and so is a TLS error in mid-stream
             if reader.parser.finish:  # it is whole and paid for, though its usage may be lost
                 return
             if deadline.expired():
@@ -134,6 +138,10 @@ class Client:
             else:
                 what = f"the connection broke: {error!r}"
             raise ProviderFault("retry", what, billed=True) from None
+
+    def _via(self, profile: Profile) -> str:
+        is_proxied = not profile.is_local and proxy_for(profile.base_url)
+        return " through the proxy (NO_PROXY leaves a host out)" if is_proxied else ""
 
     async def _read(
         self, response: httpx.Response, reader: ResponseReader, silence: asyncio.Timeout, on_begun: Callable[[], None]

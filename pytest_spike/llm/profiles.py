@@ -6,30 +6,20 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from pytest_spike.core.config import DEFAULT_MAX_TOKENS, Api, ModelSettings, Price, Role, Thinking
+from pytest_spike.core.config import DEFAULT_MAX_TOKENS, Api, ModelSettings, Role, Thinking
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.usage import Tariff
+from pytest_spike.llm import price_lists, providers, thinking
+from pytest_spike.llm.providers import ANY_OTHER, PROVIDERS, Provider
 
 GATEWAY_URL, GATEWAY_KEY = "SPIKE_BASE_URL", "SPIKE_API_KEY"
-CONFIGURED = "as configured"
 
-
-def _claude(input_: float, cached: float) -> tuple[Price, str]:
-    price = Price(input=input_, cached=cached, cache_write=input_ * 1.25, output=input_ * 5, currency="USD")
-    return price, "list price as of 2026-12-01"
-
-
-_PEAK = "peak list price as of 2026-09-10; the off-peak discount is left out, so that the hour cannot skew a comparison"
-_PRICES = {
-    "MiniMax-M3": (Price(input=2.1, cached=0.42, output=8.4), "list price as of 2026-12-25"),
-    "deepseek-v4-pro": (Price(input=9, cached=0.3, output=27), _PEAK),
-    **dict.fromkeys(("deepseek-v4-flash", "deepseek-flash"), (Price(input=2, cached=0.04, output=8), _PEAK)),
-    **dict.fromkeys(("claude-opus-4-6", "claude-opus-4-7", "claude-opus-4-8", "claude-opus-5"), _claude(5, 0.5)),
-    **dict.fromkeys(("claude-opus-5-5", "claude-opus-5-6"), _claude(4, 0.2)),
-    "claude-fable-5": _claude(10, 1),
-    "claude-fable-5-1": _claude(10, 0.25),
-    "claude-fable-5-2": _claude(8, 0.2),
-}
+_BUILT_IN_MAX_TOKENS = 64_000
+_PROVIDER_MAX_TOKENS = 32_000
+_SET_BY_THE_RUN = {
+    "model", "messages", "input", "tools", "stream", "n", "max_tokens", "max_completion_tokens", "max_output_tokens",
+}  # fmt: skip
+_MESSAGES_URLS = {"minimax": "https://api.minimax.io/anthropic", "deepseek": "https://api.deepseek.com/anthropic"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +31,8 @@ class Profile:
     role: Role = "cheap"
     api: Api = "chat"
     thinking: Thinking = "none"
-    hosts: Mapping[str, str] = field(default_factory=dict)  # the provider's own base for each api
+    provider: Provider = ANY_OTHER
+    named_by_provider: bool = False  # as provider:model
     key_env: str | None = None
     max_tokens_field: str = "max_tokens"
     base_url: str = ""
@@ -50,6 +41,8 @@ class Profile:
     anthropic_version: str = "2023-06-01"
     tariff: Tariff | None = None
     max_tokens: int = DEFAULT_MAX_TOKENS
+    server_max_tokens: int | None = None  # the longest reply, and
+    window: int | None = None  # the most tokens in all, where the endpoint says so
     params: Mapping[str, Any] = field(default_factory=dict)  # what is sent besides the conversation
     own_params: Mapping[str, Any] = field(default_factory=dict)  # those of them that the config gave
 
@@ -66,59 +59,69 @@ class Profile:
     def is_local(self) -> bool:
         return bool(re.fullmatch(r"localhost|127(\.\d+){3}|::1", urlsplit(self.base_url).hostname or ""))
 
+    @property
+    def is_claude(self) -> bool:
+        return "claude" in self.id.lower()
 
-_REASONING_MAX_TOKENS = 64_000
-_SET_BY_THE_RUN = {"model", "messages", "tools", "stream", "n", "max_tokens", "max_completion_tokens"}
-_MINIMAX = {"chat": "https://api.minimax.io/v1", "messages": "https://api.minimax.io/anthropic"}
-_DEEPSEEK = {"chat": "https://api.deepseek.com", "messages": "https://api.deepseek.com/anthropic"}
-_ANTHROPIC = {"messages": "https://api.anthropic.com"}
+    @property
+    def most_output(self) -> int:
+        """Qwen's cap leaves thinking out, which has a cap of its own."""
+        thinking_budget = self.params.get("thinking_budget")
+        return self.max_tokens + (thinking_budget if isinstance(thinking_budget, int) else 0)
+
+
+def of_provider(name: str, provider: Provider, model_id: str) -> Profile:
+    style = provider.thinking_of(model_id)
+    cannot_think = bool(provider.thinking) and style == "none"
+    return Profile(
+        name,
+        model_id,
+        api=provider.api,
+        thinking=style,
+        provider=provider,
+        named_by_provider=True,
+        max_tokens_field=provider.max_tokens_field,
+        max_tokens=DEFAULT_MAX_TOKENS if cannot_think else _PROVIDER_MAX_TOKENS,
+    )
+
+
+def _built_in(name: str, provider: str, model_id: str, role: Role) -> Profile:
+    profile = of_provider(name, PROVIDERS[provider], model_id)
+    key_env = PROVIDERS[provider].key_envs[0]
+    return replace(profile, role=role, key_env=key_env, named_by_provider=False, max_tokens=_BUILT_IN_MAX_TOKENS)
+
+
 BUILT_IN = {
-    profile.name: replace(profile, max_tokens=_REASONING_MAX_TOKENS)
+    profile.name: profile
     for profile in (
-        Profile("MiniMax-M3", "MiniMax-M3", "prove", "chat", "minimax", _MINIMAX, "MINIMAX_API_KEY"),
-        Profile("deepseek-v4-pro", "deepseek-v4-pro", "cheap", "chat", "deepseek", _DEEPSEEK, "DEEPSEEK_API_KEY"),
-        Profile("deepseek-v4-flash", "deepseek-v4-flash", "cheap", "chat", "deepseek", _DEEPSEEK, "DEEPSEEK_API_KEY"),
-        Profile("Opus", "claude-opus-5-5", "baseline", "messages", "adaptive", _ANTHROPIC, "ANTHROPIC_API_KEY"),
-        Profile("Fable", "claude-fable-5-2", "baseline", "messages", "adaptive", _ANTHROPIC, "ANTHROPIC_API_KEY"),
+        _built_in("MiniMax-M3", "minimax", "MiniMax-M3", "prove"),
+        _built_in("deepseek-v4-pro", "deepseek", "deepseek-v4-pro", "cheap"),
+        _built_in("deepseek-v4-flash", "deepseek", "deepseek-v4-flash", "cheap"),
+        _built_in("Opus", "anthropic", "claude-opus-5-5", "baseline"),
+        _built_in("Fable", "anthropic", "claude-fable-5-2", "baseline"),
     )
 }
 ALIASES = {"M3": "MiniMax-M3", "v4-pro": "deepseek-v4-pro", "v4-flash": "deepseek-v4-flash"}
 
 
-def _thinking(style: Thinking, api: Api, budget: int, max_tokens: int) -> dict[str, Any]:
-    """What is sent for a thinking budget. Only the "budget" style can send the number itself."""
-    effort = "low" if budget <= 4000 else "medium" if budget <= 16000 else "high"
-    if style == "adaptive":  # these models cannot stop thinking
-        sent = {"thinking": {"type": "adaptive"}, "output_config": {"effort": effort}}
-        return {**sent, "cache_control": {"type": "ephemeral"}} if api == "messages" else {}
-    if style == "none":
-        return {}
-    if not budget:
-        return {"thinking": {"type": "disabled"}}
-    if style == "minimax":
-        return {"thinking": {"type": "adaptive"}}
-    if style == "budget":
-        if not 1024 <= budget < max_tokens:
-            raise Refusal(f"--thinking-budget {budget} must be 0, or from 1024 to below --max-tokens {max_tokens}.")
-        return {"thinking": {"type": "enabled", "budget_tokens": budget}}
-    effort = "low" if effort == "low" else "high"
-    asked = {"reasoning_effort": effort} if api == "chat" else {"output_config": {"effort": effort}}
-    return {"thinking": {"type": "enabled"}, **asked}
-
-
-def resolve(name: str, settings: ModelSettings, *, usd_cny: float, max_tokens: int, thinking_budget: int) -> Profile:
-    """The built-in profile, if there is one, under the config's settings. It has no address or key yet."""
-    base = BUILT_IN.get(name) or Profile(name, name)
+def resolve(
+    base: Profile, settings: ModelSettings, *, usd_cny: float, max_tokens: int, thinking_budget: int
+) -> Profile:
+    """`base` under the config's settings. It has no key yet, and only a price that needs no list."""
     profile = replace(base, **settings.model_dump(exclude_none=True, exclude={"price", "params"}))
-    price, note = _PRICES.get(profile.id) or _PRICES.get(base.id) or (None, "")
-    if settings.price:
-        price, note = settings.price, CONFIGURED
-    doubles_above = 512_000 if name == "MiniMax-M3" and not settings.price else None
-    tariff = Tariff.of(price, usd_cny, note, doubles_above) if price else None
     fixed = settings.params.keys() & _SET_BY_THE_RUN
     if fixed:
-        raise Refusal(f"models.{name}.params may not set {min(fixed)}; the run sets it. Remove it from the config.")
-    params = _thinking(profile.thinking, profile.api, thinking_budget, max_tokens) | settings.params
+        raise Refusal(
+            f"models.{base.name}.params may not set {min(fixed)}; the run sets it. Remove it from the config."
+        )
+    if settings.price:
+        tariff: Tariff | None = Tariff.of(settings.price, usd_cny, "config", "as configured")
+    else:
+        tariff = price_lists.built_in(profile.id, profile.provider if base.named_by_provider else ANY_OTHER, usd_cny)
+    params = thinking.params(profile.thinking, profile.api, thinking_budget, max_tokens)
+    if profile.is_claude or (profile.thinking, profile.api) == ("adaptive", "messages"):
+        params["cache_control"] = {"type": "ephemeral"}  # Claude caches nothing unless it is asked to
+    params |= settings.params
     return replace(profile, tariff=tariff, max_tokens=max_tokens, params=params, own_params=settings.params)
 
 
@@ -132,28 +135,51 @@ def _checked_url(url: str, origin: str) -> str:
     raise Refusal(f"{origin} is not an http or https URL. Write it like http://127.0.0.1:8080/v1.")
 
 
+def _with_path(url: str) -> str:
+    return url.rstrip("/") if urlsplit(url).path.strip("/") else f"{url.rstrip('/')}/v1"
+
+
+def _own_route(profile: Profile, environ: Mapping[str, str]) -> tuple[str, str | None]:
+    """The provider's address, and the variable that holds its key."""
+    provider = profile.provider
+    key_env = profile.key_env or next((name for name in provider.key_envs if environ.get(name, "").strip()), None)
+    if not key_env and provider.key_envs and not provider.key_is_optional:
+        key_env = provider.key_envs[0]
+    elsewhere = environ.get(provider.url_env, "").strip() if profile.named_by_provider else ""
+    if elsewhere:
+        return _with_path(_checked_url(elsewhere, provider.url_env)), key_env
+    if profile.api == "messages" and provider.api != "messages":
+        return _MESSAGES_URLS.get(provider.name, ""), key_env
+    return (provider.base_url if profile.api == "messages" or provider.api != "messages" else ""), key_env
+
+
+def _route(profile: Profile, environ: Mapping[str, str]) -> tuple[str, str | None]:
+    """A model that is named by its provider goes to the gateway only for want of that provider's key."""
+    if profile.base_url:
+        return _checked_url(profile.base_url, f"models.{profile.name}.base_url"), profile.key_env
+    url, key_env = _own_route(profile, environ)
+    has_own_key = not key_env or environ.get(key_env, "").strip()
+    gateway = environ.get(GATEWAY_URL, "").strip()
+    if gateway and not (profile.named_by_provider and has_own_key):
+        return _with_path(_checked_url(gateway, GATEWAY_URL)), GATEWAY_KEY
+    if not url:
+        cure = f"Set models.{profile.name}.base_url, or {GATEWAY_URL}."
+        raise Refusal(f"{profile.name} has no address for the {profile.api} api. {cure}")
+    return url, key_env
+
+
 def connect(profile: Profile, environ: Mapping[str, str]) -> Profile:
     """Give a profile its address and key. A provider's own key is never sent to the gateway."""
-    name, key_env = profile.name, profile.key_env
-    gateway = environ.get(GATEWAY_URL, "").strip()
-    if profile.base_url:
-        url = _checked_url(profile.base_url, f"models.{name}.base_url")
-    elif gateway:
-        url = _checked_url(gateway, GATEWAY_URL).rstrip("/")
-        url += "" if urlsplit(url).path else "/v1"
-        key_env = GATEWAY_KEY
-    elif profile.api in profile.hosts:
-        url = profile.hosts[profile.api]
-    else:
-        raise Refusal(f"{name} has no address for the {profile.api} api. Set models.{name}.base_url, or {GATEWAY_URL}.")
+    name = profile.name
+    url, key_env = _route(profile, environ)
     key = environ.get(key_env, "").strip() if key_env else ""
     if key_env and not key and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,47}|[A-Za-z_]\w{0,19}", key_env):
         raise Refusal(f"models.{name}.key_env must be the name of an environment variable, not the key itself.")
     if key_env and not key:
-        other = (
-            "" if key_env == GATEWAY_KEY or profile.base_url else f", or {GATEWAY_URL} and {GATEWAY_KEY} for a gateway"
-        )
+        has_no_gateway = key_env != GATEWAY_KEY and not profile.base_url
+        other = f", or {GATEWAY_URL} and {GATEWAY_KEY} for a gateway" if has_no_gateway else ""
         raise Refusal(f"No key for {name}: set {key_env}{other}. To try without a key, use --models demo.")
     if not re.fullmatch(r"[!-~]*", key):
         raise Refusal(f"{key_env} holds a space or a non-ASCII character. Copy the key again.")
-    return replace(profile, base_url=url, key=key, key_env=key_env)
+    provider = providers.at(url) if profile.base_url else profile.provider
+    return replace(profile, base_url=url, key=key, key_env=key_env, provider=provider)

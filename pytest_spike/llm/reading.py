@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pytest_spike.core.chat import Reply
-from pytest_spike.llm.faults import ProviderFault, classify, is_error
+from pytest_spike.llm.faults import ProviderFault, classify, error_in
 from pytest_spike.llm.stream import Payloads
 from pytest_spike.llm.wire.base import ReplyParser
 
@@ -19,7 +19,8 @@ def _not_the_format(error: Exception) -> ProviderFault:
 class ResponseReader:
     """Feeds a parser from a body that is a stream of events, one JSON object, or an error."""
 
-    def __init__(self, parser: ReplyParser, secrets: list[str]) -> None:
+    def __init__(self, parser: ReplyParser, secrets: list[str], provider: str = "") -> None:
+        self._provider = provider
         self.parser = parser
         self.headers: Mapping[str, str] = {}
         self.begun = False
@@ -53,17 +54,18 @@ class ResponseReader:
 
     def _take_whole(self, body: str) -> None:
         try:
-            self._take([dict(json.loads(body))])
+            self._take([{**json.loads(body)}])
         except (TypeError, ValueError, RecursionError):
             if not self.begun:
-                fault = classify(200, body, self.headers)
+                fault = classify(200, body, self.headers, self._provider)
                 fault.billed = body.lstrip().startswith("{")  # a reply that was cut off, not an error page
                 raise fault from None
 
     def _take(self, payloads: Iterable[dict[str, Any]]) -> None:
         for payload in payloads:
-            if is_error(payload):
-                fault = classify(200, json.dumps(payload), self.headers)
+            reported = error_in(payload)
+            if reported:
+                fault = classify(200, json.dumps(reported), self.headers, self._provider)
                 fault.billed = self.begun
                 raise fault
             try:

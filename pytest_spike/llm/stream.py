@@ -58,5 +58,5 @@ class Payloads:
                     raise ProviderFault("retry", "the stream has an event that is not JSON", billed=True) from None
                 return
             self._data = b""
-            if isinstance(payload, dict):
-                yield payload
+            wrapped = payload if isinstance(payload, list) else [payload]  # Gemini's errors are in a list
+            yield from (each for each in wrapped if isinstance(each, dict))

@@ -20,7 +20,7 @@ async def run_cell(generator: Generator, recorder: CellRecorder) -> RecordRow:
     recorder.begin_fix(first, feedback)
     second = await _judged(await generator.generate(feedback), recorder)
     if first.passed and not second.passed:  # only a reviewer asked for the fix, and its opinion decides nothing
-        recorder.restore_game(first.submission.files)
+        recorder.save_game(first.submission.files)
         kept = replace(first.submission, repairs=second.submission.repairs)
         return recorder.build_record(replace(first, submission=kept))
     return recorder.build_record(second)

@@ -42,6 +42,8 @@ class Submission:
     can_fix: bool = False  # whether it would take feedback and try once more
     findings: list[str] = field(default_factory=list)  # a reviewer's, which can ask for a fix but never decide
     repairs: int | None = None
+    reply_repairs: dict[str, int] = field(default_factory=dict)
+    troubles: list[str] = field(default_factory=list)  # what went wrong with its replies, which may explain a kill
     restarted: bool = False  # it overflowed its context, and began afresh
     design: DesignFacts = field(default_factory=DesignFacts)
     account: OwnAccount | None = None

@@ -105,10 +105,10 @@ class CellRecorder:
         self.stage("submit", "ok")
 
     def store_game(self, files: Files, ending: str) -> None:
-        self.restore_game(files)
+        self.save_game(files)
         self.stage("callback", "ok" if ending == "finished" else "fail", ending=ending, files=len(files))
 
-    def restore_game(self, files: Files) -> None:
+    def save_game(self, files: Files) -> None:
         self._ids["version_id"] = version_id(files)
         evidence.save_game(self.folder, files, self.label, self.plan.template)
 
@@ -186,6 +186,14 @@ class CellRecorder:
             severity=design.severity,
         )
 
+    def _price_sources(self) -> list[str]:
+        priced_late = (self.context.budget.tariffs.get(model) for model, _ in self.entry.spend.unpriced)
+        return list(self.progress.price_sources | {tariff.source: None for tariff in priced_late if tariff})
+
+    def _replies_cut_off(self) -> int:
+        own = (row.reply for row in self.progress.replies.values() if row.purpose in ("design", "build"))
+        return sum(reply.finish == "length" for reply in own if reply)
+
     def _record(self, last: Round) -> RunRecord:
         cell, plan, spend, tariffs = self.cell, self.plan, self.entry.spend, self.context.budget.tariffs
         submission, files = last.submission, last.submission.files
@@ -202,13 +210,16 @@ class CellRecorder:
             brief_variant=cell.variant,
             pass_gate=last.passed,
             decision="accept" if last.passed else "kill",
-            reason="" if last.passed else one_line("; ".join(last.reasons), 1000),
+            reason="" if last.passed else one_line("; ".join([*last.reasons, *submission.troubles]), 1400),
             fail_stage=failure.stage,
             fail_system=failure.system,
             fail_gate="design" if submission.failed_at_design else failure.gate,
             finished=submission.finished,
             repairs=submission.repairs,
             cost_yuan=spend.cost(tariffs),
+            price_sources=self._price_sources(),
+            reply_repairs=submission.reply_repairs,
+            replies_cut_off=None if submission.account else self._replies_cut_off(),
             cost_uncertain_yuan=spend.uncertain,
             review_cost_yuan=self.entry.review.cost(tariffs),
             tokens_in=usage.input if usage else None,

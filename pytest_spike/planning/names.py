@@ -1,5 +1,6 @@
 """From the names that a user types to models and briefs. Letter case does not matter."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 
@@ -7,8 +8,18 @@ from pytest_spike.core.config import ModelSettings, Settings
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.text import nearest
 from pytest_spike.demo import models as demo
-from pytest_spike.llm.profiles import ALIASES, BUILT_IN
+from pytest_spike.llm.profiles import ALIASES, BUILT_IN, GATEWAY_URL, Profile, of_provider
+from pytest_spike.llm.providers import PROVIDERS
 from pytest_spike.templates.base import BaseTemplate
+
+_VENDORS = {
+    "google": "gemini",
+    "kimi": "moonshot",
+    "claude": "anthropic",
+    "grok": "xai",
+    "zai": "zhipu",
+    "glm": "zhipu",
+}
 
 
 def words(given: Iterable[str]) -> list[str]:
@@ -47,19 +58,44 @@ def briefs(wanted: Iterable[str], template: BaseTemplate, settings: Settings) ->
 
 
 class ModelNames:
-    """The models that a name can stand for. With `any_name`, one that nothing defines is a model too."""
+    """The models that a name can stand for. In a dry run or for a runner, any name is a model."""
 
-    def __init__(self, settings: Settings, *, any_name: bool) -> None:
+    def __init__(self, settings: Settings, *, dry_run: bool, has_runner: bool) -> None:
         self._settings = settings
-        self._any_name = any_name
+        self._has_runner = has_runner
+        self._any_name = dry_run or has_runner
         self._spellings = _spellings([*BUILT_IN, *demo.ALL], ALIASES)
         self._keys = _config_keys(settings.models, self._spellings, "models")
 
     def name_of(self, word: str) -> str:
-        if word.casefold() not in self._spellings and not self._any_name:
-            choices = [*BUILT_IN, *self._keys, demo.NAME, *([] if len(word) > 9 else ALIASES)]
-            raise Refusal(f"Unknown model {word!r}; {nearest(word, choices)} [models.NAME] in the config adds one.")
+        prefix, colon, model_id = word.partition(":")
+        is_known = word.casefold() in self._spellings
+        if not is_known and colon and prefix.casefold() in PROVIDERS and model_id and not self._has_runner:
+            word = f"{prefix.casefold()}:{model_id}"
+        elif not is_known and not self._any_name:
+            raise self._unknown(word)
         return self._spellings.setdefault(word.casefold(), word)
+
+    def _unknown(self, word: str) -> Refusal:
+        prefix, colon, model_id = word.replace("/", ":", 0 if ":" in word else 1).partition(":")
+        if prefix.casefold() in PROVIDERS:
+            return Refusal(f"Name a model of {prefix} as {prefix}:{model_id or 'MODEL'}, not {word!r}.")
+        if colon and ":" in word:
+            return Refusal(
+                f"Unknown provider {prefix!r} in {word!r}; {nearest(_VENDORS.get(prefix, prefix), PROVIDERS)}"
+            )
+        choices = [*BUILT_IN, *self._keys, demo.NAME, *([] if len(word) > 9 else ALIASES)]
+        cure = "Any other is PROVIDER:MODEL, or [models.NAME] in the config."
+        return Refusal(f"Unknown model {word!r}; {nearest(word, choices)} {cure}")
+
+    def base_of(self, name: str) -> Profile:
+        """What the config's settings are laid over. A name that the config gives an address keeps that meaning."""
+        prefix, colon, model_id = name.partition(":")
+        has_gateway = bool(os.environ.get(GATEWAY_URL, "").strip())
+        is_the_configs = name in self._keys and (self.settings_of(name).base_url or has_gateway)
+        if colon and prefix in PROVIDERS and not is_the_configs:
+            return of_provider(name, PROVIDERS[prefix], model_id)
+        return BUILT_IN.get(name) or Profile(name, name)
 
     def settings_of(self, name: str) -> ModelSettings:
         own = self._settings.models[self._keys[name]] if name in self._keys else ModelSettings()

@@ -15,7 +15,7 @@ from pytest_spike.core.records import Source
 from pytest_spike.core.text import one_line
 from pytest_spike.demo import models as demo
 from pytest_spike.ledger.paths import BatchPaths
-from pytest_spike.llm import profiles
+from pytest_spike.llm import price_lists, profiles
 from pytest_spike.llm.profiles import BUILT_IN, Profile
 from pytest_spike.planning import identity_v1, names
 from pytest_spike.planning import settings as settings_file
@@ -98,18 +98,22 @@ class Plan:
 
 def _model_identity(profile: Profile) -> ModelIdentity:
     # Thinking is compared by its style, since the words that are sent for it differ between the wire formats.
-    style = profile.thinking if "thinking" in profile.params else "none"
+    is_sent = profile.params.keys() & {"thinking", "reasoning", "reasoning_effort", "enable_thinking"}
+    style = profile.thinking if is_sent else "none"
     params = json.loads(json.dumps({"thinking": style, **profile.own_params}, default=str))
     return ModelIdentity(profile.name, profile.id, params, profile.max_tokens)
 
 
-def _profile(name: str, own: ModelSettings, config: BatchConfig, settings: Settings, runner: Runner | None) -> Profile:
+def _profile(base: Profile, own: ModelSettings, config: BatchConfig, rate: float, runner: Runner | None) -> Profile:
     max_tokens = config.max_tokens
     if "max_tokens" not in config.model_fields_set:
-        built_in = BUILT_IN[name].max_tokens if name in BUILT_IN and not runner else None
-        max_tokens = own.max_tokens or built_in or max_tokens
-    rate = settings.experiment.usd_cny
-    return profiles.resolve(name, own, usd_cny=rate, max_tokens=max_tokens, thinking_budget=config.thinking_budget)
+        max_tokens = own.max_tokens or (max_tokens if runner else base.max_tokens)
+    if runner and base.named_by_provider:  # how it is asked is the runner's business
+        base = Profile(base.name, base.name)
+    profile = profiles.resolve(base, own, usd_cny=rate, max_tokens=max_tokens, thinking_budget=config.thinking_budget)
+    if config.dry_run and not profile.tariff:  # a real run looks there too, after the endpoint's own list
+        return replace(profile, tariff=price_lists.from_genai_prices(profile.id, profile.provider, rate))
+    return profile
 
 
 def _run_order(profile: Profile) -> tuple[int, int]:
@@ -159,14 +163,16 @@ def records_path(given: Path) -> Path:
 def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
     root = project_root()
     settings = settings_file.load(config.config_file, root)
-    models = names.ModelNames(settings, any_name=config.dry_run or runner is not None)
+    models = names.ModelNames(settings, dry_run=config.dry_run, has_runner=runner is not None)
 
     builders = list(dict.fromkeys(map(models.name_of, _builder_words(config, runner))))
     scripted = not runner and any(name in demo.ALL for name in builders)
     reviewer = _second_opinion(config.reviewer or None, demo.REVIEWER, scripted and config.publish, models)
     auditor = _second_opinion(config.auditor or None, demo.AUDITOR, scripted and config.publish, models)
     own = {name: models.settings_of(name) for name in (*builders, reviewer, auditor) if name}
-    used = {name: _profile(name, own[name], config, settings, runner) for name in own}
+    used = {
+        name: _profile(models.base_of(name), own[name], config, settings.experiment.usd_cny, runner) for name in own
+    }
     builders.sort(key=lambda name: _run_order(used[name]))
     source: Source = "synthetic" if config.dry_run else "scripted" if scripted else "real"
     if not runner and not config.dry_run and any((name in demo.ALL) != scripted for name in used):

@@ -13,7 +13,7 @@ _CURE = "Restore it, or start a new batch with another --out."
 
 def _paid_cells(state: State) -> list[tuple[str, str]]:
     """The model and variant of each."""
-    paid = (entry.cell for entry in state.cells.values() if entry.record or entry.spend.calls)
+    paid = (entry.cell for entry in state.cells.values() if entry.record or (entry.progress and entry.progress.replies))
     return [(cell.model, cell.variant) for cell in paid if cell]
 
 

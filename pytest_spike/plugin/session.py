@@ -123,7 +123,7 @@ class SpikeSession:
             self._engine.stop("maxfail" if self._config.option.maxfail else "interrupted", f"pytest stopped: {error}")
             raise
         else:
-            self._engine.stop("browser", "every worker was lost")
+            self._engine.stop("browser", "every worker was lost")  # in any other case it has finished by now
         finally:
             self._engine.join()
             self._status_line.show(None)

@@ -11,6 +11,7 @@ from typing import IO, Any
 import pytest
 
 from pytest_spike.core.records import Outcome, RunRecord
+from pytest_spike.judging.pool import BROWSER_GONE
 from pytest_spike.plugin.items import CellItems
 from pytest_spike.plugin.outcomes import OutcomeQueue
 from pytest_spike.run.messages import stop_signals
@@ -55,7 +56,7 @@ class XdistWorker:
         with contextlib.suppress(OSError), answers:
             for line in answers:
                 self._jobs.send(line)
-            self._jobs.send(None)
+            self._jobs.send(BROWSER_GONE)
 
     @contextlib.contextmanager
     def _lending_a_browser(self) -> Generator[None]:

@@ -1,43 +1,22 @@
-"""Preflight's look at the machine, the browser and the endpoints, in that order."""
+"""Preflight's look at the machine, and then at the browser."""
 
-import asyncio
 import platform
 import socket
 import sys
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_spike.core.errors import InfraFault
 from pytest_spike.judging.judge import Judge
-from pytest_spike.llm.faults import ProviderFault
-from pytest_spike.llm.profiles import Profile
-from pytest_spike.llm.wire import FORMATS
 from pytest_spike.planning.plan import Plan
 from pytest_spike.preflight import machine
 from pytest_spike.preflight.finding import Finding
-
-if TYPE_CHECKING:
-    from pytest_spike.llm.client import Client
-
-_ENDPOINT_SECONDS = 2
 
 
 def _interpreter() -> Finding:
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in ("pytest-spike", "pytest", "playwright"))
     python = f"Python {platform.python_version()} ({sys.executable})"
     return Finding("ok", f"{python} in {Path.cwd()} on {socket.gethostname()}; {versions}")
-
-
-async def _endpoint(client: "Client", profile: Profile) -> Finding:
-    endpoint = f"the endpoint {profile.host}"
-    try:
-        status, _ = await client.get(profile, FORMATS[profile.api].models_url(profile.base_url), _ENDPOINT_SECONDS)
-    except ProviderFault as fault:
-        return Finding("warn", f"{endpoint} does not answer ({fault})")
-    if status == 401:
-        return Finding("warn", f"{endpoint} refuses the key in {profile.key_env or 'key_env'} (HTTP 401)")
-    return Finding("ok", f"{endpoint} answers, and {profile.key_env} is set" if profile.key else f"{endpoint} answers")
 
 
 async def _browser(plan: Plan, judge: Judge) -> list[Finding]:
@@ -60,9 +39,7 @@ def _refuses(found: list[Finding]) -> bool:
     return any(finding.level == "refuse" for finding in found)
 
 
-async def run(
-    plan: Plan, cells: int, asked: list[str], client: "Client | None", judge: Judge | None, local_browsers: int
-) -> list[Finding]:
+async def run(plan: Plan, cells: int, asked: list[str], judge: Judge | None, local_browsers: int) -> list[Finding]:
     """With no `judge` the run is refused already, so no browser is started."""
     found = [
         _interpreter(),
@@ -71,14 +48,11 @@ async def run(
         machine.memory(local_browsers if plan.uses_agent else 0),
         machine.load(),
     ]
-    if not client or not judge or _refuses(found):
+    if not plan.uses_agent or not judge or _refuses(found):
         return found  # a runner may bring its own verdicts, so its browser starts only when it is needed
     profiles = [plan.profiles[name] for name in asked]
     found += machine.other_browsers()
     if plan.source == "real" and any(profile.is_local for profile in profiles):
         found.append(machine.accelerators())
     found += await _browser(plan, judge)
-    if not _refuses(found):
-        endpoints = {(profile.host, profile.key): profile for profile in profiles}
-        found += await asyncio.gather(*(_endpoint(client, profile) for profile in endpoints.values()))
     return found

@@ -17,15 +17,21 @@ def prices(plan: Plan, asked: list[str], cap: float | None) -> Iterator[Finding]
     if is_formal and not experiment.purpose.strip():
         yield Finding("refuse", "A formal batch needs a purpose. Set experiment.purpose in the config.")
     for name in asked:
-        if plan.profiles[name].tariff:
+        profile = plan.profiles[name]
+        if cap is not None and plan.uses_agent and profile.provider.soft_budget:
+            why = profile.provider.soft_budget
+            yield Finding("warn", f"the budget is not hard for {name}, since {why}; its requests in flight can pass it")
+        if profile.tariff:
             continue
-        cure = f"Set models.{name}.price in the config"
+        cure = f"Set models.{name}.price in the config" + (", with zeros if it is free" if profile.is_local else "")
         if is_formal:
             yield Finding("refuse", f"{name} has no price, which a formal batch needs. {cure}.")
         elif plan.uses_agent and cap is not None:
             yield Finding("refuse", f"{name} has no price, which --budget needs. {cure}.")
         elif plan.uses_agent:
-            yield Finding("warn", f"{name} has no price, so its cost will be unknown. {cure}")
+            yield Finding(
+                "warn", f"{name} has no price, so its cost will be unknown unless its endpoint states it. {cure}"
+            )
     if cap is not None and not plan.uses_agent:
         yield Finding("warn", "with a runner the budget only stops new cells, so those in flight can pass it")
 

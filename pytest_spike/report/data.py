@@ -10,7 +10,17 @@ from pytest_spike.report.decision import decide
 from pytest_spike.report.summary import UNKNOWN_SURFACE, Summary
 
 _FORMULA_SIGNS = tuple("=+-@＝＋－＠")
-_FIGURES = ("cells", "passed", "pass_rate", "ci", "cost_per_success", "median_repairs")
+_FIGURES = (
+    "cells",
+    "passed",
+    "pass_rate",
+    "ci",
+    "cost_per_success",
+    "median_repairs",
+    "reply_repairs",
+    "replies_cut_off",
+    "price_sources",
+)
 _NAMES = ("run_id", "batch", "model", "config", "variant", "surface", "source", "status", "result", "cost_yuan")
 _METRICS = (
     "pass_gate", "stage", "fail_stage", "fail_system", "fail_gate", "repairs", "model_calls", "cost_uncertain_yuan",

@@ -111,7 +111,21 @@ def prices(summary: Summary) -> list[str]:
         planned = {name: [facts] for run in batch.state.runs for name, facts in run.models.items()}
         for name, terms in (planned | batch.state.charged_as).items():
             lines += [_terms(name, facts, served.get(name, set())) for facts in terms]
+    stating = [model.name for model in summary.models if "endpoint" in model.price_sources]
+    lines += [f"{name}: costed as its endpoint stated with each reply, which comes before any list" for name in stating]
     return list(dict.fromkeys(lines))
+
+
+def untidy_replies(summary: Summary) -> list[str]:
+    """What was forgiven, so that tolerance hides nothing."""
+    lines = []
+    for model in summary.models:
+        if model.reply_repairs:
+            kinds = ", ".join(f"{kind} ({times})" for kind, times in model.reply_repairs.most_common())
+            lines.append(f"{model.name}: repaired in its replies: {kinds}")
+        if model.replies_cut_off:
+            lines.append(f"{model.name}: replies that were cut off: {model.replies_cut_off}")
+    return lines
 
 
 def troubles(summary: Summary) -> list[str]:
@@ -186,6 +200,7 @@ def sections(summary: Summary) -> dict[str, list[str]]:
     deviations = [line for batch in summary.batches for run in batch.state.runs[-1:] for line in run.deviations]
     found = {
         "Failures and how each was handled": troubles(summary) or ["None"],
+        "Replies that were repaired or cut off": untidy_replies(summary),
         "Signs of collapse": collapse(summary) or ["No two cells are known to have the same rules or files"],
         "Review and publishing": [line for batch in summary.batches for line in publishing(batch)],
         "Models and prices": prices(summary),

@@ -74,6 +74,18 @@ class ModelSummary:
         repairs = [record.repairs for record in self.records if record.pass_gate and record.repairs is not None]
         return median(repairs) if repairs else None
 
+    @cached_property
+    def reply_repairs(self) -> Counter[str]:
+        return sum((Counter(record.reply_repairs) for record in self.records if record.reply_repairs), Counter())
+
+    @property
+    def replies_cut_off(self) -> int:
+        return sum(record.replies_cut_off or 0 for record in self.records)
+
+    @property
+    def price_sources(self) -> list[str]:
+        return sorted({source for record in self.records for source in record.price_sources})
+
     @property
     def cache_share(self) -> float | None:
         read = sum(record.tokens_in or 0 for record in self.records)

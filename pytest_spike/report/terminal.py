@@ -26,5 +26,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
 def lines(summary: Summary) -> list[str]:
     decision = decide(summary)
     feed = [line for batch in summary.batches for line in notes.publishing(batch)]
-    told = [notes.spending(summary), *feed, *notes.alerts(summary), f"Decision: {decision.verdict}. {decision.why}"]
+    told = [
+        notes.spending(summary),
+        *notes.untidy_replies(summary),
+        *feed,
+        *notes.alerts(summary),
+        f"Decision: {decision.verdict}. {decision.why}",
+    ]
     return [*table(notes.COLUMNS, map(notes.table_row, summary.models)), "", *(one_line(line, 2000) for line in told)]

@@ -61,7 +61,7 @@ class Result:
     report: Path | None = None
 
 
-class Batch:
+class BatchRun:
     """Wires one run together. `cells` are the part of the plan that it is for."""
 
     def __init__(
@@ -201,7 +201,7 @@ class Batch:
         from pytest_spike.spending.service import ModelService
 
         plan = context.plan
-        service = ModelService(client, plan, context.ledger, context.budget, stops)
+        service = ModelService(client, plan, context.ledger, context.budget, stops, self._listener)
 
         def widest(model: str) -> int:
             """Few designs are bought until the endpoint is seen to take the model's requests with tools."""

@@ -23,6 +23,7 @@ from pytest_spike.spending.forecast import Capacity, Forecast, Forecaster, typic
 
 if TYPE_CHECKING:
     from pytest_spike.llm.client import Client
+    from pytest_spike.llm.listing import Listing
 
 
 @dataclass
@@ -62,11 +63,14 @@ def _budget(plan: Plan, state: State) -> Budget:
     cap = state.budget if plan.config.budget is None else plan.config.budget
     priced = {name: profile.tariff for name, profile in plan.profiles.items() if profile.tariff}
     bounded = priced if plan.uses_agent or plan.source == "synthetic" else {}
-    least_request = {name: tariff.worst_case(0, plan.profiles[name].max_tokens) for name, tariff in bounded.items()}
+    least_request = {name: tariff.worst_case(0, plan.profiles[name].most_output) for name, tariff in bounded.items()}
     return Budget(cap, state, {**state.tariffs, **priced}, typical_usage(plan.source), least_request)
 
 
-async def _connect(plan: Plan, asked: list[str], stack: contextlib.AsyncExitStack) -> tuple[Plan, "Client"]:
+async def connect(
+    plan: Plan, asked: list[str], stack: contextlib.AsyncExitStack
+) -> tuple[Plan, "Client", dict[str, "Listing"]]:
+    """Get these models ready to be asked, for as long as `stack` lasts."""
     # Only now, so that a dry run and a finished batch do not wait for httpx to be imported.
     from pytest_spike.demo.endpoint import Endpoint
     from pytest_spike.demo.script import Script
@@ -78,7 +82,8 @@ async def _connect(plan: Plan, asked: list[str], stack: contextlib.AsyncExitStac
     if plan.source == "scripted":
         latency = float(os.environ.get("SPIKE_DEMO_LATENCY") or 0)
         demo_url = stack.enter_context(Endpoint(Script(plan.template), latency)).url
-    return await prices.connect(plan, asked, client, demo_url), client
+    plan, listings = await prices.connect(plan, asked, client, demo_url)
+    return plan, client, listings
 
 
 @contextlib.asynccontextmanager
@@ -94,8 +99,9 @@ async def prepare(
     has_work = bool(todo) or (plan.config.publish and plan.uses_agent)
     async with contextlib.AsyncExitStack() as stack:
         asked, client = _models_asked(plan, todo), None
+        listings: dict[str, Listing] = {}
         if has_work and plan.uses_agent:
-            plan, client = await _connect(plan, asked, stack)
+            plan, client, listings = await connect(plan, asked, stack)
         budget = _budget(plan, state)
         roles = {name: profile.role for name, profile in plan.profiles.items()}
         policy = Policy(cells, state, roles, plan.config.concurrency)
@@ -116,10 +122,11 @@ async def prepare(
         prepared = Prepared(plan, todo, budget, policy, affordable, client)
         prepared.findings += money.over_the_limits(plan, budget.cap, whole, affordable)
         if has_work and not is_dry:
-            from pytest_spike.preflight import checks
+            from pytest_spike.preflight import checks, endpoints
 
             browsers = limits.browsers if local_browsers is None else local_browsers
+            prepared.findings += endpoints.check([plan.profiles[name] for name in listings], listings)
             prepared.findings += money.prices(plan, asked, budget.cap)
             judge = None if prepared.said("refuse") else Judge(pool, plan.template)
-            prepared.findings += await checks.run(plan, len(todo), asked, client, judge, browsers)
+            prepared.findings += await checks.run(plan, len(todo), asked, judge, browsers)
         yield prepared

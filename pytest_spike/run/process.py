@@ -28,7 +28,7 @@ from pytest_spike.planning import plan
 from pytest_spike.report import terminal
 from pytest_spike.report.progress import progress
 from pytest_spike.run import messages
-from pytest_spike.run.batch import Batch, Caller, Result
+from pytest_spike.run.batch import BatchRun, Caller, Result
 from pytest_spike.run.messages import Finished, Launch, News, Order, Outbox
 
 _ABORT_SECONDS = 5  # after which a runner that is in a blocking call is left there; the ledger is already on disk
@@ -46,7 +46,7 @@ class _Engine(Listener):
         cells = [cell for cell in self._plan.cells if cell.run_id in wanted]
         run_one = None if launch.runner is None else function.load(launch.runner)
         caller = Caller(launch.command, launch.pid, launch.max_failures, launch.local_workers)
-        self._batch = Batch(self._plan, cells, self._pool, self, run_one, caller)
+        self._batch = BatchRun(self._plan, cells, self._pool, self, run_one, caller)
         self._task = asyncio.create_task(self._batch.run())
 
     def say(self, text: str) -> None:
@@ -73,7 +73,7 @@ class _Engine(Listener):
             case messages.WorkerSaid(name, answer):
                 self._workers[name].receive(answer)
             case messages.WorkersGone():
-                self._pool.refuse(Paused("every worker was lost"))
+                self._pool.shut(Paused("every worker was lost"))
 
     async def finished(self) -> Finished:
         with contextlib.suppress(asyncio.CancelledError):

@@ -1,26 +1,78 @@
-"""Whose doing a failed request is, and what stops because of it. Pure."""
+"""Whose doing it is when a request goes wrong, and what stops because of it. Pure.
+
+The rule: what the model chose is the model's, and what its server or the set-up did to it is an outage.
+
+The model's, and so part of its verdict: a refusal; a reply that uses up the cap; repeating itself until the server
+stops it; a conversation that outgrows a window of a usual size; calls or files that stay wrong after the repairs.
+
+An outage, and so in no pass rate: all else. One that would meet every cell stops the model at once, with the cure: a
+small window or a lower cap than was asked for, no tool parser, a dropped signature, a wrong key or id, no funds.
+"""
 
 import re
 from collections.abc import Mapping
-from typing import Literal
 
-from pytest_spike.core.chat import Prompt
+from pytest_spike.core.chat import Prompt, Reply
 from pytest_spike.core.config import Limits
+from pytest_spike.core.usage import Usage
 from pytest_spike.ledger.rows import Purpose, StopKind
+from pytest_spike.llm import markup
 from pytest_spike.llm.faults import ProviderFault
 from pytest_spike.llm.profiles import Profile
 
+USUAL_WINDOW = 32_000  # tokens
+OLLAMA_WINDOW = 60_000  # it drops the oldest messages, the brief first, and says nothing
+_SMALLEST_WINDOW = 2_000  # no server has less, so smaller counts are not believed
 _SHORT_WAIT = 60  # seconds that an endpoint may always ask for
+_CUT_BY_A_LIMIT = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded")
+
+WINDOW_CURE = (
+    "give the server a window of 64,000 tokens or more (llama.cpp: -c; vLLM: --max-model-len; "
+    "Ollama: OLLAMA_CONTEXT_LENGTH=64000), or lower --max-tokens to what it allows"
+)
+_SETUP_CURES = {
+    "window": WINDOW_CURE,
+    "overflow": WINDOW_CURE,
+    "no_tools": "start the server with its tool parser (vLLM: --enable-auto-tool-choice --tool-call-parser; "
+    "llama.cpp: --jinja), or choose a model that takes tools",
+    "signature": "something on the way drops the model's thinking or its signature; ask the provider directly, or "
+    "set thinking and api for this model",
+}
 
 
-def models_own_doing(fault: ProviderFault, purpose: Purpose, prompt: Prompt) -> Literal["refusal", "overflow"] | None:
-    """A fault that is kept as the model's reply. An overflow is not, while the request holds only our own words."""
+def models_own_doing(fault: ProviderFault, purpose: Purpose, prompt: Prompt) -> Reply | None:
+    """A fault that is kept as the model's reply."""
     if fault.kind == "refusal":
-        return "refusal"
-    if fault.kind != "overflow" or purpose != "build":
+        return Reply(finish="refusal", text=str(fault))
+    if fault.kind == "repetition":
+        return Reply(finish="length", stop_reason="repetition")
+    if fault.kind != "overflow" or purpose != "build" or (fault.window or USUAL_WINDOW) < USUAL_WINDOW:
         return None
-    no_room_for_the_reply = not prompt.turn and re.search("completion|max_tokens", str(fault))
-    return None if no_room_for_the_reply else "overflow"
+    only_our_words = not prompt.turn
+    if only_our_words and re.search("completion|max_tokens|output tokens", str(fault)):
+        return None
+    return Reply(finish="overflow", text=str(fault))
+
+
+def servers_doing(reply: Reply, usage: Usage | None, prompt: Prompt, max_tokens: int) -> ProviderFault | None:
+    """A reply that came whole, but that must not count."""
+    if markup.has_unreadable_calls(reply, prompt.tools):
+        return ProviderFault("no_tools", "the server leaves tool calls in the text, in markup that is not known here")
+    if reply.stop_reason not in _CUT_BY_A_LIMIT or not usage or usage.output >= 0.9 * max_tokens:
+        return None
+    total = usage.input + usage.output
+    is_a_lower_cap = usage.output > 0 and (usage.output % 1024 == 0 or usage.output % 1000 == 0)
+    if total < _SMALLEST_WINDOW or (total >= USUAL_WINDOW and not is_a_lower_cap):
+        return None
+    cut = f"the server cut a reply at {usage.output:,} of {max_tokens:,} tokens, {total:,} with the request"
+    return ProviderFault("window", cut)
+
+
+def silent_truncation(window: int | None, usage: Usage | None) -> ProviderFault | None:
+    """For a server that drops what does not fit."""
+    if window and (window < OLLAMA_WINDOW or (usage and usage.input >= 0.9 * window)):
+        return ProviderFault("window", f"Ollama's window is {window:,} tokens, and it silently drops what does not fit")
+    return None
 
 
 def asks_too_long_a_wait(fault: ProviderFault, limits: Limits) -> bool:
@@ -28,9 +80,16 @@ def asks_too_long_a_wait(fault: ProviderFault, limits: Limits) -> bool:
 
 
 def cure_for(fault: ProviderFault, profile: Profile) -> str:
-    if fault.kind == "overflow":
-        return "give the model a larger context, or lower --max-tokens"
-    return f"check api, thinking, params and max_tokens under [models.{profile.name}], or leave the model out"
+    if fault.kind == "key":
+        return f"check {profile.key_env or 'key_env'}"
+    table = f'[models."{profile.name}"]' if re.search(r"[^\w-]", profile.name) else f"[models.{profile.name}]"
+    others = {
+        "funds": "add funds",
+        "quota": "run the same command when it is renewed",
+        "model": "check the model's id and base_url",
+        "invalid": f"check api, thinking, params and max_tokens under {table}, or leave the model out",
+    }
+    return (_SETUP_CURES | others).get(fault.kind, "check the address and the network, and try again")
 
 
 def stop_for(
@@ -38,14 +97,18 @@ def stop_for(
 ) -> tuple[StopKind, str, list[str]] | None:
     """The stop that one such fault is enough for: its kind, its reason, and the models."""
     same_key = [name for name, other in profiles.items() if (other.key, other.host) == (profile.key, profile.host)]
+    host, told = profile.host, f"({fault}); {cure_for(fault, profile)}"
     if fault.kind == "key":
-        return "key", f"{profile.host} refused the key ({fault}); check {profile.key_env or 'key_env'}", same_key
+        return "key", f"{host} refused the key {told}", same_key
     if fault.kind == "funds":
-        return "funds", f"{profile.host} says that the funds or quota are used up ({fault}); add funds", same_key
+        return "funds", f"{host} says that the funds or quota are used up {told}", same_key
+    if fault.kind == "quota":
+        return "funds", f"{host} says that this model's quota is used up {told}", [profile.name]
     if fault.kind == "model":
-        reason = f"{profile.host} does not serve {profile.id} ({fault}); check the model's id and base_url"
-        return "model", reason, [profile.name]
+        return "model", f"{host} does not serve {profile.id} {told}", [profile.name]
+    if fault.kind in _SETUP_CURES:
+        return "model", f"{host} is not set up for this task {told}", [profile.name]
     if asks_too_long_a_wait(fault, limits):
-        wait = f"{profile.host} asks for a wait of {fault.retry_after:.0f} s ({fault})"
+        wait = f"{host} asks for a wait of {fault.retry_after:.0f} s ({fault})"
         return "unreachable", f"{wait}; run the same command then, or raise limits.outage_minutes", [profile.name]
     return None

@@ -25,7 +25,7 @@ def cell_cost(entry: CellState, tariffs: Tariffs) -> float | None:
     assert record
     known, tariff = record.cost_yuan, tariffs.get(record.model)
     if known is None and tariff and (record.tokens_in or record.tokens_out):
-        known = tariff.cost(usage_of(record))
+        known = tariff.cost_of_cell(usage_of(record))
     if known is None and not record.cost_uncertain_yuan:
         return None
     return (known or 0) + record.cost_uncertain_yuan + entry.review.at_most(tariffs)
@@ -110,6 +110,9 @@ class Budget:
         together = [*running, cell]
         left = self.cap - self.spent - self._last_request(together)
         if sum(map(self.likely_rest, together)) > left or left < 0:
+            progress = self._state[cell.run_id].progress
+            if progress and progress.replies:  # it goes on for as long as its requests fit, as if it had never paused
+                return Room.LATER if running else Room.NOW
             return Room.NEVER
         if not running or self._cautious_rest(together) <= left:
             return Room.NOW

@@ -41,7 +41,7 @@ class Estimates:
     def _assumed(self, model: str) -> float:
         tariff = self._tariffs.get(model)
         if tariff:
-            return tariff.cost(self._typical)
+            return tariff.cost_of_cell(self._typical)
         return max((fmean(costs) for costs in self._costs.values() if costs), default=self._unknown)
 
     def likely(self, model: str, spent: float = 0) -> float:
@@ -50,7 +50,7 @@ class Estimates:
         if costs:
             dearer = [cost for cost in costs if cost >= spent]
             return fmean(dearer) if dearer else spent * _OVERRUN
-        by_peers = fmean(map(tariff.cost, self._usages)) if tariff and self._usages else None
+        by_peers = fmean(map(tariff.cost_of_cell, self._usages)) if tariff and self._usages else None
         return max(self._assumed(model) if by_peers is None else by_peers, spent * _OVERRUN)
 
     def cautious(self, model: str, spent: float = 0, at_once: int = 1) -> float:

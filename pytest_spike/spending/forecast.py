@@ -93,7 +93,7 @@ class Forecaster:
         if known:
             return fmean(known)
         tariff = self._tariffs.get(model)
-        return tariff.cost(self._usage) if tariff else None
+        return tariff.cost_of_cell(self._usage) if tariff else None
 
     def _timing(self, model: str) -> Timing:
         """A model with no record yet is taken to be as quick as the others."""

@@ -34,7 +34,7 @@ class Retries:
         return self._outage_began + self._limits.outage_minutes * 60 - now
 
 
-class Refusals:
+class BadRequests:
     """Tells an endpoint that refuses a model's requests from one that refuses a single cell's."""
 
     def __init__(self, briefs: int) -> None:

@@ -2,26 +2,27 @@
 
 import math
 import time
-import uuid
-from collections import Counter
 from dataclasses import dataclass
 
 from pytest_spike.core.chat import Prompt, Reply
 from pytest_spike.core.errors import InfraFault, Paused
 from pytest_spike.core.text import yuan
 from pytest_spike.core.usage import Usage
-from pytest_spike.ledger.rows import Purpose, ReplyRow, RequestRow
+from pytest_spike.ledger.rows import Purpose
 from pytest_spike.ledger.store import Ledger
-from pytest_spike.llm.client import Client, encode
+from pytest_spike.listener import Listener
+from pytest_spike.llm import listing
+from pytest_spike.llm.client import Client
 from pytest_spike.llm.faults import ProviderFault
 from pytest_spike.llm.profiles import Profile
 from pytest_spike.planning.plan import Plan
-from pytest_spike.spending import blame
+from pytest_spike.spending import blame, prices
+from pytest_spike.spending.attempt import Attempt
 from pytest_spike.spending.budget import Budget, Room
-from pytest_spike.spending.retries import Refusals, Retries
+from pytest_spike.spending.retries import BadRequests, Retries
+from pytest_spike.spending.sizing import sized
 from pytest_spike.spending.stops import StopSignals
 from pytest_spike.spending.throttle import Throttle
-from pytest_spike.spending.worst_case import worst_case
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,30 @@ class _Request:
         return -1 if self.is_design else self.prompt.turn
 
 
+@dataclass
+class _Attempts:
+    """How many of the attempts that the limit of this name allows are used."""
+
+    name: str
+    limit: int
+    used: int = 0
+
+
 class ModelService:
     """Answers a cell's requests from the ledger, and buys those that the ledger has not seen."""
 
-    def __init__(self, client: Client, plan: Plan, ledger: Ledger, budget: Budget, stops: StopSignals) -> None:
+    def __init__(
+        self, client: Client, plan: Plan, ledger: Ledger, budget: Budget, stops: StopSignals, listener: Listener
+    ) -> None:
         self.throttle = Throttle(plan.limits)
         self._client, self._ledger, self._budget, self._stops = client, ledger, budget, stops
         self._profiles, self._limits = plan.profiles, plan.limits
-        self._refusals = Refusals(len(plan.briefs))
-        self._design_calls: Counter[tuple[str, str]] = Counter()
+        self._listener = listener
+        self._usd_cny = plan.settings.experiment.usd_cny
+        self._surcharge: dict[str, float] = {}  # by model: the most that a stated cost was over the listed one
+        self._warned_of_cache: set[str] = set()
+        self._bad_requests = BadRequests(len(plan.briefs))
+        self._design_attempts: dict[tuple[str, str], _Attempts] = {}
 
     async def ask(self, run_id: str, model: str, purpose: Purpose, key: str, prompt: Prompt) -> Reply:
         progress = self._ledger.state[run_id].progress
@@ -64,49 +80,58 @@ class ModelService:
         if stored:
             return stored
         profile = self._profiles[model]
-        body = encode(prompt, profile)
-        worst = worst_case(profile, prompt, len(body), {row.id: row.usage for row in replies.values()})
+        body, worst = sized(profile, prompt, {row.id: row.usage for row in replies.values()})
+        worst *= self._surcharge.get(model, 1)
         reply = await self._buy(_Request(run_id, profile, purpose, key, prompt, body, worst))
         if self._stops.disk_is_full:  # what room there is belongs to the replies still in flight, not to evidence
             self._stops.check(model)
         return reply
 
+    def _attempts_of(self, request: _Request) -> _Attempts:
+        """A build request has its own. A cell's designs and reviews share theirs, so that asking again has an end."""
+        if not request.is_design:
+            return _Attempts("request_attempts", self._limits.request_attempts)
+        shared_by = (request.run_id, "design" if request.purpose == "review" else request.purpose)
+        return self._design_attempts.setdefault(shared_by, _Attempts("design_calls", self._limits.design_calls))
+
     async def _buy(self, request: _Request) -> Reply:
-        profile, retries = request.profile, Retries(self._limits)
+        profile, attempts = request.profile, self._attempts_of(request)
         host_answers = self.throttle.host_answers(profile)
-        allowance = (request.run_id, "design" if request.purpose == "review" else request.purpose)
-        attempts = self._design_calls if request.is_design else Counter()
-        limit_name = "design_calls" if request.is_design else "request_attempts"
-        limit = getattr(self._limits, limit_name)
-        fault, answers_before_outage = None, None
-        while attempts[allowance] < limit:
+        retries, fault = Retries(self._limits), None
+        while attempts.used < attempts.limit:
+            if fault:
+                await self._sleep(profile, retries.pause(fault))
+                retries.failures += 1
+            attempts.used += 1
             try:
-                reply = await self._attempt(request)
+                return await self._attempt_through_outage(request)
             except ProviderFault as error:
                 fault = error
-            else:
-                attempts[allowance] += 1
-                self._refusals.answered(profile.name, request.depth)
-                return reply
-            self._give_up_if_hopeless(request, fault)
-            pause = retries.pause(fault)
-            retries.failures += 1
-            if retries.is_outage(fault, host_has_answered=self.throttle.host_answers(profile) > 0):
-                if answers_before_outage is None:
-                    answers_before_outage = self.throttle.model_answers(profile.name)
-                left = retries.outage_left(time.monotonic())
-                if left <= 0:
-                    raise self._outage_lasts(profile, fault, answers_before_outage)
-                pause = min(pause, max(left, fault.retry_after or 0))
-            else:
-                attempts[allowance] += 1
-            if attempts[allowance] < limit:
-                await self._sleep(profile, pause)
         if fault and fault.kind == "unreachable" and host_answers == self.throttle.host_answers(profile):
             same_host = [name for name, other in self._profiles.items() if other.host == profile.host]
             self._stops.stop("unreachable", f"the endpoint is dead ({fault}); check its address", same_host)
         cause = fault or f"no readable answer for the {request.purpose}"
-        raise InfraFault(f"{profile.name}: {cause}; gave up at limits.{limit_name} = {limit}")
+        raise InfraFault(f"{profile.name}: {cause}; gave up at limits.{attempts.name} = {attempts.limit}")
+
+    async def _attempt_through_outage(self, request: _Request) -> Reply:
+        """An outage is waited out by the clock, and all of it counts as one attempt."""
+        profile, retries = request.profile, Retries(self._limits)
+        answers_before = self.throttle.model_answers(profile.name)
+        while True:
+            try:
+                reply = await self._attempt(request)
+            except ProviderFault as fault:
+                self._give_up_if_hopeless(request, fault)
+                if not retries.is_outage(fault, host_has_answered=self.throttle.host_answers(profile) > 0):
+                    raise
+                left = retries.outage_left(time.monotonic())
+                if left <= 0:
+                    raise self._outage_lasts(profile, fault, answers_before) from None
+                await self._sleep(profile, min(retries.pause(fault), max(left, fault.retry_after or 0)))
+                retries.failures += 1
+            else:
+                self._bad_requests.answered(profile.name, request.depth)
+                return reply
 
     def _outage_lasts(self, profile: Profile, fault: ProviderFault, answers_before: int) -> InfraFault:
         lasted = f"{fault}; still so after limits.outage_minutes ({self._limits.outage_minutes:g})"
@@ -119,16 +144,35 @@ class ModelService:
         stop = blame.stop_for(fault, profile, self._profiles, self._limits)
         if stop:
             self._stops.stop(*stop)
-        elif fault.kind in ("invalid", "overflow"):
+            raise InfraFault(f"{profile.name}: {stop[1]}")
+        if fault.kind == "invalid":
             # A cell that an earlier run shelved may carry its trouble in its own history, so it proves nothing.
             is_fresh = not (entry.shelved and entry.shelved.status == "infra_fail")
-            if is_fresh and self._refusals.refused(profile.name, entry.cell, request.depth):
+            if is_fresh and self._bad_requests.refused(profile.name, entry.cell, request.depth):
                 reason = f"{profile.host} refuses its requests ({fault}); {blame.cure_for(fault, profile)}"
                 self._stops.stop("refused", reason, [profile.name])
             raise InfraFault(f"{profile.name}: {fault}; {blame.cure_for(fault, profile)}")
-        elif fault.kind != "oversized":
-            return
-        raise InfraFault(f"{profile.name}: {fault}")
+        if fault.kind == "oversized":
+            raise InfraFault(f"{profile.name}: {fault}")
+
+    async def _spoiled(self, request: _Request, reply: Reply, usage: Usage | None) -> ProviderFault | None:
+        profile = request.profile
+        cap = min(profile.max_tokens, profile.server_max_tokens or profile.max_tokens)
+        fault = blame.servers_doing(reply, usage, request.prompt, cap)
+        if not fault and listing.is_ollama(profile):
+            fault = blame.silent_truncation(await listing.ollama_window(self._client, profile), usage)
+        return fault
+
+    def _learn_from(self, request: _Request, usage: Usage, cost: float | None) -> None:
+        profile = request.profile
+        listed = profile.tariff.cost(usage) if profile.tariff else None
+        if listed and cost and cost > listed:
+            self._surcharge[profile.name] = max(cost / listed, self._surcharge.get(profile.name, 1))
+        is_uncached = profile.is_claude and request.prompt.turn > 1 and not (usage.cached or usage.cache_write)
+        if is_uncached and profile.name not in self._warned_of_cache:
+            self._warned_of_cache.add(profile.name)
+            cure = 'through a gateway, use api = "messages"'
+            self._listener.warn(f"{profile.name} reads nothing from its cache, so each turn pays in full; {cure}")
 
     async def _sleep(self, profile: Profile, seconds: float) -> None:
         until = time.monotonic() + seconds
@@ -159,58 +203,36 @@ class ModelService:
     async def _attempt(self, request: _Request) -> Reply:
         profile = request.profile
         await self._admit(request)
-        row = RequestRow(
-            id=uuid.uuid4().hex,
-            run_id=request.run_id,
-            model=profile.name,
-            purpose=request.purpose,
-            worst_yuan=request.worst,
-        )
-        started = time.monotonic()
+        attempt = Attempt(self._ledger, request.run_id, profile, request.purpose, request.key, self._usd_cny)
+        attempt.open(request.worst)
+        self.throttle.sent(profile, request.is_design, time.monotonic())
 
         def on_begun() -> None:
             self.throttle.answering(profile, request.is_design)
             self._stops.notify()
 
-        def land(reply: Reply | None, usage: Usage | None, *, billed: bool, error: str | None = None) -> None:
-            self._ledger.append(
-                ReplyRow(
-                    **row.model_dump(include={"id", "run_id", "model", "purpose"}),
-                    key=request.key,
-                    seconds=round(time.monotonic() - started, 3),
-                    usage=usage,
-                    cost_yuan=profile.tariff.cost(usage) if profile.tariff and usage else None,
-                    uncertain_yuan=request.worst if billed and not usage else 0,
-                    reply=reply,
-                    error=error,
-                )
-            )
-
-        try:
-            self._ledger.append(row)
-        except InfraFault:
-            land(None, None, billed=False, error="not sent, since the ledger could not be written")
-            raise
-        self.throttle.sent(profile, request.is_design, started)
         try:
             reply, usage = await self._client.send(profile, request.body, request.run_id, on_begun)
+            spoiled = await self._spoiled(request, reply, usage)
+            if not spoiled and not request.is_design:
+                self.throttle.built_soundly(profile.name)
         except ProviderFault as fault:
-            finish = blame.models_own_doing(fault, request.purpose, request.prompt)
-            if finish:
-                reply = Reply(id=row.id, finish=finish, text=str(fault))
-                land(reply, fault.usage, billed=fault.billed)
-                return reply
-            land(None, fault.usage, billed=fault.billed, error=str(fault))
+            own = blame.models_own_doing(fault, request.purpose, request.prompt)
+            if own:
+                return attempt.answered(own, fault.usage, billed=fault.billed)
+            attempt.failed(str(fault), fault.usage, billed=fault.billed)
             if fault.kind == "rate" and not blame.asks_too_long_a_wait(fault, self._limits):
                 self.throttle.slow_down(profile, time.monotonic() + Retries(self._limits).pause(fault))
             raise
         except Exception as error:  # without a reply row, its reservation would block the budget
-            land(None, None, billed=True, error=f"harness fault: {type(error).__name__}")
+            attempt.failed(f"harness fault: {type(error).__name__}", None, billed=True)
             raise
-        else:
-            reply = reply.model_copy(update={"id": row.id})
-            land(reply, usage, billed=True)
-            return reply
         finally:
             self.throttle.ended(profile, request.is_design)
             self._stops.notify()
+        if spoiled:
+            attempt.failed(str(spoiled), usage, billed=True, set_aside=reply)
+            raise spoiled
+        if usage:
+            self._learn_from(request, usage, prices.charge(profile.tariff, usage, self._usd_cny).yuan)
+        return attempt.answered(reply, usage, billed=True)

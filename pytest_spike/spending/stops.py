@@ -27,7 +27,7 @@ class StopSignals:
         """Stop some models, or with none named the batch. The first reason stands."""
         self.disk_is_full |= kind == "disk"
         if kind in _URGENT:
-            self._pool.refuse(Paused(reason))
+            self._pool.shut(Paused(reason))
         row = StopRow(kind=kind, reason=reason, models=list(models))
         targets: list[str | None] = [*row.models] or [None]
         if all(self.reason(name, new_cell=only_new_cells) for name in targets):

@@ -8,6 +8,7 @@ from pytest_spike.core.config import Limits
 from pytest_spike.llm.profiles import Profile
 
 _KEY_TRIAL_SECONDS = 5  # a bad key is refused sooner than this, and a slow model must not hold up the others
+_TRIAL_BUILDS = 2  # at once, until a whole reply has shown that the server's window and tool parser will do
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Throttle:
         self._in_flight: Counter[tuple[str, bool]] = Counter()  # by model, and whether they are designs
         self._answers: Counter[tuple[str, bool]] = Counter()
         self._key_trials: dict[tuple[str, str], float] = {}  # until when a key's first request goes alone
+        self._sound_builders: set[str] = set()
         self._designs = 0
         self._next_design = 0.0
 
@@ -36,6 +38,8 @@ class Throttle:
         """0 if it may go now; infinite if it must wait for another request."""
         host, kind = self._hosts[profile.host], (profile.name, is_design)
         if self._in_flight[kind] and not self._answers[kind]:
+            return math.inf
+        if not is_design and profile.name not in self._sound_builders and self._in_flight[kind] >= _TRIAL_BUILDS:
             return math.inf
         if host.in_flight >= host.window or (is_design and self._designs >= self._limits.design_concurrency):
             return math.inf
@@ -63,6 +67,9 @@ class Throttle:
         host = self._hosts[profile.host]
         host.answers += 1
         host.window += 1 / host.window
+
+    def built_soundly(self, model: str) -> None:
+        self._sound_builders.add(model)
 
     def host_answers(self, profile: Profile) -> int:
         return self._hosts[profile.host].answers

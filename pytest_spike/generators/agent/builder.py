@@ -1,13 +1,15 @@
 """The builder loop. Given the same replies and check results it takes the same steps, which is how a cell resumes."""
 
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from pytest_spike.core.chat import Call, Reply, ToolResult
 from pytest_spike.core.judgement import Judgement
 from pytest_spike.core.package import Files, version_id
-from pytest_spike.generators.agent.conversation import Ask, Conversation, Log
-from pytest_spike.generators.agent.workspace import TOOLS, ToolError, Workspace, arguments_for
+from pytest_spike.generators.agent.conversation import Ask, Conversation, Log, why_cut_off
+from pytest_spike.generators.agent.repairs import repair
+from pytest_spike.generators.agent.workspace import TOOLS, ToolError, Unreadable, Workspace, arguments_for
 from pytest_spike.templates.base import BaseTemplate
 
 Check = Callable[[Files], Awaitable[Judgement]]
@@ -17,6 +19,8 @@ MAX_CALLS = 80  # in one reply: enough to write the largest game, check it and f
 MAX_OUTPUT = 200_000  # characters of tool results in one turn
 MAX_CHECKS = 40  # of different files, in one cell
 _SHORT_RESULT = 2_000  # characters, which are never cut
+_WRITE_LESS = "think less, and write one short file at a time"
+_REMINDER = "Only tool calls change the game. Call write_file to write it, check to test it, or finish to hand it in."
 _SAME_TURNS = 4  # within the last 8, with the files unchanged: it is going round in circles
 
 
@@ -46,6 +50,8 @@ class Builder:
         self.turns_left = max_iters
         self.repairs = 0
         self.restarted = False
+        self.reply_repairs: Counter[str] = Counter()
+        self.troubles: dict[str, str] = {}  # the latest of each kind
         self._check, self._template, self._brief = check, template, brief
         self._checked: set[str] = set()
         self._last_check = ""
@@ -81,9 +87,13 @@ class Builder:
                 self._restart()
                 continue
             self.turns_left -= 1
-            if await self._act(reply):
+            repaired = repair(reply, TOOLS, self.workspace.files)
+            self._conversation.amend(repaired.reply)
+            self.reply_repairs.update(repaired.repairs)
+            calls = repaired.reply.calls or repaired.calls_in_text
+            if await self._act(repaired.reply, calls):
                 return "finished"
-            recent = [*recent[-7:], ([(call.name, call.arguments) for call in reply.calls], self.workspace.files)]
+            recent = [*recent[-7:], ([(call.name, call.arguments) for call in calls], self.workspace.files)]
             if recent.count(recent[-1]) >= _SAME_TURNS:
                 return "stuck"
         return "out of turns"
@@ -96,12 +106,11 @@ class Builder:
             f"{self.workspace.list_files()}\n\nThe last check: {self._last_check or 'none yet'}\n\nGo on from there."
         )
 
-    async def _act(self, reply: Reply) -> bool:
+    async def _act(self, reply: Reply, calls: list[Call]) -> bool:
         """Run a turn's calls, and say whether the game is handed in."""
-        if not reply.calls:
-            self._remind(reply)
         finishing, was_failing, before, room = False, self._failing, self.workspace.files, MAX_OUTPUT
-        for number, call in enumerate(reply.calls, 1):
+        results = []
+        for number, call in enumerate(calls, 1):
             try:
                 if number > MAX_CALLS:
                     raise ToolError(f"not run, since the limit is {MAX_CALLS} calls in a reply")
@@ -109,24 +118,34 @@ class Builder:
                 finishing |= call.name == "finish"
             except ToolError as error:
                 result = f"Error: {error}."
+                if isinstance(error, Unreadable):
+                    self.troubles["arguments"] = str(error)
             room -= len(result)
+            results.append(result or "(empty)")
             if was_failing and self.workspace.files != before:
                 self.repairs += 1
                 self._failing = was_failing = False
-            self._conversation.tell(ToolResult(call.id, result or "(empty)"))
+        self._answer(reply, calls, results)
         return finishing
 
-    def _remind(self, reply: Reply) -> None:
-        reminder = (
-            "Only tool calls change the game. Call write_file to write it, check to test it, or finish to hand it in."
-        )
+    def _answer(self, reply: Reply, calls: list[Call], results: list[str]) -> None:
+        cut = []
         if reply.finish == "length":
-            cut = "Your reply was cut off at the token limit; think less, and write one short file at a time."
-            reminder = f"{cut} {reminder}"
-        self._conversation.tell(reminder)
+            self.troubles["cut"] = f"a reply {why_cut_off(reply)}"
+            advice = "say each thing once" if reply.stop_reason == "repetition" else _WRITE_LESS
+            cut = [f"Your reply {why_cut_off(reply)}; {advice}."]
+        if reply.calls:
+            results[-1] = "\n".join([results[-1], *cut])
+            for call, result in zip(calls, results, strict=True):
+                self._conversation.tell(ToolResult(call.id, result))
+        elif calls:  # they were in its text, so there is no call for a result to answer
+            told = [f"{call.name}: {result}" for call, result in zip(calls, results, strict=True)]
+            self._conversation.tell("\n".join([*told, *cut, "Go on, and call finish() when the game is done."]))
+        else:
+            self._conversation.tell(" ".join([*cut, _REMINDER]))
 
     async def _call(self, call: Call) -> str:
-        arguments = arguments_for(call.name, call.parsed())
+        arguments = arguments_for(call)
         if call.name == "finish":
             return "Handed in."
         if call.name == "check":

@@ -26,6 +26,10 @@ class Conversation:
         self._messages.append(message)
         self._log(*(("user", message) if isinstance(message, str) else ("tool", message.text)))
 
+    def amend(self, reply: Reply) -> None:
+        """The last reply goes back to the model as it was meant."""
+        self._messages[-1] = reply
+
     def forget(self) -> None:
         self._messages.clear()
 
@@ -39,6 +43,12 @@ class Conversation:
         said = [reply.reasoning and f"(thinking) {reply.reasoning}", reply.text, *calls]
         self._log(f"{self.name} model ({reply.finish})", "\n".join(filter(None, said)))
         return reply
+
+
+def why_cut_off(reply: Reply) -> str:
+    if reply.stop_reason == "repetition":
+        return "was stopped by the server for repeating itself"
+    return "was cut off at the token limit"
 
 
 def _readable(arguments: dict[str, Any] | None) -> str:

@@ -4,7 +4,7 @@ import asyncio
 import re
 from dataclasses import dataclass
 
-from pytest_spike.generators.agent.conversation import Ask, Conversation, Log, json_in
+from pytest_spike.generators.agent.conversation import Ask, Conversation, Log, json_in, why_cut_off
 from pytest_spike.templates.base import DesignCheck, DesignStage
 
 # JSON's escapes, taken whole from left to right, so that only half a surrogate pair is ever in the group.
@@ -49,5 +49,5 @@ class Designer:
         content = _LONE_SURROGATE.sub(_replaced, json_in(reply.answer, self._stage.telling_key)).encode()
         check = await asyncio.to_thread(self._stage.check, content)  # its simulation may take seconds
         if reply.finish == "length" and not check.rules_hash:
-            check = DesignCheck(["the reply was cut off at the token limit; think less and keep the design small"])
+            check = DesignCheck([f"the reply {why_cut_off(reply)}; think less and keep the design small"])
         return Draft(content, check)

@@ -73,6 +73,8 @@ class AgentGenerator:
             can_fix=builder.turns_left > 0,
             findings=findings,
             repairs=builder.repairs,
+            reply_repairs=dict(builder.reply_repairs),
+            troubles=[f"on the way, {trouble}" for trouble in builder.troubles.values()],
             restarted=builder.restarted,
             design=self._design_facts,
         )

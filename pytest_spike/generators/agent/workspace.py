@@ -1,8 +1,8 @@
 """The builder's tools. Its files are held in memory, so no path that a model names ever touches the disk."""
 
-from typing import Any
+import json
 
-from pytest_spike.core.chat import Tool
+from pytest_spike.core.chat import Call, Tool
 from pytest_spike.core.package import Files, package_problem, path_problem
 from pytest_spike.core.text import well_formed
 
@@ -33,12 +33,30 @@ class ToolError(Exception):
     """Told to the model, which can then do better."""
 
 
-def arguments_for(name: str, given: dict[str, Any] | None) -> dict[str, str]:
+class Unreadable(ToolError):
+    """A call's arguments are not whole JSON. That may explain why a game was never written."""
+
+
+def _where_json_broke(text: str) -> str:
+    try:
+        json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
+            return f"are cut off after {len(text):,} characters, at {text[-30:]!r}"
+        around = text[max(0, error.pos - 30) : error.pos + 15]
+        return f"are not JSON at character {error.pos:,}: {error.msg}, at {around!r}"
+    except (ValueError, RecursionError):
+        pass
+    return "are not a JSON object"
+
+
+def arguments_for(call: Call) -> dict[str, str]:
+    name, given = call.name, call.parsed()
     tool = next((tool for tool in TOOLS if tool.name == name), None)
     if tool is None:
         raise ToolError(f"there is no tool {name[:60]!r}; use {', '.join(tool.name for tool in TOOLS)}")
     if given is None:
-        raise ToolError("the arguments are cut off or are not a JSON object, so nothing was done; write smaller files")
+        raise Unreadable(f"the arguments of {name} {_where_json_broke(call.arguments)}, so nothing was done")
     wanted = tool.parameters["required"]
     wrong = [key for key in wanted if not isinstance(given.get(key), str)]
     if wrong:

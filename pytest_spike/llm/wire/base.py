@@ -1,6 +1,8 @@
 """What every wire format has."""
 
 import json
+import math
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,10 +17,9 @@ from pytest_spike.llm.profiles import Profile
 _FINISHES: dict[str, Literal["stop", "length", "refusal", "overflow"]] = {
     **dict.fromkeys(("stop", "tool_calls", "function_call", "eos", "eos_token"), "stop"),
     **dict.fromkeys(("end_turn", "tool_use", "stop_sequence", "pause_turn"), "stop"),
-    "length": "length",
-    "max_tokens": "length",
-    "content_filter": "refusal",
-    "refusal": "refusal",
+    **dict.fromkeys(("completed", "malformed_function_call"), "stop"),
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length", "repetition"), "length"),
+    **dict.fromkeys(("content_filter", "refusal", "sensitive", "safety", "prohibited_content"), "refusal"),
     "model_context_window_exceeded": "overflow",
 }
 
@@ -32,6 +33,18 @@ def tokens(usage: Mapping[str, Any], *paths: str) -> int:
         if isinstance(value, int | float) and 0 < value < 2**53:
             return int(value)
     return 0
+
+
+def _amount(value: object) -> float | None:
+    return value if isinstance(value, int | float) and 0 <= value < math.inf else None
+
+
+def stated_usd(usage: Mapping[str, Any]) -> float | None:
+    """OpenRouter's `cost`, which is only its fee when the key is the user's own; or xAI's ticks."""
+    cost, ticks = _amount(usage.get("cost")), _amount(usage.get("cost_in_usd_ticks"))
+    if cost is not None and usage.get("is_byok"):
+        return cost + (_amount((usage.get("cost_details") or {}).get("upstream_inference_cost")) or 0)
+    return ticks / 1e10 if cost is None and ticks is not None else cost
 
 
 def sendable_arguments(call: Call) -> dict[str, Any]:
@@ -58,6 +71,7 @@ class PartialCall:
     id: str = ""
     name: str = ""
     fragments: list[str] = field(default_factory=list)
+    extra_content: dict[str, Any] = field(default_factory=dict)
 
     def add(self, arguments: object) -> None:
         if arguments:
@@ -83,19 +97,29 @@ class ReplyParser(ABC):
         """The fields of the reply that depend on the format."""
 
     def reply(self, secrets: list[str]) -> Reply:
-        if self.finish not in _FINISHES:  # such as insufficient_system_resource: the provider broke it off
+        stop_reason = self.finish.removeprefix("function_call_filter: ")  # Gemini's
+        if stop_reason not in _FINISHES:  # such as insufficient_system_resource: the provider broke it off
             how = f"with {self.finish}" if self.finish else "without a finish reason"
             raise ProviderFault("retry", f"the reply ended {how}", billed=True)
-        calls: list[dict[str, str]] = []
-        for index, call in enumerate(self.calls):
-            has_own_id = call.id and all(call.id != other["id"] for other in calls)
-            call_id = call.id if has_own_id else f"call_{index}"
-            calls.append({"id": call_id, "name": call.name, "arguments": "".join(call.fragments)})
-        fields = {"finish": _FINISHES[self.finish], "calls": calls, "model": self.model, **self.content()}
-        reply = Reply.model_validate(storable(fields, secrets))
+        calls: list[dict[str, Any]] = []
+        repairs = []
+        for call in self.calls:
+            if not call.id or any(call.id == other["id"] for other in calls):
+                call.id = uuid.uuid4().hex[:9]  # the one form that Mistral takes
+                repairs.append("call with no id of its own")
+            arguments = "".join(call.fragments)
+            calls.append(
+                {"id": call.id, "name": call.name, "arguments": arguments, "extra_content": call.extra_content}
+            )
+        fields = {"finish": _FINISHES[stop_reason], "stop_reason": stop_reason, "model": self.model}
+        reply = Reply.model_validate(
+            storable({**fields, "calls": calls, "repairs": repairs, **self.content()}, secrets)
+        )
         said_something = reply.text or reply.reasoning or calls or (self.usage and self.usage.output)
-        if reply.finish == "stop" and not said_something:
+        if reply.finish == "stop" and not said_something and stop_reason != "malformed_function_call":
             raise ProviderFault("retry", "the reply is empty, and no tokens were generated", billed=True)
+        if stop_reason in ("tool_calls", "tool_use") and not calls and not reply.answer:
+            raise ProviderFault("retry", "the reply ended in tool calls, but the server sent none", billed=True)
         return reply
 
 

@@ -1,12 +1,23 @@
-"""OpenAI-style chat completions."""
+"""OpenAI-style chat completions, with the fields that other providers have added to them."""
 
 import json
 from typing import Any
 
-from pytest_spike.core.chat import Message, Prompt, Reply, ToolResult
+from pytest_spike.core.chat import Call, Message, Prompt, Reply, ToolResult
 from pytest_spike.core.usage import Usage
 from pytest_spike.llm.profiles import Profile
-from pytest_spike.llm.wire.base import PartialCall, ReplyParser, key_header, sendable_arguments, text_size, tokens
+from pytest_spike.llm.wire.base import (
+    PartialCall,
+    ReplyParser,
+    key_header,
+    sendable_arguments,
+    stated_usd,
+    text_size,
+    tokens,
+)
+
+_IN_CONTENT = "content"  # as `reasoning_field`: Mistral's thinking is a part of the content
+_WANT_EMPTY_REASONING = ("deepseek", "kimi")
 
 
 def _root(base_url: str) -> str:
@@ -29,57 +40,71 @@ def parser() -> ReplyParser:
     return _Parser()
 
 
-def _message(message: Message, profile: Profile) -> dict[str, Any]:
-    if isinstance(message, ToolResult):
-        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
-    if not isinstance(message, Reply):
-        return {"role": "user", "content": message}
-    sent: dict[str, Any] = {"role": "assistant", "content": message.text or ("" if message.calls else "(no reply)")}
-    # DeepSeek wants the key on every turn, even empty. Reasoning that is inline already is not sent twice.
-    if profile.thinking == "deepseek" or (message.reasoning and message.reasoning.strip() not in message.text):
-        sent["reasoning_content"] = message.reasoning
-    if message.reasoning_details:
-        sent["reasoning_details"] = message.reasoning_details
-    if message.calls:
-        sent["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {
-                    "name": call.name or "unnamed",
-                    "arguments": json.dumps(sendable_arguments(call), ensure_ascii=False),
-                },
-            }
-            for call in message.calls
-        ]
+def _call(call: Call) -> dict[str, Any]:
+    arguments = json.dumps(sendable_arguments(call), ensure_ascii=False)
+    sent = {"id": call.id, "type": "function", "function": {"name": call.name or "unnamed", "arguments": arguments}}
+    return sent | {"extra_content": call.extra_content} if call.extra_content else sent
+
+
+def _assistant(reply: Reply, profile: Profile) -> dict[str, Any]:
+    """Reasoning and signatures go back where they came."""
+    sent: dict[str, Any] = {"role": "assistant", "content": reply.text or ("" if reply.calls else "(no reply)")}
+    is_inline = reply.reasoning.strip() in reply.text
+    if profile.thinking in _WANT_EMPTY_REASONING:
+        sent["reasoning_content"] = reply.reasoning
+    elif reply.reasoning_field == _IN_CONTENT:
+        thinking = {"type": "thinking", "thinking": [{"type": "text", "text": reply.reasoning}]}
+        sent["content"] = [thinking, {"type": "text", "text": sent["content"]}] if sent["content"] else [thinking]
+    elif reply.reasoning_field and not is_inline:
+        sent[reply.reasoning_field] = reply.reasoning
+    if reply.reasoning_details:
+        sent["reasoning_details"] = reply.reasoning_details
+    if reply.extra_content:
+        sent["extra_content"] = reply.extra_content
+    if reply.calls:
+        sent["tool_calls"] = [_call(call) for call in reply.calls]
     return sent
 
 
+def _message(message: Message, profile: Profile) -> dict[str, Any]:
+    if isinstance(message, ToolResult):
+        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+    return _assistant(message, profile) if isinstance(message, Reply) else {"role": "user", "content": message}
+
+
 def body(prompt: Prompt, profile: Profile) -> dict[str, Any]:
-    tools = [{"type": "function", "function": vars(tool)} for tool in prompt.tools]
-    return {
-        "model": profile.id,
-        "messages": [{"role": "system", "content": prompt.system}, *(_message(m, profile) for m in prompt.messages)],
-        profile.max_tokens_field: profile.max_tokens,
-        "stream": True,
-        "stream_options": {"include_usage": True},
-        **({"tools": tools} if tools else {}),
-        **profile.params,
-    }
+    messages: list[dict[str, Any]] = [{"role": "system", "content": prompt.system}]
+    for message in prompt.messages:
+        if isinstance(message, str) and messages[-1]["role"] == "tool" and not profile.provider.takes_user_after_tool:
+            messages.append({"role": "assistant", "content": "Done."})
+        messages.append(_message(message, profile))
+    sent = {"model": profile.id, "messages": messages, profile.max_tokens_field: profile.max_tokens, "stream": True}
+    if profile.provider.takes_stream_options:
+        sent["stream_options"] = {"include_usage": True}
+    if prompt.tools:
+        sent["tools"] = [{"type": "function", "function": vars(tool)} for tool in prompt.tools]
+    return {**sent, **profile.params}
 
 
 def _usage(counts: dict[str, Any]) -> Usage:
     details = "prompt_tokens_details"
+    read = tokens(counts, "prompt_tokens", "input_tokens")
+    with_thinking = tokens(counts, "total_tokens") - read if read else 0  # Gemini and xAI count it only in the total
     return Usage(
-        input=tokens(counts, "prompt_tokens", "input_tokens"),
-        output=tokens(counts, "completion_tokens", "output_tokens"),
+        input=read,
+        output=max(tokens(counts, "completion_tokens", "output_tokens"), with_thinking),
         cached=tokens(
             counts, f"{details}.cached_tokens", "prompt_cache_hit_tokens", "cached_tokens", "cache_read_input_tokens"
         ),
         cache_write=tokens(
             counts, f"{details}.cache_write_tokens", f"{details}.cached_creation_tokens", "cache_creation_input_tokens"
         ),
+        stated_usd=stated_usd(counts),
     )
+
+
+def _text_of(parts: Any) -> str:
+    return parts if isinstance(parts, str) else "".join(part.get("text") or "" for part in parts)
 
 
 class _Parser(ReplyParser):
@@ -89,19 +114,23 @@ class _Parser(ReplyParser):
         super().__init__()
         self._text: list[str] = []
         self._reasoning: list[str] = []
-        self._details: dict[object, dict[str, Any]] = {}
+        self._reasoning_field = ""
+        self._details: list[dict[str, Any]] = []
+        self._extra_content: dict[str, Any] = {}
         self._by_index: dict[object, PartialCall] = {}
         self._streamed = False
 
     def add(self, payload: dict[str, Any]) -> None:
         self.model = str(payload.get("model") or self.model)
+        counts = payload.get("usage") or (payload.get("x_groq") or {}).get("usage")
         for choice in (payload.get("choices") or [])[:1]:
             # A whole `message` is the reply itself, or a repeat of the deltas before it.
             self._add_delta(choice.get("delta") or (not self._streamed and choice.get("message")) or {})
             self._streamed |= bool(choice.get("delta"))
             self.usage = self.usage if self.finish else None  # more has come, so any count so far was not the last
             self.finish = str(choice.get("finish_reason") or self.finish).lower()
-        usage = _usage(payload.get("usage") or {})
+            counts = counts or choice.get("usage")  # Kimi's
+        usage = _usage(counts or {})
         # Counts of zero are placeholders, and counts beside a delta are not yet final.
         if (usage.input or usage.output) if self.finish else (usage.output and not payload.get("choices")):
             self.usage = usage
@@ -109,28 +138,54 @@ class _Parser(ReplyParser):
     def _add_delta(self, delta: dict[str, Any]) -> None:
         self.size += text_size(delta) - text_size(delta.get("role"))
         content = delta.get("content") or delta.get("refusal") or ""
-        self._text.append(content if isinstance(content, str) else "".join(p.get("text") or "" for p in content))
+        self._text.append(_text_of(content))
+        self._extra_content |= delta.get("extra_content") or {}
         details = delta.get("reasoning_details") or []
         for detail in details:
-            known = self._details.setdefault((detail.get("index"), detail.get("type")), {})
-            text = {"text": known.get("text", "") + detail["text"]} if detail.get("text") else {}
-            known |= {key: value for key, value in detail.items() if value is not None and key != "text"} | text
-        detailed = "".join(detail.get("text") or "" for detail in details)
-        self._reasoning.append(delta.get("reasoning_content") or delta.get("reasoning") or detailed)
+            self._add_detail(detail)
+        parts = [] if isinstance(content, str) else content
+        spellings = {
+            "reasoning_content": delta.get("reasoning_content"),
+            "reasoning": delta.get("reasoning"),
+            _IN_CONTENT: "".join(_text_of(part.get("thinking") or "") for part in parts),
+            "": _text_of(details),
+        }
+        for field, reasoning in spellings.items():
+            if reasoning:
+                self._reasoning.append(reasoning)
+                self._reasoning_field = self._reasoning_field or field
+                break
         for part in delta.get("tool_calls") or []:
-            call = self._by_index.get(part.get("index"))
-            function = part.get("function") or {}
-            if call is None or (function.get("name") and call.name and str(part.get("id") or call.id) != call.id):
-                call = PartialCall()
-                self.calls.append(call)
-                self._by_index[part.get("index")] = call
-            call.id = call.id or str(part.get("id") or "")
-            call.name = call.name or function.get("name") or ""
-            call.add(function.get("arguments"))
+            self._add_to_call(part)
+
+    def _add_detail(self, detail: dict[str, Any]) -> None:
+        """Text and summaries come in pieces. An encrypted entry comes whole, and may share its index with others."""
+        last = self._details[-1] if self._details else {}
+        goes_on = last and "data" not in detail and all(last.get(key) == detail.get(key) for key in ("index", "type"))
+        if not goes_on:
+            last = {}
+            self._details.append(last)
+        for key, value in detail.items():
+            if value is not None:
+                last[key] = last.get(key, "") + value if key in ("text", "summary") else value
+
+    def _add_to_call(self, part: dict[str, Any]) -> None:
+        call, function = self._by_index.get(part.get("index")), part.get("function") or {}
+        call_id, name = str(part.get("id") or ""), function.get("name") or ""
+        is_another = call and call.name and name and (name != call.name or call_id not in ("", call.id))
+        if call is None or is_another:
+            call = self._by_index[part.get("index")] = PartialCall()
+            self.calls.append(call)
+        call.id = call.id or call_id
+        call.name = call.name or name
+        call.extra_content |= part.get("extra_content") or {}
+        call.add(function.get("arguments"))
 
     def content(self) -> dict[str, Any]:
         return {
             "text": "".join(self._text),
             "reasoning": "".join(self._reasoning),
-            "reasoning_details": list(self._details.values()),
+            "reasoning_field": self._reasoning_field,
+            "reasoning_details": self._details,
+            "extra_content": self._extra_content,
         }

@@ -7,7 +7,15 @@ from typing import Any
 from pytest_spike.core.chat import Message, Prompt, Reply, ToolResult
 from pytest_spike.core.usage import Usage
 from pytest_spike.llm.profiles import Profile
-from pytest_spike.llm.wire.base import PartialCall, ReplyParser, key_header, sendable_arguments, text_size, tokens
+from pytest_spike.llm.wire.base import (
+    PartialCall,
+    ReplyParser,
+    key_header,
+    sendable_arguments,
+    stated_usd,
+    text_size,
+    tokens,
+)
 
 Block = dict[str, Any]
 
@@ -56,7 +64,11 @@ def body(prompt: Prompt, profile: Profile) -> dict[str, Any]:
         if not turns or turns[-1]["role"] != role:
             turns.append({"role": role, "content": []})
         turns[-1]["content"] += _blocks(message)
-    tools = [{"name": t.name, "description": t.description, "input_schema": t.parameters} for t in prompt.tools]
+    tools: list[Block] = [
+        {"name": t.name, "description": t.description, "input_schema": t.parameters} for t in prompt.tools
+    ]
+    if profile.named_by_provider and profile.provider.name == "anthropic":  # else a long file is a long silence
+        tools = [tool | {"eager_input_streaming": True} for tool in tools]
     return {
         "model": profile.id,
         "system": prompt.system,
@@ -79,6 +91,7 @@ def _usage(counts: dict[str, Any]) -> Usage:
         cached=cached,
         cache_write=written,
         cache_write_1h=hourly,
+        stated_usd=stated_usd(counts),
     )
 
 

@@ -29,7 +29,9 @@ both = pytest.mark.parametrize("api", ["chat", "messages"])
 
 
 def profile(name="deepseek-v4-flash", budget=8000, **settings):
-    return profiles.resolve(name, ModelSettings(**settings), usd_cny=7.3, max_tokens=16000, thinking_budget=budget)
+    return profiles.resolve(
+        profiles.BUILT_IN[name], ModelSettings(**settings), usd_cny=7.3, max_tokens=16000, thinking_budget=budget
+    )
 
 
 def sent(name, *messages, **settings):
@@ -130,6 +132,29 @@ FAULTS = {
     "DeepSeek overflow": (400, error("This model's maximum context length is 9 tokens"), "overflow"),
     "Claude overflow": (400, error("prompt is too long: 9 > 8"), "overflow"),
     "llama.cpp overflow": (400, error("too big", type="exceed_context_size_error", code=400), "overflow"),
+    "Qwen overflow": (400, error("Range of input length should be [1, 129024]"), "overflow"),
+    "Zhipu overflow": (400, error("Prompt 超长", code="1261"), "overflow"),
+    "Kimi overflow": (400, error("Your request exceeded model token limit: 262144"), "overflow"),
+    "Gemini overflow": (400, [error("The input token count (9) exceeds the maximum")], "overflow"),
+    "xAI overflow": (400, {"error": "This model's maximum prompt length is 131072"}, "overflow"),
+    "Qwen's tokens a minute": (429, error("Allocated quota exceeded", code="insufficient_quota"), "rate"),
+    "Qwen's free quota": (429, error("Free allocated quota exceeded.", code="insufficient_quota"), "funds"),
+    "Qwen in arrears": (400, error("Access denied", code="Arrearage"), "funds"),
+    "Kimi's funds": (429, error("no", type="exceeded_current_quota_error"), "funds"),
+    "Zhipu's funds": (429, error("no", code="1113"), "funds"),
+    "Gemini's bad request": (400, [error("Unknown name", code=400)], "invalid"),
+    "Gemini's bad key": (400, [error("API key not valid.")], "key"),
+    "Gemini's day": (429, [error("no", details=[{"violations": [{"quotaId": "RequestsPerDayPerModel"}]}])], "quota"),
+    "Gemini's signature": (400, [error("Function call is missing a thought_signature")], "signature"),
+    "OpenRouter's passing 402": (
+        402,
+        error("Insufficient credits", metadata={"limit_source": "openrouter_in_flight_budget"}),
+        "rate",
+    ),
+    "OpenRouter's 402 in a 200": (200, error("Pay", code=402), "funds"),
+    "OpenRouter's 400 in a 200": (200, error("Bad", code=400), "invalid"),
+    "OpenRouter's moderation": (403, error("no", metadata={"reasons": ["x"], "flagged_input": "x"}), "refusal"),
+    "vLLM with no parser": (400, error('"auto" tool choice requires --enable-auto-tool-choice'), "no_tools"),
     "moderation": (500, error("output new_sensitive (1027)"), "refusal"),
     "the filter itself is down": (503, error("unavailable", code="content_filter_error"), "overload"),
     "one model that the key may not use": (403, error("该令牌无权使用模型：x"), "model"),

@@ -94,6 +94,9 @@ def test_figures_include_failed_spend_and_leave_the_undefined_undefined(report):
         "ci": list(wilson(3, 4)),
         "cost_per_success": 2,
         "median_repairs": 1,
+        "reply_repairs": {},
+        "replies_cut_off": 0,
+        "price_sources": [],
     }
     assert (none["cost_per_success"], none["median_repairs"]) == (None, None)
 

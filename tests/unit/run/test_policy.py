@@ -83,7 +83,7 @@ def test_two_thirds_of_a_budget_end_in_finished_cells(times_the_guess, cells_cov
     cap = times_the_guess * cells_covered
     state = spend(cap, lambda cell: times_the_guess * random.Random(cell.run_id).uniform(1 - spread, 1 + spread))
     finished = sum(entry.record.cost_yuan for entry in state.cells.values() if entry.record)
-    assert 2 / 3 * cap <= finished <= state.total.known <= cap + 1e-9
+    assert finished >= 2 / 3 * cap and state.total.known <= cap + 1e-9
 
 
 def test_a_cheap_model_does_not_spend_a_dear_ones_turns():

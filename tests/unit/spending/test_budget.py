@@ -1,5 +1,6 @@
 import pytest
 
+from pytest_spike.core.chat import Reply
 from pytest_spike.core.usage import Usage
 from pytest_spike.ledger import rows
 from pytest_spike.ledger.state import State
@@ -67,3 +68,11 @@ def test_tokens_bought_with_no_price_count_once_there_is_one():
     assert Budget(9, state, {}, Usage(), {}).is_blind_to("m")
     priced = Budget(9, state, {"m": A_YUAN_A_TOKEN}, Usage(), {})
     assert (priced.spent, priced.is_blind_to("m")) == (7, False)
+
+
+def test_a_paused_cell_goes_on_where_a_new_one_would_not_begin():
+    state = State()
+    who = {"id": "r", "run_id": CELLS[0].run_id, "model": "m", "purpose": "build", "key": "k", "seconds": 1}
+    state.apply(rows.ReplyRow(**who, cost_yuan=8, reply=Reply()))
+    budget = budget_of(9, state, last_request=0.5)
+    assert [budget.room_for_cell(cell) for cell in CELLS[:2]] == [Room.NOW, Room.NEVER]

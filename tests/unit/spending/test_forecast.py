@@ -5,7 +5,7 @@ from pytest_spike.core.usage import Tariff, Usage
 from pytest_spike.ledger.state import State, Timing
 from pytest_spike.llm.profiles import Profile
 from pytest_spike.spending.forecast import Capacity, Forecaster, schedule_seconds
-from pytest_spike.spending.worst_case import worst_case
+from pytest_spike.spending.sizing import sized
 from tests.unit.fakes import charge, finish, matrix
 
 
@@ -32,5 +32,6 @@ def test_a_forecast_goes_by_the_records_less_what_is_begun_and_stops_at_the_mone
 def test_a_worst_case_counts_by_the_byte_only_what_the_endpoint_has_not_counted():
     profile = Profile("m", "m", max_tokens=1, tariff=Tariff(input=1e6, output=0, cached=0, cache_write=0))
     prompt = Prompt("x" * 400_000, ("hi", Reply(id="r", text="y" * 3000), ToolResult("c", "z" * 1000)))
-    assert worst_case(profile, prompt, 404_200, {}) == 404_200 + 1024
-    assert 105_024 < worst_case(profile, prompt, 404_200, {"r": Usage(input=100_000, output=750)}) < 105_500
+    unknown = sized(profile, prompt, {})
+    assert unknown.worst == pytest.approx(len(unknown.body) + 1024)
+    assert 105_024 < sized(profile, prompt, {"r": Usage(input=100_000, output=750)}).worst < 105_500

@@ -3,7 +3,7 @@ import math
 from pytest_spike.core.config import Limits
 from pytest_spike.llm.faults import ProviderFault
 from pytest_spike.llm.profiles import Profile
-from pytest_spike.spending.retries import Refusals, Retries
+from pytest_spike.spending.retries import BadRequests, Retries
 from pytest_spike.spending.throttle import Throttle
 from tests.unit.fakes import matrix
 
@@ -41,7 +41,7 @@ def test_only_an_outage_that_costs_nothing_is_waited_out():
 
 def test_refusals_stop_a_model_only_on_two_briefs_and_with_no_answer_as_deep_between_them():
     a0, a1, b0, _, c0, _ = matrix("m", "abc", n=2)
-    refusals = Refusals(briefs=3)
+    refusals = BadRequests(briefs=3)
     assert not refusals.refused("m", a0, turn=2) and not refusals.refused("m", a1, turn=2)
     refusals.answered("m", turn=2)
     assert not refusals.refused("m", b0, turn=2)
