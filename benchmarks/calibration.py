@@ -6,6 +6,7 @@ import re
 import time
 from statistics import fmean
 
+from pytest_spike.core.config import Limits
 from pytest_spike.judging.judge import Judge
 from pytest_spike.judging.workers import local_pool
 from pytest_spike.templates import registry
@@ -24,7 +25,7 @@ async def judge_all(cases):
             while waiting:
                 name, label, files, seed = waiting.pop(0)
                 started = time.monotonic()
-                verdict = (await Judge(pool, TEMPLATE, 3).judge(files, seed)).verdict
+                verdict = (await Judge(pool, TEMPLATE, Limits()).judge(files, seed)).verdict
                 gate = (verdict.failed_gate or "").partition(".")[0]
                 results.append((label, gate, time.monotonic() - started))
                 if gate not in (label["gates"] if label else [""]):

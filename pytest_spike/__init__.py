@@ -1,17 +1,20 @@
 """Find the cheapest model that reliably builds a game that works."""
 
+import importlib
 from typing import TYPE_CHECKING
 
-__all__ = ["BatchConfig", "RunRecord", "SpikeError", "run_matrix"]
+__all__ = ["BatchConfig", "Game", "RunRecord", "SpikeError", "Template", "run_matrix"]
 
 if TYPE_CHECKING:
     from pytest_spike.api import BatchConfig, RunRecord, SpikeError, run_matrix
+    from pytest_spike.templates.own.declaration import Template
+    from pytest_spike.templates.own.game import Game
+
+_HOMES = {"Game": "templates.own.game", "Template": "templates.own.declaration"}
 
 
 def __getattr__(name: str) -> object:
     # pytest imports this package in every project, so the heavy imports wait until a name is used.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from pytest_spike import api
-
-    return getattr(api, name)
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)

@@ -22,7 +22,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "n": {"type": int, "metavar": "N", "help": "repeats of each variant (default 6)"},
     "out": {"metavar": "FILE", "help": "the records; its stem is the batch id (default results/spike-runs.jsonl)"},
     "prefix": {"type": _text, "metavar": "TEXT", "help": "the start of each run_id (default feie)"},
-    "template": {"metavar": "NAME", "help": "the genre (default business-sim)"},
+    "template": {"metavar": "NAME", "help": "business-sim, snake, any-game, or MODULE:NAME of your own"},
     "max-tokens": {"type": int, "metavar": "N", "help": "of one reply (default: the model's own cap, or 16000)"},
     "thinking-budget": {
         "type": int,
@@ -43,6 +43,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "publish": _ON | {"help": "publish a few accepted games to a static feed"},
     "unfreeze": _ON | {"help": "with --publish: lift a publishing freeze"},
     "runner": {"metavar": "MODULE:FUNCTION", "help": "your own generator in place of the built-in agent"},
+    "runner-command": {"type": _text, "metavar": "COMMAND", "help": "a coding agent as the generator, run once a cell"},
     "dry-run": _ON | {"help": "synthetic results, with no network and no browser"},
     "config": {"metavar": "FILE", "help": "in place of [tool.spike] in pyproject.toml"},
 }

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import psutil
 
+from pytest_spike.core.folders import read_folder
 from pytest_spike.demo.endpoint import Answer, Endpoint
 from pytest_spike.llm.providers import PROVIDERS
-from pytest_spike.pipeline.evidence import load_game
 from pytest_spike.templates.business_sim import demo
 
 ROOT = Path(__file__).parent.parent
@@ -30,7 +30,7 @@ FINISH, CHECK = ("finish", {}), ("check", {})
 
 
 def game(name):
-    return load_game(GAMES / name)[0]
+    return read_folder(GAMES / name, 2**22, 100).files
 
 
 def edited(files, *edits):
@@ -39,6 +39,13 @@ def edited(files, *edits):
         assert files[path].decode().count(old) == 1, (path, old)
         files[path] = files[path].decode().replace(old, new).encode()
     return files
+
+
+def lay(files, folder):
+    for path, content in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+    return folder
 
 
 def faults(name):

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from pytest_spike.browser.discovery import MARKER
+from pytest_spike.core.config import Limits
 from pytest_spike.core.errors import InfraFault
 from pytest_spike.judging.judge import Judge
 from pytest_spike.pipeline.evidence import load_game
@@ -28,7 +29,7 @@ def early_fault():
 
 
 async def gate_of(pool, files, tries=1):
-    judgement = await Judge(pool, TEMPLATE, tries).judge(files, 0)
+    judgement = await Judge(pool, TEMPLATE, Limits(plays=tries)).judge(files, 0)
     return judgement.verdict.failed_gate, judgement
 
 
@@ -185,7 +186,7 @@ def test_nothing_is_read_through_a_link(tmp_path):
     (tmp_path / "game").mkdir()
     (tmp_path / "secret").write_text("TOP-SECRET")
     (tmp_path / "game" / "index.html").symlink_to(tmp_path / "secret")
-    files, problem = load_game(tmp_path / "game")
+    files, problem = load_game(tmp_path / "game", TEMPLATE)
     assert files == {} and "link" in problem
 
 

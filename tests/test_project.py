@@ -19,8 +19,10 @@ from tests.support import ROOT, Project
 def test_the_public_names():
     assert [getattr(pytest_spike, name).__name__ for name in pytest_spike.__all__] == [
         "BatchConfig",
+        "Game",
         "RunRecord",
         "SpikeError",
+        "Template",
         "run_matrix",
     ]
 

@@ -228,6 +228,6 @@ async def test_a_fix_that_only_a_reviewer_asked_for_cannot_lose_the_accept(publi
         return Answer("", [write("design.json", json.dumps(design_for(request))), *competent(request).calls])
 
     [record] = (await publish(lambda *_: "P1", breaks_it, do_design=False, publish=False)).new_records
-    kept = load_game(project.folder / "results" / record.evidence / "game")[0]
+    kept = load_game(project.folder / "results" / record.evidence / "game", registry.get("business-sim"))[0]
     assert record.pass_gate and version_id(kept) == record.version_id and record.design_hash
     assert [row["decision"] for row in project.ledger("verdict")] == ["fix", "accept"]

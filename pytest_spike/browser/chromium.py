@@ -10,7 +10,8 @@ from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from pytest_spike.browser.discovery import CURE, MARKER, BrowserFacts, NoBrowser, candidates
 from pytest_spike.browser.proxy import Proxy
-from pytest_spike.browser.tab import HEIGHT, WIDTH, Tab
+from pytest_spike.browser.setup import Setup
+from pytest_spike.browser.tab import Tab
 from pytest_spike.browser.watchdog import STARVED_SECONDS, Watchdog
 from pytest_spike.core.errors import InfraFault
 from pytest_spike.core.package import Files
@@ -38,6 +39,7 @@ _FLAGS = (
     "--disable-quic",
     "--js-flags=--max-old-space-size=256",
     "--disable-gpu",
+    "--enable-unsafe-swiftshader",  # WebGL, drawn by the processor
     "--disable-gpu-rasterization",
     "--disable-accelerated-2d-canvas",
     "--disable-gpu-compositing",
@@ -81,7 +83,7 @@ class Chromium:
             async with asyncio.timeout(STARVED_SECONDS):
                 browser = await self._started()
                 context = await browser.new_context(
-                    viewport={"width": WIDTH, "height": HEIGHT},
+                    viewport={"width": Setup.window[0], "height": Setup.window[1]},
                     service_workers="block",
                     accept_downloads=False,
                     locale="zh-CN",

@@ -15,3 +15,11 @@ class StalePicture(Exception):
 
 class TooHasty(Exception):
     """A hurried gesture went wrong. The play must be repeated without any, before the game is blamed."""
+
+
+class GameError(AssertionError):
+    """A gate asked the page for something that the game does not have, or that throws."""
+
+
+class Misuse(Exception):
+    """A gate asked for something that no game could give."""

@@ -15,10 +15,10 @@ from playwright.async_api import CDPSession, Error, Page
 
 from pytest_spike.browser.faults import PageCrash, PageFault, StalePicture
 from pytest_spike.browser.proxy import FOLDER, HOST
-from pytest_spike.core.text import one_line
-
-WIDTH, HEIGHT = 960, 640
-FPS = 30
+from pytest_spike.browser.reading import Reading
+from pytest_spike.browser.setup import Setup
+from pytest_spike.core.errors import InfraFault
+from pytest_spike.core.text import one_line, well_formed
 
 _OWN = re.compile(rf"http://{HOST}:\d+({FOLDER})?")
 _REPLACED = ("context was destroyed", "Cannot find context", "navigated or closed", "Promise was collected")
@@ -27,11 +27,11 @@ _REPLACED = ("context was destroyed", "Cannot find context", "navigated or close
 @functools.cache
 def _harness() -> str:
     folder = resources.files(__package__) / "page"
-    parts = ("prelude", "clock", "motion", "canvas", "worker", "harness")
+    parts = ("prelude", "clock", "motion", "canvas", "webgl", "letters", "reader", "files", "worker", "harness")
     return "\n".join((folder / f"{part}.js").read_text("utf-8") for part in parts)
 
 
-def _tidy(error: str) -> str:
+def tidy(error: str) -> str:
     """An error and the first places in the game's own files that its stack names."""
     message, *stack = error.splitlines() or [""]
     return one_line(_OWN.sub("", " ".join([message, *[line for line in stack if HOST in line][:3]])), 400)
@@ -43,18 +43,24 @@ class Tab:
     def __init__(self, page: Page, session: CDPSession) -> None:
         self.page = page
         self.session = session
+        self.setup = Setup()
+        self.errors: list[str] = []  # these two are kept for an open-ended page, since `open`
+        self.dialogs: list[str] = []
         self.calls = 0  # the watchdog's sign of progress
         self.frame = 0  # since `open`
         self.played = 0.0  # seconds, over all loads
         self.warnings: dict[str, None] = {}
         self.blocked_scripts: dict[str, None] = {}
         self.skip_paint = True
+        self.has_skipped_paint = False
         self.hurry = True
         self.dragging = False
         # A top-level const with a random name: page scripts can neither list nor replace it.
         self._name = f"judge{secrets.token_hex(12)}"
         self._ports = itertools.count(20_000)
         self._script = ""
+        self._address = ""
+        self._opened_at = 0.0
         self._error = ""
         self._loading: dict[str, float] = {}
 
@@ -65,6 +71,7 @@ class Tab:
         tab.session.on("Network.responseReceived", tab._on_response)
         tab.session.on("Network.loadingFinished", tab._on_loaded)
         tab.session.on("Network.loadingFailed", tab._on_loaded)
+        tab.session.on("Runtime.bindingCalled", tab._on_told)
         await tab.send("Page.enable")
         await tab.send("Network.enable")
         await tab.send("Input.setInterceptDrags", enabled=True)
@@ -80,15 +87,40 @@ class Tab:
         """A new origin each time, so that nothing which a game stored outlives its load."""
         return f"http://{HOST}:{next(self._ports)}{FOLDER}{path}"
 
+    async def use(self, setup: Setup) -> None:
+        """For the loads that follow."""
+        if setup.window != self.setup.window:
+            await self.page.set_viewport_size({"width": setup.window[0], "height": setup.window[1]})
+        if setup.open_ended:
+            await self.send("Runtime.enable")
+            await self.send("Runtime.addBinding", name=f"{self._name}Tell")
+        self.setup = setup
+
     async def open(self, seed: int) -> None:
+        """Load the game, with nothing kept from an earlier load."""
+        if self._script:
+            await self.send("Network.clearBrowserCookies")
+        self._address, self._opened_at = self.url(), self.played
+        self.errors.clear()
+        self.dialogs.clear()
+        await self.reload(seed)
+
+    async def reload(self, seed: int) -> None:
         if self._script:
             await self.send("Page.removeScriptToEvaluateOnNewDocument", identifier=self._script)
-            await self.send("Network.clearBrowserCookies")
-        config = json.dumps({"seed": seed % 2**31, "fps": FPS, "name": self._name, "skipPaint": self.skip_paint})
-        source = f"const {self._name} = (config => {{ 'use strict';\n{_harness()}\n}})({config});"
+        config = {
+            "seed": seed % 2**31,
+            "elapsed": round((self.played - self._opened_at) * 1000),
+            "fps": self.setup.fps,
+            "name": self._name,
+            "skipPaint": self.skip_paint,
+            "openEnded": self.setup.open_ended,
+            "readsText": self.setup.reads_text,
+        }
+        source = f"const {self._name} = (config => {{ 'use strict';\n{_harness()}\n}})({json.dumps(config)});"
         self._script = (await self.send("Page.addScriptToEvaluateOnNewDocument", source=source))["identifier"]
         self._loading.clear()
-        await self.send("Page.navigate", url=self.url())
+        await self.send("Page.navigate", url=self._address)
         await self._arrive()
         self.frame = 0
 
@@ -100,7 +132,7 @@ class Tab:
             await self._arrive()
             answer = await self._ask(0, 0, snapshot)
         self.frame += frames
-        self.played += frames / FPS
+        self.played += frames / self.setup.fps
         return str(answer.get("snapshot", ""))
 
     async def screenshot(self) -> bytes:
@@ -108,8 +140,21 @@ class Tab:
         await self._ask(0, 0, False, unveil=True)
         return base64.b64decode((await self.send("Page.captureScreenshot", optimizeForSpeed=True))["data"])
 
+    async def paint_once(self) -> None:
+        """If no frame has run yet, run one that takes no time."""
+        if not self.frame:
+            await self.send("Runtime.evaluate", expression=f"{self._name}.paintOnce()", awaitPromise=True)
+
+    async def read(self, screenshot: bytes) -> Reading:
+        """The text in the screenshot that was just taken."""
+        call = f"{self._name}.readScreen('{base64.b64encode(screenshot).decode()}')"
+        answer = await self.send("Runtime.evaluate", expression=call, awaitPromise=True)
+        if "exceptionDetails" in answer:
+            raise InfraFault(f"the screen could not be read: {tidy(answer['result'].get('description', ''))}")
+        return Reading(json.loads(answer["result"]["value"]))
+
     async def _ask(self, frames: int, watched: int, snapshot: bool, *, unveil: bool = False) -> dict[str, Any]:
-        call = f"{self._name}({frames}, {watched}, {int(snapshot)}, {int(unveil)})"
+        call = f"{self._name}.step({frames}, {watched}, {int(snapshot)}, {int(unveil)})"
         try:
             result = await self.send("Runtime.evaluate", expression=call, awaitPromise=True)
         except Error as error:
@@ -119,14 +164,15 @@ class Tab:
         try:
             answer: dict[str, Any] = json.loads(result["result"]["value"])
         except (KeyError, TypeError, ValueError):
-            detail = _tidy(str(result["result"].get("description", "")))
+            detail = tidy(str(result["result"].get("description", "")))
             raise PageCrash(f"the page broke the browser's built-in objects: {detail}") from None
         for warning in filter(None, answer.get("warnings", "").split("\0")):
-            self._warn(_tidy(warning))
+            self._warn(tidy(warning))
+        self.has_skipped_paint |= answer.get("skipped", False)
         if self._error:
-            raise PageFault(_tidy(self._error))
+            raise PageFault(tidy(self._error))
         if answer.get("error"):
-            raise PageFault(f"uncaught {_tidy(answer['error'])}")
+            raise PageFault(f"uncaught {tidy(answer['error'])}")
         if answer.get("stale"):
             raise StalePicture
         self.dragging = answer.get("dragging", False)
@@ -150,6 +196,19 @@ class Tab:
         if len(self.warnings) < 20:
             self.warnings[text] = None
 
+    def _fail(self, text: str) -> None:
+        if self.setup.open_ended:
+            self.errors.append(text)
+        else:
+            self._error = self._error or text
+
+    def _on_told(self, event: dict[str, Any]) -> None:
+        kind, text = json.loads(event["payload"])
+        if kind == "dialog":
+            self.dialogs.append(well_formed(text))
+        else:
+            self.errors.append(tidy(text))
+
     def _on_request(self, event: dict[str, Any]) -> None:
         url = event["request"]["url"]
         if _OWN.match(url):
@@ -168,7 +227,7 @@ class Tab:
             self._loading.pop(event["requestId"], None)
             name = _OWN.sub("", url)
             if event["type"] == "Script":
-                self._error = self._error or f"missing script {name}: load only the game's files, by relative path"
+                self._fail(f"missing script {name}: load only the game's files, by relative path")
             else:
                 self._warn(f"missing file {one_line(name, 120)}")
 

@@ -16,6 +16,7 @@ from pytest_spike.core.errors import InfraFault
 T = TypeVar("T")
 
 HANG_CPU_SECONDS = 6
+OPEN_ENDED_HANG_CPU_SECONDS = 15  # an engine may take long to start
 SILENT_SECONDS = 7
 STARVED_SECONDS = 120
 MEMORY_BYTES = 1500 * 2**20
@@ -42,6 +43,7 @@ class Watchdog:
         self._calls = -1  # the tab's, when it was last seen to get on
         self._cpu_then = 0.0
         self._cpu_last = 0.0
+        self._drawing_seconds = 0.0
         self._time_then = 0.0
         self._silent_seconds = 0.0
         tab.page.on("crash", self._on_crash)
@@ -73,9 +75,12 @@ class Watchdog:
 
     async def _load(self) -> _Load:
         listing = await asyncio.wait_for(self._monitor.send("SystemInfo.getProcessInfo"), STARVED_SECONDS)
-        cpu, memory, asleep = 0.0, 0, True
+        cpu, memory, asleep, is_drawing = 0.0, 0, True, False
         for entry in listing["processInfo"]:
-            if entry["type"] == "renderer":
+            if entry["type"] == "GPU":  # a page sleeps while its WebGL is drawn
+                is_drawing = entry["cpuTime"] - self._drawing_seconds > _LOOK_SECONDS / 10
+                self._drawing_seconds = entry["cpuTime"]
+            elif entry["type"] == "renderer":
                 with contextlib.suppress(psutil.Error):
                     process = psutil.Process(entry["id"])
                     cpu += entry["cpuTime"]
@@ -84,7 +89,7 @@ class Watchdog:
         if not psutil.LINUX:  # where psutil calls every process running, CPU time that stands still must do
             asleep = cpu == self._cpu_last
         self._cpu_last = cpu
-        return _Load(cpu, memory, asleep)
+        return _Load(cpu, memory, asleep and not is_drawing)
 
     def _check(self, load: _Load) -> None:
         if self._cpu_at_start is None:
@@ -97,9 +102,10 @@ class Watchdog:
         self._silent_seconds = self._silent_seconds + _LOOK_SECONDS if load.asleep else 0
         if load.memory > MEMORY_BYTES:
             raise PageFault(f"the page took more than {MEMORY_BYTES // 2**20} MB of memory")
-        if load.cpu_seconds - self._cpu_then > HANG_CPU_SECONDS:
+        is_open_ended = self._tab.setup.open_ended
+        if load.cpu_seconds - self._cpu_then > (OPEN_ENDED_HANG_CPU_SECONDS if is_open_ended else HANG_CPU_SECONDS):
             raise PageFault("the page hangs: a script never returns (an endless loop, or a loop of dialogs)")
-        if load.cpu_seconds - self._cpu_at_start > 30 + 3 * self._tab.played:
+        if not is_open_ended and load.cpu_seconds - self._cpu_at_start > 30 + 3 * self._tab.played:
             raise PageFault("the page all but hangs: it needs over 3 s of CPU for each second of play")
         if self._silent_seconds > SILENT_SECONDS:
             raise PageCrash("the page hangs: it stopped answering")

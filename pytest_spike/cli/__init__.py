@@ -37,7 +37,18 @@ def _parser() -> argparse.ArgumentParser:
     judge.add_argument(
         "--evidence", type=Path, metavar="DIR", help="where screenshots and moves go (default: a temporary folder)"
     )
-    judge.add_argument("--template", default="business-sim", metavar="NAME")
+    calibrate = command("calibrate", "calibrate:calibrate", "try a template's gates on good and bad games")
+    for label in ("--good", "--bad"):
+        calibrate.add_argument(label, nargs="+", action="extend", default=[], type=Path, metavar="DIR")
+    calibrate.add_argument("--seeds", type=int, default=3, metavar="N", help="default 3")
+    for each in (judge, calibrate):
+        each.add_argument("--template", default="business-sim", **flags.FLAGS["template"])
+    command("new", "authoring:new", "write a small template of your own, with two sample games").add_argument("name")
+    prompt = command("prompt", "authoring:prompt", "print what a model is sent")
+    prompt.add_argument("--variant", metavar="NAME", help="default: the first")
+    prompt.add_argument("--runner-command", action="store_true", help="print what such a command is given")
+    for name in ("template", "max-tokens", "max-iters", "no-design"):
+        prompt.add_argument(f"--{name}", **flags.FLAGS[name])
     report = command("report", "report:report", "rebuild the reports of one batch, or of several together")
     status = command("status", "status:status", "how far a batch has got, and whether it is alive")
     view = command("view", "view:view", "serve the report on loopback, to read it and play the games")
@@ -54,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
         )
     for each in (judge, report, status):
         each.add_argument("--json", action="store_true")
-    for each in (judge, report, view):
+    for each in (judge, calibrate, prompt, report, view):
         each.add_argument("--spike-config", type=Path, metavar="FILE")
     preflight = command("preflight", "preflight:preflight", "check and forecast the run that these flags would start")
     for name, settings in flags.FLAGS.items():

@@ -6,31 +6,13 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from pytest_spike.browser.discovery import NoBrowser
-from pytest_spike.core.errors import InfraFault, Refusal
-from pytest_spike.core.importing import project_root
+from pytest_spike.cli.games import game_in, judge_folder, local_judge
 from pytest_spike.core.judgement import Judgement
 from pytest_spike.core.text import printable
-from pytest_spike.core.verdict import Verdict
 from pytest_spike.judging.judge import Judge
-from pytest_spike.judging.workers import local_pool
 from pytest_spike.pipeline import evidence
-from pytest_spike.planning import settings
 from pytest_spike.templates import registry
 from pytest_spike.templates.base import BaseTemplate
-
-
-def _game_in(folder: Path) -> Path:
-    """The folder itself, or the game in it if it is a cell's evidence."""
-    if not folder.is_dir():
-        raise Refusal(f"{folder} is not a folder. Name the folder that holds a game's index.html.")
-    if (folder / "index.html").exists():
-        return folder
-    if (folder / evidence.GAME).is_dir():
-        return folder / evidence.GAME
-    if (folder / evidence.TRANSCRIPT).exists():
-        raise Refusal(f"The cell {folder.name} never handed in a game. Its {evidence.TRANSCRIPT} says why.")
-    return folder
 
 
 def _seed_for(folder: Path) -> int:
@@ -39,23 +21,7 @@ def _seed_for(folder: Path) -> int:
     return Judgement.model_validate_json(verdicts[-1].read_bytes()).seed if verdicts else 0
 
 
-async def _judge_folder(judge: Judge, template: BaseTemplate, game: Path, seed: int) -> Judgement:
-    files, problem = evidence.load_game(game)
-    if problem:
-        return Judgement(verdict=template.verdict("structure", problem), seed=seed)
-    try:
-        return await judge.judge(files, seed)
-    except NoBrowser:
-        raise
-    except InfraFault as fault:
-        return Judgement(verdict=Verdict(decision="infra_fail", reasons=[str(fault)]), seed=seed)
-
-
-async def _judge_all(options: Namespace, games: list[Path]) -> bool:
-    template = registry.get(options.template)
-    limits = settings.load(options.spike_config, project_root()).limits
-    pool = local_pool(limits.browsers)
-    judge = Judge(pool, template, limits.plays)
+async def _judge_all(options: Namespace, games: list[Path], template: BaseTemplate, judge: Judge) -> bool:
     kept = options.evidence or Path(tempfile.mkdtemp(prefix="spike-judge-"))
     kept.mkdir(parents=True, exist_ok=True)
     seeds = [_seed_for(folder) if options.seed is None else options.seed for folder in options.folders]
@@ -66,12 +32,12 @@ async def _judge_all(options: Namespace, games: list[Path]) -> bool:
 
     # The largest designs take longest, so they go first and no browser is left idle at the end.
     by_size = sorted(range(len(games)), key=design_size, reverse=True)
-    tasks = {
-        index: asyncio.create_task(_judge_folder(judge, template, games[index], seeds[index])) for index in by_size
-    }
+    tasks = {index: asyncio.create_task(judge_folder(judge, template, games[index], seeds[index])) for index in by_size}
     try:
         for index, folder in enumerate(options.folders):
             judgement, place = await tasks[index], kept / f"{index + 1}-{folder.resolve().name}"
+            if judgement.verdict.pass_gate and registry.caveat(template.name):
+                judgement.notes.append(registry.caveat(template.name))
             evidence.save_judgement(place, judgement)
             _print(str(folder), judgement, place, as_json=options.json)
         return all(task.result().verdict.pass_gate for task in tasks.values())
@@ -79,7 +45,6 @@ async def _judge_all(options: Namespace, games: list[Path]) -> bool:
         for task in tasks.values():
             task.cancel()
         await asyncio.gather(*tasks.values(), return_exceptions=True)
-        await pool.close()
 
 
 def _print(game: str, judgement: Judgement, place: Path, *, as_json: bool) -> None:
@@ -92,6 +57,12 @@ def _print(game: str, judgement: Judgement, place: Path, *, as_json: bool) -> No
     print(printable("\n  ".join([f"{game}: {verdict.decision}", *remarks, f"evidence: {place}"])))
 
 
+async def _judge(options: Namespace) -> bool:
+    games = [game_in(folder) for folder in options.folders]
+    template = registry.get(options.template)
+    async with local_judge(options, template) as judge:
+        return await _judge_all(options, games, template, judge)
+
+
 def judge(options: Namespace) -> int:
-    games = [_game_in(folder) for folder in options.folders]
-    return 0 if asyncio.run(_judge_all(options, games)) else 1
+    return 0 if asyncio.run(_judge(options)) else 1

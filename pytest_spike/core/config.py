@@ -67,6 +67,7 @@ class Experiment(_Strict):
     status: Literal["exploratory", "formal"] = "exploratory"
     target_pass_rate: Share = 0.5
     usd_cny: Positive = 7.3
+    template: str = "business-sim"  # of a new batch, when --template is not given
     gateway_group: str | None = None  # when set, prices come from the gateway's /api/pricing for this group
 
 
@@ -75,6 +76,7 @@ class Limits(_Strict):
 
     design_calls: Count = 8
     plays: Count = 3
+    gate_seconds: Positive = 120
     request_attempts: Count = 6
     request_seconds: Positive | None = None
     idle_seconds: Positive = 600
@@ -125,3 +127,4 @@ class BatchConfig(_Strict):
     publish: bool = False
     unfreeze: bool = False
     config_file: Path | None = None
+    runner_command: Annotated[str, Field(pattern=r"\S")] | None = None

@@ -19,3 +19,7 @@ class DiskFault(InfraFault):
 
 class Paused(SpikeError):
     """A stop reached this cell. The next run continues it."""
+
+
+class GateBug(InfraFault):
+    """A user's gate raised something other than a failed assert, or never returned. Another try would end alike."""

@@ -3,6 +3,7 @@
 import importlib
 import re
 import sys
+import traceback
 from pathlib import Path
 from types import ModuleType
 
@@ -34,5 +35,7 @@ def import_users_module(name: str, role: str) -> ModuleType:
         raise
     except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {one_line(str(error))}"
+        own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+        cause += f", at {own[0].filename}:{own[0].lineno}" if own else ""
         cure = "It must import from the working folder or the project's."
         raise Refusal(f"Cannot import the {role}'s module {name} ({cause}). {cure}") from None

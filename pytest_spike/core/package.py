@@ -2,15 +2,24 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from pytest_spike.core.text import digest
 
 Files = Mapping[str, bytes]
 
-MAX_FILES = 64
-MAX_BYTES = 2 * 1024 * 1024
+
+class SizeLimit(NamedTuple):
+    """Of a game, beyond its scaffold."""
+
+    files: int
+    megabytes: int
+
+
+USUAL_SIZE = SizeLimit(files=64, megabytes=2)
 
 _UNPORTABLE = re.compile(
     r'[\x00-\x1f\x7f\\:*?"<>|\ud800-\udfff]|[. ](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)([./]|$)', re.I
@@ -47,17 +56,28 @@ def path_problem(path: str) -> str | None:
     return None
 
 
-def package_problem(files: Files) -> str | None:
-    if len(files) > MAX_FILES:
-        return f"the game has more than {MAX_FILES} files"
-    if sum(map(len, files.values())) > MAX_BYTES:
-        return "the game is larger than 2 MB"
-    folded = [path.casefold() for path in files]
-    for path, name in zip(files, folded, strict=True):
+def without(files: Files, given: Files) -> Files:
+    """The files that are not just as they were given."""
+    return {path: content for path, content in files.items() if content != given.get(path)}
+
+
+def package_problem(files: Files, scaffold: Files | None = None, limit: SizeLimit = USUAL_SIZE) -> str | None:
+    """What a scaffold brought counts against no limit."""
+    scaffold = scaffold or {}
+    if len(files.keys() - scaffold.keys()) > limit.files:
+        return f"the game has more than {limit.files} files"
+    if (
+        sum(max(0, len(content) - len(scaffold.get(path, b""))) for path, content in files.items())
+        > limit.megabytes * 2**20
+    ):
+        return f"the game is larger than {limit.megabytes} MB"
+    folded = Counter(path.casefold() for path in files)
+    folders = {str(parent) for name in folded for parent in PurePosixPath(name).parents}
+    for path in files:
         problem = path_problem(path)
         if problem:
             return problem
-        if folded.count(name) > 1 or any(other.startswith(name + "/") for other in folded):
+        if folded[path.casefold()] > 1 or path.casefold() in folders:
             return f"{path!r} clashes with another file or folder of that name, letter case aside"
     return None
 

@@ -1,6 +1,7 @@
 """What a generator of the user's returns, and how it is stored so that it is never asked for twice."""
 
 import asyncio
+import base64
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Mapping
@@ -8,8 +9,9 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from pytest_spike.core.errors import InfraFault
-from pytest_spike.core.text import problems, storable
+from pytest_spike.core.errors import InfraFault, SpikeError
+from pytest_spike.core.package import Files, without
+from pytest_spike.core.text import problems, storable, well_formed
 from pytest_spike.core.usage import Usage
 from pytest_spike.core.verdict import Verdict
 from pytest_spike.ledger.rows import ReplyRow, RequestRow
@@ -41,10 +43,12 @@ class _Cost(_Part):
 class _File(_Part):
     path: str
     content: str
+    is_base64: bool = False
 
 
 class _Project(_Part):
     files: list[_File] = []
+    removed: list[str] = []  # of the scaffold
 
 
 class _Break(_Part):
@@ -75,6 +79,7 @@ class Returned(NamedTuple):
 
     result: RunnerResult
     error: str | None = None
+    raises: type[SpikeError] = InfraFault
 
 
 def read(returned: object, secrets: list[str]) -> Returned:
@@ -97,7 +102,7 @@ async def bought_once(recorder: CellRecorder, call: Callable[[], Awaitable[Retur
     cell, ledger, started = recorder.cell, recorder.context.ledger, time.monotonic()
     request = RequestRow(id=uuid.uuid4().hex, run_id=cell.run_id, model=cell.model, purpose="runner", worst_yuan=0)
     ledger.append(request)
-    result, error = await call()
+    result, error, raises = await call()
     counts, tariff = result.tokens, recorder.plan.profiles[cell.model].tariff
     usage = None
     if counts:
@@ -118,13 +123,30 @@ async def bought_once(recorder: CellRecorder, call: Callable[[], Awaitable[Retur
     )
     ledger.append(reply)
     if error:
-        raise InfraFault(error)
+        raise raises(error)
     return result
 
 
+def project_of(files: Files, scaffold: Files) -> _Project:
+    """A folder as it is stored: only what differs from the scaffold."""
+    own = without(files, scaffold).items()
+    listed = [
+        _File(path=well_formed(path), content=base64.b64encode(data).decode(), is_base64=True) for path, data in own
+    ]
+    return _Project(files=listed, removed=sorted(scaffold.keys() - files.keys()))
+
+
+def _files_of(project: _Project, scaffold: Files) -> Files:
+    files = {path: content for path, content in scaffold.items() if path not in project.removed}
+    for file in project.files:
+        files[file.path.removeprefix("./")] = (
+            base64.b64decode(file.content) if file.is_base64 else file.content.encode()
+        )
+    return files
+
+
 async def submission_of(result: RunnerResult, recorder: CellRecorder) -> Submission:
-    listed = result.source_project.files if result.source_project else []
-    files = {file.path.removeprefix("./"): file.content.encode() for file in listed}
+    files = _files_of(result.source_project, recorder.plan.template.scaffold()) if result.source_project else {}
     tree = result.file_tree.splitlines() if isinstance(result.file_tree, str) else result.file_tree
     stage, design = recorder.plan.template.design, DesignFacts()
     if stage and stage.file in files:

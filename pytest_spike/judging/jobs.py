@@ -25,6 +25,7 @@ class JudgeJob(_Message):
     surface: str
     files: dict[str, bytes]
     seed: int
+    gate_seconds: float
 
 
 class BootJob(_Message):
@@ -50,6 +51,7 @@ class JobResult(_Message):
     facts: BrowserFacts | None = None
     fault: str | None = None
     no_browser: bool = False  # the fault is one that no other job would escape
+    gate_bug: bool = False
 
 
 Job = JudgeJob | BootJob | DescribeJob

@@ -1,7 +1,8 @@
 """The one way to a browser, for a running cell and for `spike judge` alike."""
 
 from pytest_spike.browser.discovery import BrowserFacts, NoBrowser
-from pytest_spike.core.errors import InfraFault
+from pytest_spike.core.config import Limits
+from pytest_spike.core.errors import GateBug, InfraFault
 from pytest_spike.core.judgement import Judgement
 from pytest_spike.core.package import Files
 from pytest_spike.judging.jobs import BootJob, DescribeJob, JudgeJob
@@ -12,21 +13,27 @@ from pytest_spike.templates.base import BaseTemplate
 class Judge:
     """A template's gates on a pool's browsers. A harness fault is tried again, and is never the game's."""
 
-    def __init__(self, pool: Pool, template: BaseTemplate, tries: int = 1) -> None:
+    def __init__(self, pool: Pool, template: BaseTemplate, limits: Limits | None = None) -> None:
         self._pool = pool
         self._template = template
-        self._tries = tries
+        self._limits = limits or Limits(plays=1)
 
     async def judge(self, files: Files, seed: int) -> Judgement:
         template = self._template
         verdict = template.inspect(files)
         if verdict:
             return Judgement(verdict=verdict, seed=seed)
-        for _ in range(self._tries):
-            job = JudgeJob(template=template.name, surface=template.surface, files=dict(files), seed=seed)
+        for _ in range(self._limits.plays):
+            job = JudgeJob(
+                template=template.reference,
+                surface=template.surface,
+                files=dict(files),
+                seed=seed,
+                gate_seconds=self._limits.gate_seconds,
+            )
             try:
                 result = await self._pool.run(job)
-            except NoBrowser:
+            except (NoBrowser, GateBug):
                 raise
             except InfraFault as fault:
                 cause = str(fault)

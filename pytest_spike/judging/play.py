@@ -7,8 +7,7 @@ from pytest_spike.browser.faults import PageCrash, PageFault, StalePicture, TooH
 from pytest_spike.browser.tab import Tab
 from pytest_spike.core.errors import InfraFault
 from pytest_spike.core.judgement import Judgement
-from pytest_spike.core.package import Files
-from pytest_spike.templates.base import BaseTemplate, Play
+from pytest_spike.templates.base import BaseTemplate, Play, Trial
 
 _CRASHES = 3  # at different steps, after which the machine is taken to be unfit
 _SAME_STEP_SECONDS = 2  # of play
@@ -20,8 +19,8 @@ class _Plays:
     tab: Tab
     latest: Play
 
-    def __init__(self, template: BaseTemplate, files: Files, seed: int) -> None:
-        self._template, self._files, self._seed = template, files, seed
+    def __init__(self, template: BaseTemplate, trial: Trial) -> None:
+        self._template, self._trial = template, trial
         self._skip_paint = True
         self._hurry = True
         self._crashed_at: list[float] = []
@@ -29,7 +28,7 @@ class _Plays:
     async def until_judged(self, browser: Chromium) -> Judgement:
         while True:
             try:
-                return await browser.play(self._files, self._try)
+                return await browser.play(self._trial.files, self._try)
             except StalePicture:
                 self._skip_paint = False
             except TooHasty:
@@ -44,7 +43,7 @@ class _Plays:
         tab.skip_paint = self._skip_paint
         tab.hurry = self._hurry
         self.tab = tab
-        self.latest = self._template.play(tab, self._files, self._seed)
+        self.latest = self._template.play(tab, self._trial)
         return await self.latest.run()
 
     def _is_repeat(self, crash: PageCrash) -> bool:
@@ -58,9 +57,9 @@ class _Plays:
         return False
 
 
-async def play(browser: Chromium, template: BaseTemplate, files: Files, seed: int) -> Judgement:
+async def play(browser: Chromium, template: BaseTemplate, trial: Trial) -> Judgement:
     started = time.monotonic()
-    plays = _Plays(template, files, seed)
+    plays = _Plays(template, trial)
     judgement = await plays.until_judged(browser)
     if judgement.verdict.reasons and plays.tab.blocked_scripts:  # most likely the cause of whatever was seen
         blocked = ", ".join(list(plays.tab.blocked_scripts)[:3])

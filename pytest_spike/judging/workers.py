@@ -5,15 +5,26 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from pytest_spike.browser.discovery import NoBrowser
-from pytest_spike.core.errors import InfraFault
-from pytest_spike.judging.jobs import JOB, BootJob, DescribeJob, Job, JobResult
+from pytest_spike.core.errors import GateBug, InfraFault, Refusal
+from pytest_spike.judging.jobs import JOB, BootJob, DescribeJob, Job, JobResult, JudgeJob
 from pytest_spike.judging.pool import BROWSER_GONE, Pool, WorkerLost
 from pytest_spike.templates import registry
+from pytest_spike.templates.base import BaseTemplate, Trial
 
 if TYPE_CHECKING:
     from pytest_spike.browser.chromium import Chromium
 
 _SILENT_SECONDS = 1800  # far longer than a worker's own watchdog lets a game take
+
+
+def _template_of(job: JudgeJob) -> BaseTemplate:
+    try:
+        template = registry.for_play(job.template)
+    except Refusal as refusal:
+        raise NoBrowser(f"A worker lacks the template: {refusal} Send it there with --rsyncdir.") from None
+    if template.surface != job.surface:
+        raise NoBrowser(f"A worker has the gates {template.surface}, not {job.surface}. Give it the same version.")
+    return template
 
 
 class LocalWorker:
@@ -32,10 +43,8 @@ class LocalWorker:
             return JobResult(id=job.id, facts=await self._browser.describe(job.text))
         if isinstance(job, BootJob):
             return JobResult(id=job.id, boot_problem=await boot_problem(self._browser, job.page, job.has_booted))
-        template = registry.get(job.template)
-        if template.surface != job.surface:
-            raise NoBrowser(f"A worker has the gates {template.surface}, not {job.surface}. Install the same version.")
-        return JobResult(id=job.id, judgement=await play(self._browser, template, job.files, job.seed))
+        trial = Trial(job.files, job.seed, job.gate_seconds)
+        return JobResult(id=job.id, judgement=await play(self._browser, _template_of(job), trial))
 
     async def serve(self, message: str) -> str:
         """Run a job that a `RemoteWorker` sent. Whatever goes wrong is in the answer."""
@@ -44,7 +53,8 @@ class LocalWorker:
             return (await self.run(job)).model_dump_json()
         except Exception as error:
             fault = str(error) if isinstance(error, InfraFault) else f"harness fault on a worker: {error!r}"
-            return JobResult(id=job.id, fault=fault, no_browser=isinstance(error, NoBrowser)).model_dump_json()
+            no_browser, gate_bug = isinstance(error, NoBrowser), isinstance(error, GateBug)
+            return JobResult(id=job.id, fault=fault, no_browser=no_browser, gate_bug=gate_bug).model_dump_json()
 
     async def close(self) -> None:
         if self._browser:
@@ -67,6 +77,8 @@ class RemoteWorker:
         result = await self._next_result()
         while result.id != job.id:  # the answer to a job that was cancelled
             result = await self._next_result()
+        if result.gate_bug:
+            raise GateBug(result.fault)
         if result.fault is not None:
             raise NoBrowser(result.fault) if result.no_browser else InfraFault(result.fault)
         return result

@@ -8,8 +8,9 @@ import traceback
 from pathlib import Path
 
 from pytest_spike.browser import standalone
+from pytest_spike.core.folders import Found, read_folder
 from pytest_spike.core.judgement import Judgement
-from pytest_spike.core.package import MAX_BYTES, MAX_FILES, Files, package_problem
+from pytest_spike.core.package import Files
 from pytest_spike.core.text import one_line, printable, secrets_in, storable
 from pytest_spike.templates.base import BaseTemplate
 
@@ -36,7 +37,7 @@ def save_judgement(folder: Path, judgement: Judgement) -> list[str]:
 
 
 def save_game(folder: Path, files: Files, label: str, template: BaseTemplate) -> None:
-    if package_problem(files):  # its paths cannot be trusted
+    if template.package_problem(files):  # its paths cannot be trusted
         return
     shutil.rmtree(folder / GAME, ignore_errors=True)
     for name, content in files.items():
@@ -48,24 +49,19 @@ def save_game(folder: Path, files: Files, label: str, template: BaseTemplate) ->
         (folder / PLAY_PAGE).write_bytes(standalone.page(files, label))
 
 
-def load_game(folder: Path) -> tuple[dict[str, bytes], str | None]:
-    """A folder's files, or the reason why it is no game. Nothing is read through a link, or beyond the limits."""
-    files: dict[str, bytes] = {}
-    waiting, room = [folder], MAX_BYTES
-    while waiting and len(files) <= MAX_FILES and room >= 0:
-        for path in sorted(waiting.pop().iterdir()):
-            name = path.relative_to(folder).as_posix()
-            if path.name in (".git", ".DS_Store"):
-                continue
-            if path.is_symlink() or not (path.is_dir() or path.is_file()):
-                return {}, f"{name!r} is a link or a special file; a game holds plain files only"
-            if path.is_dir():
-                waiting.append(path)
-            elif len(files) <= MAX_FILES and room >= 0:
-                with path.open("rb") as file:
-                    files[name] = file.read(room + 1)
-                room -= len(files[name])
-    return files, package_problem(files)
+def read_game(folder: Path, template: BaseTemplate) -> Found:
+    """Nothing is read beyond the limits."""
+    scaffold, limit = template.scaffold(), template.size_limit
+    return read_folder(folder, limit.megabytes * 2**20 + sum(map(len, scaffold.values())), limit.files + len(scaffold))
+
+
+def load_game(folder: Path, template: BaseTemplate) -> tuple[dict[str, bytes], str | None]:
+    """A folder's files, laid over the scaffold, or the reason why it is no game."""
+    found = read_game(folder, template)
+    if found.left_out:
+        return {}, f"{found.left_out[0]!r} is a link to elsewhere or a special file; a game holds plain files only"
+    files = {**template.scaffold(), **found.files}
+    return files, template.package_problem(files)
 
 
 class Transcript:

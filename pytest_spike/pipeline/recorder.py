@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.judgement import Judgement
-from pytest_spike.core.package import Files, version_id
+from pytest_spike.core.package import Files, version_id, without
 from pytest_spike.core.records import FORMAT, RunRecord
 from pytest_spike.core.text import marked, one_line
 from pytest_spike.core.usage import Usage
@@ -197,6 +197,7 @@ class CellRecorder:
     def _record(self, last: Round) -> RunRecord:
         cell, plan, spend, tariffs = self.cell, self.plan, self.entry.spend, self.context.budget.tariffs
         submission, files = last.submission, last.submission.files
+        own_files = without(files, plan.template.scaffold())
         account = submission.account or OwnAccount(model_calls=spend.calls)
         failure = self._classify(last.verdict, stuck=submission.stuck)
         stage = "play" if last.verdict and failure.stage != "build" else "build"
@@ -229,8 +230,8 @@ class CellRecorder:
             model_calls=account.model_calls,
             served_models=list(self.progress.served_models),
             wall_seconds=seconds if account.wall_seconds is None else account.wall_seconds,
-            file_count=len(files) or account.file_count or 0,
-            total_loc=sum(len(content.splitlines()) for content in files.values()),
+            file_count=len(own_files) or account.file_count or 0,
+            total_loc=sum(len(content.splitlines()) for content in own_files.values()),
             ctx_compressed=submission.restarted,
             checkpoint_recovered=self._resumed,
             idempotency_clean=not self.progress.crashed,

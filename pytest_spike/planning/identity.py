@@ -42,6 +42,7 @@ class BuildIdentity:
     max_iters: int = _named("--max-iters")
     no_design: bool = _named("--no-design")
     reviewer: str | None = _named("--reviewer")
+    scaffold: str | None = field(default=None, metadata={"label": "the scaffold"})
     max_tokens: int = 0  # the batch's own, for a model that has none
     models: dict[str, ModelIdentity] = field(default_factory=dict)
     briefs: dict[str, BriefIdentity] = field(default_factory=dict)
@@ -64,6 +65,8 @@ class Change(NamedTuple):
     new: object
 
     def __str__(self) -> str:
+        if self.field in ("prompts", "scaffold") or (self.field == "gate_version" and isinstance(self.new, str)):
+            return f"an edit to {'the gates' if self.field == 'gate_version' else self.label}"
         return f"{self.label} was {one_line(repr(self.old), 80)} and is now {one_line(repr(self.new), 80)}"
 
 

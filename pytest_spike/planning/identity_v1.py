@@ -28,6 +28,8 @@ def _shared(identity: Identity) -> dict[str, Any]:
     }
     if build.prompts is not None:
         stored["the prompts"] = build.prompts
+    if build.scaffold is not None:
+        stored["the scaffold"] = build.scaffold
     return stored
 
 
@@ -64,6 +66,7 @@ def decode(stored: dict[str, Any]) -> Identity:
         generator=stored["the generator"],
         runner=stored.get("--runner"),
         prompts=stored.get("the prompts"),
+        scaffold=stored.get("the scaffold"),
         prefix=stored["--prefix"],
         thinking_budget=stored["--thinking-budget"],
         max_iters=stored["--max-iters"],

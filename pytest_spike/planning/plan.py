@@ -1,6 +1,7 @@
 """From flags and config to a plan of cells."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,7 +13,7 @@ from pytest_spike.core.config import BatchConfig, Limits, ModelSettings, Setting
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.importing import project_root
 from pytest_spike.core.records import Source
-from pytest_spike.core.text import one_line
+from pytest_spike.core.text import one_line, redact, secrets_in
 from pytest_spike.demo import models as demo
 from pytest_spike.ledger.paths import BatchPaths
 from pytest_spike.llm import price_lists, profiles
@@ -59,6 +60,10 @@ class Plan:
         return self.source != "synthetic" and self.runner is None
 
     @property
+    def runs_command(self) -> bool:
+        return self.source != "synthetic" and self.config.runner_command is not None
+
+    @property
     def generator_name(self) -> str:
         return self.runner.name if self.runner else "built-in"
 
@@ -69,11 +74,13 @@ class Plan:
     @cached_property
     def identity(self) -> Identity:
         config = self.config
+        binds_prompts = self.uses_agent or self.runs_command or not self.template.is_built_in
         build = BuildIdentity(
             source=self.source,
             generator="a runner" if self.runner else "built-in",
             runner=self.runner.name if self.runner and self.runner.binds else None,
-            prompts=self.template.prompts_hash() if self.uses_agent else None,
+            prompts=self.template.prompts_hash() if binds_prompts else None,
+            scaffold=self.template.scaffold_hash(),
             prefix=config.game_id_prefix,
             thinking_budget=config.thinking_budget,
             max_iters=config.max_iters,
@@ -161,6 +168,10 @@ def records_path(given: Path) -> Path:
 
 
 def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
+    if config.runner_command:
+        if runner:
+            raise Refusal("--runner and --runner-command are two generators. Give one.")
+        runner = Runner(redact(config.runner_command, secrets_in(os.environ)))
     root = project_root()
     settings = settings_file.load(config.config_file, root)
     models = names.ModelNames(settings, dry_run=config.dry_run, has_runner=runner is not None)
@@ -187,6 +198,8 @@ def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
     resolved = {"models": builders, "variants": list(briefs), "reviewer": reviewer, "auditor": auditor}
     config = config.model_copy(update=resolved | {"out_path": paths.records})
     _check_second_opinions(config, used, runner)
+    if reviewer and not template.design:
+        raise Refusal(f"--reviewer and --publish work on designs, and {template.name} has no design stage.")
     prefix = config.game_id_prefix
     cells = [cell for model in builders for variant in briefs for cell in repeats(prefix, model, variant, config.n)]
     return Plan(config, settings, template, source, runner, used, own, briefs, cells, paths)

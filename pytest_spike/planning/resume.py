@@ -1,9 +1,11 @@
 """Going on with a batch that exists: what it keeps from its beginning, and what may not have changed."""
 
+import shlex
 from dataclasses import replace
 
 from pytest_spike.core.config import DEFAULT_MAX_TOKENS
 from pytest_spike.core.errors import Refusal
+from pytest_spike.ledger.paths import shown
 from pytest_spike.ledger.state import State
 from pytest_spike.planning import identity_v1
 from pytest_spike.planning.plan import Plan
@@ -15,6 +17,13 @@ def _paid_cells(state: State) -> list[tuple[str, str]]:
     """The model and variant of each."""
     paid = (entry.cell for entry in state.cells.values() if entry.record or (entry.progress and entry.progress.replies))
     return [(cell.model, cell.variant) for cell in paid if cell]
+
+
+def _rejudge(plan: Plan) -> str:
+    records = plan.paths.records
+    words = ["--in", shown(records), "--out", shown(records.with_stem(f"{records.stem}-2"))]
+    command = shlex.join(["spike", "rejudge", *words, "--template", plan.template.reference])
+    return f"Restore them, or judge its games again at no cost: {command}"
 
 
 def with_kept_caps(plan: Plan, state: State) -> Plan:
@@ -59,8 +68,11 @@ def check_unchanged(plan: Plan, state: State) -> None:
         changes = stored.only(models, variants).diff(plan.identity)
         if not any(entry.review.calls or entry.record for entry in state.cells.values()):
             changes = [change for change in changes if change.field != "reviewer"]
-        if changes:
-            raise Refusal(f"The experiment of batch {batch} has changed: {'; '.join(map(str, changes[:4]))}. {_CURE}")
+        only_gates = [change.field for change in changes] == ["gate_version"]
+        is_judged = any(entry.record or (entry.progress and entry.progress.plays) for entry in state.cells.values())
+        if changes and (is_judged or not only_gates):  # a gate that never got as far as a verdict can be mended
+            cure = _rejudge(plan) if only_gates else _CURE
+            raise Refusal(f"The experiment of batch {batch} has changed: {'; '.join(map(str, changes[:4]))}. {cure}")
     for entry in state.cells.values():
         if entry.record and not entry.record_row and entry.record.source != plan.source:
             raise Refusal(

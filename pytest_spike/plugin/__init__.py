@@ -1,6 +1,7 @@
 """The pytest plugin. Every project that has it installed loads this module, so it imports nothing heavy."""
 
-from collections.abc import Generator
+import contextlib
+from collections.abc import Awaitable, Callable, Generator
 from typing import TYPE_CHECKING
 
 import pytest
@@ -11,6 +12,7 @@ from pytest_spike.plugin import compat
 if TYPE_CHECKING:
     from pytest_spike.core.records import RunRecord
     from pytest_spike.plugin.items import CellItems
+    from pytest_spike.templates.own.game import Game
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -61,3 +63,12 @@ def spike_run(request: pytest.FixtureRequest) -> "RunRecord":
     if cells is None:
         pytest.skip("no model is named: give --models (--models demo needs no key), or --spike-dry-run")
     return cells.record_for(request.node, request.param)
+
+
+@pytest.fixture
+def spike_game() -> Generator[Callable[..., Awaitable["Game"]]]:
+    """`game = await spike_game(folder, template=None, seed=0)`, to try a gate in an ordinary async test."""
+    from pytest_spike.judging.bench import Bench
+
+    with contextlib.closing(Bench()) as bench:
+        yield bench.open

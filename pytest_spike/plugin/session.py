@@ -68,7 +68,7 @@ class SpikeSession:
             self._status_line.say(notice)
         launch = Launch(
             config=self._given,
-            runner=self._plan.runner.name if self._plan.runner else None,
+            runner=self._plan.runner.name if self._plan.runner and not self._plan.config.runner_command else None,
             run_ids=selection.run_ids,
             command=shlex.join(["pytest", *self._config.invocation_params.args]),
             max_failures=self._config.option.maxfail or 0,

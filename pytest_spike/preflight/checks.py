@@ -41,14 +41,16 @@ def _refuses(found: list[Finding]) -> bool:
 
 async def run(plan: Plan, cells: int, asked: list[str], judge: Judge | None, local_browsers: int) -> list[Finding]:
     """With no `judge` the run is refused already, so no browser is started."""
+    scaffold_mb = 2.5 * sum(map(len, plan.template.scaffold().values())) / 2**20  # in the game and in its page
+    plays = plan.uses_agent or plan.runs_command
     found = [
         _interpreter(),
         machine.writable(plan.paths),
-        machine.disk(plan.paths, 20 + cells * (2 if plan.uses_agent else 0.02)),
-        machine.memory(local_browsers if plan.uses_agent else 0),
+        machine.disk(plan.paths, 20 + cells * (2 + scaffold_mb if plays else 0.02)),
+        machine.memory(local_browsers if plays else 0),
         machine.load(),
     ]
-    if not plan.uses_agent or not judge or _refuses(found):
+    if not plays or not judge or _refuses(found):
         return found  # a runner may bring its own verdicts, so its browser starts only when it is needed
     profiles = [plan.profiles[name] for name in asked]
     found += machine.other_browsers()

@@ -11,6 +11,7 @@ from pytest_spike.core.text import marked, yuan
 from pytest_spike.ledger.paths import BatchPaths
 from pytest_spike.ledger.rows import RecordRow
 from pytest_spike.pipeline import evidence
+from pytest_spike.templates.base import BaseTemplate
 
 
 class Changed(Exception):
@@ -20,7 +21,8 @@ class Changed(Exception):
 class Feed:
     """A folder for each published game, and an index of them."""
 
-    def __init__(self, paths: BatchPaths, source: str) -> None:
+    def __init__(self, paths: BatchPaths, source: str, template: BaseTemplate) -> None:
+        self._template = template
         self._paths, self._source = paths, source
         self._staging = paths.folder / ".staging"
 
@@ -36,7 +38,7 @@ class Feed:
     def add(self, row: RecordRow) -> None:
         record = row.record
         source = self._paths.cell(record.run_id)
-        files, _ = evidence.load_game(source / evidence.GAME)
+        files, _ = evidence.load_game(source / evidence.GAME, self._template)
         if version_id(files) != record.version_id:
             raise Changed("its files have changed since they were judged")
         self.remove(record.run_id)

@@ -25,7 +25,7 @@ class Publisher:
     def __init__(self, context: RunContext, service: ModelService, stops: StopSignals, listener: Listener) -> None:
         self._context, self._plan, self._state = context, context.plan, context.ledger.state
         self._service, self._stops, self._listener = service, stops, listener
-        self._feed = Feed(self._plan.paths, self._plan.source)
+        self._feed = Feed(self._plan.paths, self._plan.source, self._plan.template)
         self._ended = {
             run_id: entry.record_row for run_id, entry in self._state.cells.items() if entry.record_row and entry.cell
         }

@@ -81,6 +81,11 @@ def _why_none_will_do(measured: list[ModelSummary], target: float) -> Decision:
 
 
 def decide(summary: Summary) -> Decision:
+    decision = _first_match(summary)
+    return decision._replace(why=f"{decision.why} {summary.caveat}".strip())
+
+
+def _first_match(summary: Summary) -> Decision:
     target = summary.target
     measured = [model for model in summary.models if model.cells]
     if not measured:

@@ -48,6 +48,8 @@ def table_row(model: ModelSummary) -> tuple[str, ...]:
 def alerts(summary: Summary) -> list[str]:
     """What a reader must know before believing the decision."""
     found = [_NOT_REAL[summary.source]] if summary.source in _NOT_REAL else []
+    if summary.caveat:
+        found.append(summary.caveat)
     for batch in summary.batches:
         freeze = batch.state.freeze
         if freeze:
@@ -192,7 +194,9 @@ def provenance(batch: StoredBatch) -> list[str]:
         f"{count(len(runs), 'run')}, the last begun at {last.ts:%Y-%m-%d %H:%M} UTC; measuring surface {last.surface}",
         "Machine and versions: " + ", ".join(f"{name} {value}" for name, value in last.machine.items()),
         "Configuration: "
-        + ", ".join(f"{name} = {value}" for name, value in settings.items() if name not in ("limits", "purpose")),
+        + ", ".join(
+            f"{name} = {value}" for name, value in settings.items() if name not in ("limits", "purpose", "gates")
+        ),
     ]
 
 

@@ -14,6 +14,7 @@ from pytest_spike.core.text import count
 from pytest_spike.llm.profiles import BUILT_IN
 from pytest_spike.report.cells import CellView, StoredBatch
 from pytest_spike.report.pooling import pooled
+from pytest_spike.templates import registry
 
 UNKNOWN_SURFACE = "unknown"
 
@@ -134,6 +135,11 @@ class Summary:
     @property
     def name(self) -> str:
         return "+".join(batch.paths.batch_id for batch in self.batches)
+
+    @property
+    def caveat(self) -> str:
+        """What a pass means under this template, where that is less than a reader would think."""
+        return registry.caveat(self.surface.partition("/")[0])
 
     @cached_property
     def cells(self) -> list[CellView]:

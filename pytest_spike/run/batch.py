@@ -12,6 +12,7 @@ from pytest_spike.core.cells import Cell
 from pytest_spike.core.errors import InfraFault, Refusal
 from pytest_spike.core.records import Outcome, RunRecord
 from pytest_spike.core.text import count
+from pytest_spike.generators.command import CommandGenerator
 from pytest_spike.generators.function import FunctionGenerator, RunOne
 from pytest_spike.generators.synthetic import SyntheticGenerator
 from pytest_spike.judging.judge import Judge
@@ -148,7 +149,7 @@ class BatchRun:
 
     async def _work(self, prepared: Prepared, ledger: Ledger, records: RecordsFile) -> None:
         plan = prepared.plan
-        context = RunContext(plan, ledger, Judge(self._pool, plan.template, plan.limits.plays), prepared.budget)
+        context = RunContext(plan, ledger, Judge(self._pool, plan.template, plan.limits), prepared.budget)
         stops = self._stops = StopSignals(ledger, self._pool, self._listener)
         ledger.on_full = partial(stops.stop, "disk")
         if self._early_stop:
@@ -189,6 +190,8 @@ class BatchRun:
             await scheduler.run(
                 self._cells, partial(FunctionGenerator, self._run_one), lambda _: plan.config.concurrency
             )
+        elif plan.runs_command:
+            await scheduler.run(self._cells, partial(CommandGenerator, stops), lambda _: plan.config.concurrency)
         elif client:
             await self._build_and_publish(context, client, scheduler, stops)
 

@@ -12,6 +12,11 @@ def too_much_infra(failed: int, ended: int, ratio: float) -> bool:
     return ended >= INFRA_FROM and exceeds(failed, ended, ratio)
 
 
+def gate_is_broken(bugs: int, judged: int, ratio: float) -> bool:
+    """Once may be an odd game. Twice is the gate, unless it has judged many more."""
+    return bugs >= 2 and exceeds(bugs, bugs + judged, ratio)
+
+
 def kill_streak(outcomes: Iterable[Outcome | None], length: int, briefs: int) -> str | None:
     """The gate that `length` kills in a row failed, on more than one brief if the model has several.
 

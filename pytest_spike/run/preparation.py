@@ -127,6 +127,6 @@ async def prepare(
             browsers = limits.browsers if local_browsers is None else local_browsers
             prepared.findings += endpoints.check([plan.profiles[name] for name in listings], listings)
             prepared.findings += money.prices(plan, asked, budget.cap)
-            judge = None if prepared.said("refuse") else Judge(pool, plan.template)
+            judge = None if prepared.said("refuse") else Judge(pool, plan.template, limits)
             prepared.findings += await checks.run(plan, len(todo), asked, judge, browsers)
         yield prepared

@@ -11,14 +11,14 @@ from importlib import metadata
 
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.config import BatchConfig, Experiment, Limits
-from pytest_spike.core.text import well_formed
+from pytest_spike.core.text import secrets_in, storable
 from pytest_spike.ledger.rows import ModelFacts, RunRow
 from pytest_spike.llm.profiles import Profile
 from pytest_spike.planning import identity_v1
 from pytest_spike.planning.plan import Plan
 from pytest_spike.run.preparation import Prepared
 
-_NEVER_A_DEVIATION = {"out_path", "models", "variants", "config_file", "dry_run", "purpose"}
+_NEVER_A_DEVIATION = {"out_path", "models", "variants", "config_file", "dry_run", "purpose", "runner_command"}
 # The first release cannot read a run whose `experiment` has any other key, so later ones go in `config`.
 _EXPERIMENT_KEYS = {"purpose", "status", "target_pass_rate", "usd_cny", "gateway_group"}
 
@@ -64,10 +64,11 @@ def _facts(profile: Profile) -> ModelFacts:
 
 def run_row(prepared: Prepared, command: str, new_cells: list[Cell]) -> RunRow:
     plan, experiment = prepared.plan, prepared.plan.settings.experiment
-    config = plan.config.model_dump(mode="json", exclude={"out_path", "config_file"})
+    config = plan.config.model_dump(mode="json", exclude={"out_path", "config_file", "runner_command"})
+    config["gates"] = dict(plan.template.meanings())
     config |= experiment.model_dump(exclude=_EXPERIMENT_KEYS)
     return RunRow(
-        command=well_formed(command or shlex.join(sys.argv)),
+        command=storable(command or shlex.join(sys.argv), secrets_in(os.environ)),
         source=plan.source,
         surface=plan.template.surface,
         identity=identity_v1.encode(plan.identity),

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from pytest_spike.browser.discovery import NoBrowser
 from pytest_spike.core.cells import Cell
-from pytest_spike.core.errors import DiskFault, InfraFault, Paused
+from pytest_spike.core.errors import DiskFault, GateBug, InfraFault, Paused
 from pytest_spike.core.records import Outcome, RunRecord, Status
 from pytest_spike.core.text import one_line
 from pytest_spike.ledger.paths import shown
@@ -110,6 +110,8 @@ class Scheduler:
             if isinstance(fault, NoBrowser):
                 self._stops.stop("browser", one_line(str(fault)))
             self._shelve(recorder, one_line(str(fault)))
+            if isinstance(fault, GateBug):
+                self._count_gate_bug(fault)
         except Exception as error:  # a fault of ours is never the model's either
             self._shelve(recorder, f"harness fault: {evidence.keep_traceback(recorder.folder, error)}")
         else:
@@ -120,6 +122,12 @@ class Scheduler:
             self._stops.notify()
         if self._has_breakers:
             self._check_breakers(cell.model)
+
+    def _count_gate_bug(self, bug: GateBug) -> None:
+        self._tally["gate bug"] += 1
+        judged = sum(entry.record is not None for entry in self._state.cells.values())
+        if breakers.gate_is_broken(self._tally["gate bug"], judged, self._plan.limits.infra_ratio):
+            self._stops.stop("infra_ratio", one_line(f"{bug}; mend the gate before more is bought"))
 
     def _stop_for_disk(self, error: OSError) -> str:
         cure = "free some disk or make the folder writable, then run the same command"

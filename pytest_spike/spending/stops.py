@@ -18,6 +18,7 @@ class StopSignals:
 
     def __init__(self, ledger: Ledger, pool: Pool, listener: Listener) -> None:
         self.disk_is_full = False
+        self.interrupted = asyncio.Event()
         self._ledger, self._pool, self._listener = ledger, pool, listener
         self._stopped: dict[str | None, StopRow] = {}  # by model; None is the whole batch
         self._no_new_cells: dict[str | None, StopRow] = {}
@@ -26,6 +27,8 @@ class StopSignals:
     def stop(self, kind: StopKind, reason: str, models: Iterable[str] = (), *, only_new_cells: bool = False) -> None:
         """Stop some models, or with none named the batch. The first reason stands."""
         self.disk_is_full |= kind == "disk"
+        if kind == "interrupted":
+            self.interrupted.set()
         if kind in _URGENT:
             self._pool.shut(Paused(reason))
         row = StopRow(kind=kind, reason=reason, models=list(models))

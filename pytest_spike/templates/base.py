@@ -5,8 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from pytest_spike.browser.setup import Setup
+from pytest_spike.core.config import Limits
 from pytest_spike.core.judgement import Judgement
-from pytest_spike.core.package import Files
+from pytest_spike.core.package import USUAL_SIZE, Files, SizeLimit, package_problem
 from pytest_spike.core.verdict import FailureClass, Verdict
 
 if TYPE_CHECKING:
@@ -33,6 +35,14 @@ class DesignStage:
     check: Callable[[bytes], DesignCheck]
     design_prompt: Callable[[], str]
     review_prompt: Callable[[], str]
+
+
+class Trial(NamedTuple):
+    """A game to be judged. `gate_seconds` is how long one of a user's gates may take."""
+
+    files: Files
+    seed: int
+    gate_seconds: float = Limits().gate_seconds
 
 
 class Play(Protocol):
@@ -69,7 +79,10 @@ class BaseTemplate(ABC):
     """A genre: what a model is asked for, and how its game is judged."""
 
     name: str
-    gate_version: int  # raise it when the gates come to ask for something else
+    reference: str  # by which another process finds it
+    gate_version: int | str  # raise it when the gates come to ask for something else; a user's is their hash
+    setup: Setup
+    size_limit: SizeLimit = USUAL_SIZE
     briefs: Mapping[str, str]
     brief_aliases: Mapping[str, str]
     design: DesignStage | None
@@ -78,6 +91,36 @@ class BaseTemplate(ABC):
     @property
     def surface(self) -> str:
         return f"{self.name}/gates-{self.gate_version}"
+
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.gate_version, int)
+
+    def scaffold(self) -> Files:
+        """What each workspace starts with."""
+        return {}
+
+    def package_problem(self, files: Files) -> str | None:
+        return package_problem(files, self.scaffold(), self.size_limit)
+
+    def scaffold_hash(self) -> str | None:
+        return None
+
+    @abstractmethod
+    def prompt(self) -> str:
+        """What is to be built, as another template's `{{ base }}` gets it."""
+
+    def task_prompt(self) -> str:
+        """That, with all else that any builder must know."""
+        return self.prompt()
+
+    @abstractmethod
+    def meanings(self) -> Mapping[str, str]:
+        """What each gate asks, in a line."""
+
+    def inspect_content(self, files: Files) -> Verdict | None:
+        """As `inspect`, of files that are known to be within the limits."""
+        return None
 
     @abstractmethod
     def prompts_hash(self) -> str: ...
@@ -98,7 +141,7 @@ class BaseTemplate(ABC):
         """The verdict, if the files alone decide it."""
 
     @abstractmethod
-    def play(self, tab: "Tab", files: Files, seed: int) -> Play: ...
+    def play(self, tab: "Tab", trial: Trial) -> Play: ...
 
     @abstractmethod
     def classify(self, verdict: Verdict | None, *, stuck: bool = False) -> FailureClass:

@@ -8,6 +8,7 @@ from tests.support import ROOT
 
 SOURCE = ROOT / "pytest_spike"
 LAYERS = [
+    {"genres"},
     {"__init__"},
     {"plugin", "cli", "api"},
     {"run", "flags"},
@@ -21,7 +22,7 @@ LAYERS = [
     {"llm", "browser", "ledger"},
     {"core"},
 ]
-OWNERS = {"pytest": "plugin", "_pytest": None, "httpx": "llm", "playwright": "browser"}
+OWNERS = {"pytest": "plugin", "_pytest": "templates", "httpx": "llm", "playwright": "browser"}
 TEXTS = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path.read_text("utf-8")
     for path in SOURCE.rglob("*.py")

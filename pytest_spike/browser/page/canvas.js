@@ -1,7 +1,7 @@
 // Skips painting that nobody will see, on canvases that are busy on every frame. That is exact only if such a canvas is
 // repainted whole, so it is wiped before the frames that are seen: if holes remain, the play is repeated in full.
 const canvases = new Map();
-let unwatched = false, readSkippedPaint = false, lastPen = null, lastState = null;
+let unwatched = false, readSkippedPaint = false, tookShortCut = false, lastPen = null, lastState = null;
 
 const STYLES = ['font', 'fillStyle', 'strokeStyle', 'textAlign', 'textBaseline'], styleSetters = {};
 
@@ -28,6 +28,7 @@ function skips(pen) {
     state.strokes = 0;
     const wasMuted = state.muted;
     state.muted = unwatched && state.streak >= 20;
+    tookShortCut ||= state.streak >= 20;
     if (wasMuted && !state.muted) state.styles = {};
     // A wipe also lets Chromium drop the last frame's strokes unpainted.
     if (!state.muted && (wasMuted || state.streak >= 20)) {
@@ -50,6 +51,11 @@ function hasHoles(pen) {
   } catch {
     return true;
   }
+}
+
+function isMutedCanvas(canvas) {
+  for (const [pen, state] of canvases) if (pen.canvas === canvas) return state.muted;
+  return false;
 }
 
 function pictureIsStale() {

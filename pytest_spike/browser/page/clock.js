@@ -1,5 +1,5 @@
 // Virtual time and seeded randomness. Time moves only in `runUntil`, so load on the machine changes nothing.
-const EPOCH = 1767236400000;
+const EPOCH = 1767236400000 + config.elapsed;
 const timers = new Map();
 const frameCallbacks = new Map();
 let now = 0, lastId = 0, reads = 0, inTimer = false, randomState = 0;

@@ -1,5 +1,5 @@
 // The judge's end of the page: it collects errors, moves time and reads the snapshot.
-let firstError = '', warnings = '', loading = 0, frame = 0, leaving = false, dragStart = null;
+let firstError = '', warnings = '', told = 0, frame = 0, leaving = false, dragStart = null;
 
 function describe(error, place = '') {
   try {
@@ -13,8 +13,18 @@ function warn(text) {
   if (warnings.length < 4000) warnings += `${text}\u0000`;
 }
 
+// At once, since a game may alert its ending and reload in one breath.
+function tell(kind, text) {
+  if (config.openEnded && told++ < 500) tellJudge(stringify([kind, text.slice(0, 2000)]));
+}
+
+function fail(text) {
+  tell('error', text);
+  if (!config.openEnded) firstError ||= text;
+}
+
 function guarded(run) {
-  try { run(); } catch (error) { firstError ||= describe(error); }
+  try { run(); } catch (error) { fail(describe(error)); }
 }
 
 // A refused autoplay, missing media or a blocked request rejects a promise, and is only a warning.
@@ -25,18 +35,22 @@ function installWatch(win) {
   on('error', event => {
     if (!event.isTrusted || event.target !== win || /^ResizeObserver loop/.test(event.message)) return;
     const place = `at ${event.filename}:${event.lineno}`, text = describe(event.error ?? event.message, place);
-    firstError ||= /\bat .*:\d/.test(text) ? text : `${text} ${place}`;
+    fail(/\bat .*:\d/.test(text) ? text : `${text} ${place}`);
   });
   on('unhandledrejection', ({ reason }) => {
     const name = reason instanceof win.Error ? `${reason.name}: ${reason.message}` : '';
     if (HARMLESS.test(name)) warn(name);
-    else firstError ||= `unhandled rejection: ${describe(reason)}`;
+    else fail(`unhandled rejection: ${describe(reason)}`);
   });
   on('dragstart', event => { if (event.isTrusted) dragStart = event; });
-  // The mouse follows each move with this key, which makes Chromium deliver the move at once.
-  on('keyup', event => { if (event.isTrusted) event.stopImmediatePropagation(); });
+  // The mouse follows each move with a key that has no name, which makes Chromium deliver the move at once.
+  on('keyup', event => { if (event.isTrusted && !event.code && !event.keyCode) event.stopImmediatePropagation(); });
   for (const [name, answer] of [['alert'], ['confirm', false], ['prompt', null], ['print'], ['open', null]]) {
-    win[name] = text => { warn(`${name}() was dismissed: ${text}`); return answer; };
+    win[name] = (text = '') => {
+      warn(`${name}() was dismissed: ${text}`);
+      if (name !== 'print' && name !== 'open') tell('dialog', `${text}`);
+      return answer;
+    };
   }
   for (const name of ['log', 'info', 'debug', 'warn', 'table', 'trace']) win.console[name] = () => {};
   win.console.error = (...parts) => warn(`console.error: ${parts.map(part => describe(part)).join(' ')}`);
@@ -45,23 +59,6 @@ function installWatch(win) {
 function install(win) {
   installClock(win);
   installWatch(win);
-}
-
-// Time stands still while the game waits for its own files.
-function waitsFor(owner, name, isOwn = () => true) {
-  const original = owner[name];
-  owner[name] = function (...args) {
-    const promise = apply(original, this, args);
-    if (!isOwn(args[0])) return promise;
-    loading++;
-    return promise.finally(() => { loading--; });
-  };
-}
-
-async function settle() {
-  await nextTask();
-  for (let tries = 0; loading > 0 && tries < 1000; tries++) await new NativePromise(go => nativeTimeout(go, 1));
-  loading = max(loading, 0);
 }
 
 function read() {
@@ -78,9 +75,6 @@ install(window);
 reseed(0);
 apply(listen, window, [config.name, event => install(event.detail)]);
 apply(listen, window, ['beforeunload', event => { leaving ||= event.isTrusted; }]);
-waitsFor(window, 'fetch', target => !/^(https?:)?\/\//.test(target?.url ?? target) || `${target?.url ?? target}`.startsWith(origin));
-waitsFor(window, 'createImageBitmap');
-for (const name of ['json', 'text', 'blob', 'arrayBuffer']) waitsFor(Response.prototype, name);
 const clearSelection = Selection.prototype.removeAllRanges.bind(getSelection());
 
 // A transparent page still takes the mouse, and Chromium does not paint it between screenshots.
@@ -97,7 +91,7 @@ function drawVeil(wanted) {
 }
 
 // Runs `frames` frames, of which the last `watched` are painted in full. Answers in JSON.
-return async function step(frames, watched, wantsSnapshot, unveil) {
+async function step(frames, watched, wantsSnapshot, unveil) {
   if (document.readyState !== 'complete') return '{"loading": true}';
   drawVeil(!unveil);
   await settle();
@@ -105,7 +99,8 @@ return async function step(frames, watched, wantsSnapshot, unveil) {
     unwatched = left > watched;
     reseed(++frame);
     await runUntil(max(frame * 1000 / config.fps, now + 1));
-    if (logicFollowsMotion || (wantsSnapshot && left === 1)) await moveAnimations();
+    const showsMotion = config.openEnded ? left === 1 || frame % 4 === 0 : wantsSnapshot && left === 1;
+    if (logicFollowsMotion || showsMotion) await moveAnimations();
     runFrameCallbacks();
     await (loading || left === 1 || frame % 8 === 0 ? settle() : promiseJobs());
   }
@@ -115,5 +110,16 @@ return async function step(frames, watched, wantsSnapshot, unveil) {
   warnings = '';
   dragStart = null;
   return `{"loading": ${leaving}, "error": ${stringify(firstError)}, "warnings": ${stringify(said)},
-    "dragging": ${dragging}, "stale": ${unveil ? pictureIsStale() : readSkippedPaint}, "snapshot": ${stringify(snapshot)}}`;
-};
+    "dragging": ${dragging}, "skipped": ${tookShortCut},
+    "stale": ${unveil ? pictureIsStale() || sceneIsStale() : readSkippedPaint}, "snapshot": ${stringify(snapshot)}}`;
+}
+
+// For a look at a game before any time has passed.
+async function paintOnce() {
+  if (frame) return;
+  await runUntil(now);
+  await settle();
+  runFrameCallbacks();
+}
+
+return { step, paintOnce, readScreen };

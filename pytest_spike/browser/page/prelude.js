@@ -6,6 +6,8 @@ const NativePromise = Promise;
 const nativeTimeout = setTimeout.bind(window), nativeFrame = requestAnimationFrame.bind(window);
 const listen = EventTarget.prototype.addEventListener;
 const channel = new MessageChannel(), post = channel.port2.postMessage.bind(channel.port2);
+const tellJudge = window[config.name + 'Tell'];
+delete window[config.name + 'Tell'];
 
 let wake = null;
 channel.port1.onmessage = () => wake();

@@ -31,6 +31,19 @@ def explain(judgement: Judgement) -> str:
     return "\n".join(lines)
 
 
+def task(template: BaseTemplate, brief: str, files: Files) -> str:
+    parts, stage = [f"Brief: {brief}"], template.design
+    if stage and files.get(stage.file):
+        parts.append(f"{stage.file} is in the folder already:\n{files[stage.file].decode()}")
+    elif stage:
+        parts.append(f"Design it too: write {stage.file} first.")
+    return "\n\n".join(parts)
+
+
+def opening(template: BaseTemplate, brief: str, files: Files) -> str:
+    return f"{task(template, brief, files)}\n\nBuild the game."
+
+
 class Builder:
     """A model at work on a game's files, with tools, until it finishes or its turns run out."""
 
@@ -46,7 +59,7 @@ class Builder:
         max_tokens: int,
         max_iters: int,
     ) -> None:
-        self.workspace = Workspace(files)
+        self.workspace = Workspace(files, template.scaffold())
         self.turns_left = max_iters
         self.repairs = 0
         self.restarted = False
@@ -58,15 +71,10 @@ class Builder:
         self._failing = False  # it has been told of a failure, and has changed nothing since
         system = template.build_prompt(max_tokens=max_tokens, max_iters=max_iters)
         self._conversation = Conversation("build", ask, log, system, TOOLS)
-        self._conversation.tell(f"{self._task()}\n\nBuild the game.")
+        self._conversation.tell(opening(template, brief, self.workspace.files))
 
     def _task(self) -> str:
-        parts, stage = [f"Brief: {self._brief}"], self._template.design
-        if stage and self.workspace.files.get(stage.file):
-            parts.append(f"{stage.file} is in the folder already:\n{self.workspace.files[stage.file].decode()}")
-        elif stage:
-            parts.append(f"Design it too: write {stage.file} first.")
-        return "\n\n".join(parts)
+        return task(self._template, self._brief, self.workspace.files)
 
     def send_back(self, reasons: list[str]) -> None:
         self._failing, self._last_check = True, "\n".join(f"FAILED {reason}" for reason in reasons)

@@ -24,6 +24,10 @@ class Draft:
     refused: bool = False
 
 
+def design_request(stage: DesignStage, brief: str) -> str:
+    return f"Brief: {brief}\n\nWrite {stage.file}."
+
+
 class Designer:
     """One conversation about one design."""
 
@@ -32,7 +36,7 @@ class Designer:
         self._conversation = Conversation("design", ask, log, stage.design_prompt())
 
     async def draft(self, brief: str) -> Draft:
-        return await self._ask(f"Brief: {brief}\n\nWrite {self._stage.file}.")
+        return await self._ask(design_request(self._stage, brief))
 
     async def revise(self, problems: list[str]) -> Draft:
         listed = "".join(f"- {problem}\n" for problem in problems)

@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from pytest_spike.core.package import Files
+from pytest_spike.core.package import Files, without
 from pytest_spike.core.text import one_line
 from pytest_spike.generators.agent.builder import Builder, Ending
 from pytest_spike.generators.agent.conversation import Ask
@@ -81,7 +81,7 @@ class AgentGenerator:
 
     def _why_unjudged(self, ending: Ending, files: Files) -> list[str]:
         stage = self._plan.template.design
-        written = files.keys() - {stage.file} if stage else files.keys()
+        written = without(files, self._plan.template.scaffold()).keys() - ({stage.file} if stage else set())
         if ending != "finished" and not written:
             return [f"build: {_UNJUDGED.get(ending, f'the builder was {ending}')}, with no game written"]
         return [f"build: {_UNJUDGED[ending]}"] if ending in _UNJUDGED else []

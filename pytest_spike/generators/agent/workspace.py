@@ -67,8 +67,9 @@ def arguments_for(call: Call) -> dict[str, str]:
 class Workspace:
     """The game's files, and a method for each tool that works on them."""
 
-    def __init__(self, files: Files) -> None:
-        self.files = dict(files)
+    def __init__(self, files: Files, scaffold: Files | None = None) -> None:
+        self._scaffold = scaffold or {}
+        self.files = {**self._scaffold, **files}
 
     def _path(self, path: str) -> str:
         path = path.removeprefix("./")
@@ -79,7 +80,7 @@ class Workspace:
 
     def write_file(self, path: str, content: str) -> str:
         files = self.files | {self._path(path): content.encode()}
-        problem = package_problem(files)
+        problem = package_problem(files, self._scaffold)
         if problem:
             raise ToolError(f"not written, because then {problem}")
         self.files = files
@@ -89,10 +90,15 @@ class Workspace:
         content = self.files.get(self._path(path))
         if content is None:
             raise ToolError(f"there is no file {path}; the files are: {', '.join(self.files) or 'none'}")
-        return content.decode()
+        try:
+            return content.decode()
+        except UnicodeDecodeError:
+            raise ToolError(f"{path} is not text") from None
 
     def edit_file(self, path: str, old: str, new: str) -> str:
         text = self.read_file(path)
+        if old not in text:  # a scaffold's file may have been saved on Windows
+            text = text.replace("\r\n", "\n")
         times = text.count(old) if old else 0
         if times != 1:
             cure = "include more of the lines around it" if times else "read the file and copy the text exactly"

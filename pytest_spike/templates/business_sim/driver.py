@@ -7,14 +7,14 @@ from collections.abc import Hashable
 
 from pytest_spike.browser.faults import TooHasty
 from pytest_spike.browser.mouse import Mouse, Point
-from pytest_spike.browser.tab import FPS, Tab
+from pytest_spike.browser.tab import Tab
 from pytest_spike.templates.business_sim import pixels
 from pytest_spike.templates.business_sim.design import Design
 from pytest_spike.templates.business_sim.gates import GateFailure
 from pytest_spike.templates.business_sim.player import Buy, Drag, Move, Position, Serve, Tap
 from pytest_spike.templates.business_sim.referee import Ignored, Referee
 from pytest_spike.templates.business_sim.screen_checker import ScreenChecker, View
-from pytest_spike.templates.business_sim.snapshot import Box, Snapshot, free_spot, misplaced, read
+from pytest_spike.templates.business_sim.snapshot import FPS, Box, Snapshot, free_spot, misplaced, read
 
 _STEP = FPS // 2
 _LONGEST_STEP = 2 * FPS

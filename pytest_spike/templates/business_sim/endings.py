@@ -2,14 +2,13 @@
 
 import contextlib
 
-from pytest_spike.browser.tab import FPS
 from pytest_spike.templates.business_sim import player, setup_moves
 from pytest_spike.templates.business_sim.driver import Ended, GameDriver
 from pytest_spike.templates.business_sim.gates import GateFailure
 from pytest_spike.templates.business_sim.player import LIMIT_SECONDS, MOVE_SECONDS, TRIES, Buy, Serve
 from pytest_spike.templates.business_sim.screen_checker import View
 from pytest_spike.templates.business_sim.setup_moves import OutOfReach
-from pytest_spike.templates.business_sim.snapshot import Box, Snapshot
+from pytest_spike.templates.business_sim.snapshot import FPS, Box, Snapshot
 
 
 async def lose_idly(driver: GameDriver) -> View | None:

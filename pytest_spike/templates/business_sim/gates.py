@@ -13,6 +13,29 @@ RICH = {
     "latch": ("afterWin", "afterLoss"),
 }
 NAMES = (*PLAIN, *(f"{gate}.{check}" for gate, checks in RICH.items() for check in checks))
+MEANINGS = {
+    "structure": "The game has an index.html and a sound design.json, and is within the size limits.",
+    "A_boot": "The game loads and starts.",
+    "B_errors": "Nothing throws, hangs or crashes.",
+    "C_frame": "Its clock runs at the right speed.",
+    "D_render": "What a player needs is drawn, in its place.",
+    "E_live": "The screen follows the game.",
+    "F_wiring": "Clicks and drags do what they should.",
+    "G_rules": "What the rules forbid does not happen.",
+    "H_progress": "Orders come and go as they should.",
+    "I_control": "Every box takes the mouse, and restart works.",
+    "tripleLink.requiresReachable": "Every order can be made from the supplies.",
+    "tripleLink.dagAcyclic": "No recipe needs its own output.",
+    "tripleLink.mergeYields": "Merging gives the recipe's item.",
+    "tripleLink.orderConsumes": "Serving an order takes its items.",
+    "tripleLink.orderPays": "Serving an order pays its reward.",
+    "economy.buyCharges": "Buying takes the right price.",
+    "economy.rentCharged": "Rent is taken on time.",
+    "economy.profitPathWin": "The game can be won.",
+    "economy.bankruptPathLose": "The game can be lost.",
+    "latch.afterWin": "Nothing changes after a win.",
+    "latch.afterLoss": "Nothing changes after a loss.",
+}
 
 _CLASS_OF_RICH = {
     "tripleLink": ("triple_link", "presentation"),

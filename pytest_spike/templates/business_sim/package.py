@@ -1,15 +1,12 @@
 """The gates that need no browser."""
 
-from pytest_spike.core.package import Files, package_problem
+from pytest_spike.core.package import Files
 from pytest_spike.templates.business_sim.design import DESIGN_FILE, Design, Malformed, parse
 from pytest_spike.templates.business_sim.gates import GateFailure
 
 
 def read_package(files: Files, proven: set[str]) -> Design:
     """The game's design. Each gate that holds is added to `proven`."""
-    problem = package_problem(files)
-    if problem:
-        raise GateFailure("structure", problem)
     for name in ("index.html", DESIGN_FILE):
         if name not in files:
             raise GateFailure("structure", f"{name} is missing from the top of the game's folder")

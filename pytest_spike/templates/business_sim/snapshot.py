@@ -12,6 +12,7 @@ from pytest_spike.templates.business_sim.design import Design, Order
 from pytest_spike.templates.business_sim.gates import GateFailure
 
 WIDTH, HEIGHT = 960, 640
+FPS = 30
 
 
 class Box(NamedTuple):

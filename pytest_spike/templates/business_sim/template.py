@@ -1,19 +1,23 @@
 """The shop game as a template."""
 
 import functools
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
+from pytest_spike.browser.setup import Setup
 from pytest_spike.core.package import Files
 from pytest_spike.core.text import digest
 from pytest_spike.core.verdict import FailureClass, Verdict
-from pytest_spike.templates.base import BaseTemplate, Demo, DesignCheck, DesignStage, Play
+from pytest_spike.templates.base import BaseTemplate, Demo, DesignCheck, DesignStage, Play, Trial
 from pytest_spike.templates.business_sim import gates
 from pytest_spike.templates.business_sim.design import DESIGN_FILE, Malformed, parse
 from pytest_spike.templates.business_sim.gates import GateFailure
 from pytest_spike.templates.business_sim.package import read_package
 from pytest_spike.templates.business_sim.player import imbalances
+from pytest_spike.templates.business_sim.snapshot import FPS, HEIGHT, WIDTH
 
 if TYPE_CHECKING:
     from pytest_spike.browser.tab import Tab
@@ -41,7 +45,8 @@ def _check_design(content: bytes) -> DesignCheck:
 class ShopTemplate(BaseTemplate):
     """A shop that must keep the contract in `prompts/contract.md`."""
 
-    name = "business-sim"
+    name = reference = "business-sim"
+    setup = Setup((WIDTH, HEIGHT), FPS)
     gate_version = 1
     briefs = MappingProxyType(_BRIEFS)
     brief_aliases = MappingProxyType(_ALIASES)
@@ -66,6 +71,16 @@ class ShopTemplate(BaseTemplate):
         prompt = Template(texts[f"{name}.md"], undefined=StrictUndefined)
         return str(prompt.render(contract=texts["contract.md"], **values))
 
+    def prompt(self) -> str:
+        """The build prompt, less what it says of the built-in builder's tools."""
+        whole = self.build_prompt(max_tokens=0, max_iters=0)
+        return re.sub(r"# How to work\n.*?(?=^# )", "", whole, flags=re.S | re.M).replace(
+            " with the tools you are given", ""
+        )
+
+    def meanings(self) -> Mapping[str, str]:
+        return gates.MEANINGS
+
     def prompts_hash(self) -> str:
         return digest(self._prompt_files())[:16]
 
@@ -79,6 +94,10 @@ class ShopTemplate(BaseTemplate):
         return gates.verdict(set(), GateFailure(failed_gate, detail) if failed_gate else None)
 
     def inspect(self, files: Files) -> Verdict | None:
+        problem = self.package_problem(files)
+        return self.verdict("structure", problem) if problem else self.inspect_content(files)
+
+    def inspect_content(self, files: Files) -> Verdict | None:
         proven: set[str] = set()
         try:
             read_package(files, proven)
@@ -86,10 +105,10 @@ class ShopTemplate(BaseTemplate):
             return gates.verdict(proven, failure)
         return None
 
-    def play(self, tab: "Tab", files: Files, seed: int) -> Play:
+    def play(self, tab: "Tab", trial: Trial) -> Play:
         from pytest_spike.templates.business_sim.playthrough import Playthrough
 
-        return Playthrough(tab, files, seed)
+        return Playthrough(tab, trial.files, trial.seed)
 
     def classify(self, verdict: Verdict | None, *, stuck: bool = False) -> FailureClass:
         if verdict is None:

@@ -1,0 +1,44 @@
+"""`any-game` on public games, which are model-labelled in public_games.json.
+
+Its argument is a folder with a clone of each repository that is named there, as OWNER+NAME.
+"""
+
+import asyncio
+import io
+import json
+import statistics
+import subprocess
+import sys
+import tarfile
+from collections import Counter
+from pathlib import Path, PurePosixPath
+
+from pytest_spike.judging.judge import Judge
+from pytest_spike.judging.workers import local_pool
+from pytest_spike.templates import registry
+
+GAMES = json.loads(Path(__file__).with_name("public_games.json").read_text("utf-8"))
+
+
+def files_of(game, clones):
+    page = PurePosixPath(game["path"])
+    tree = f"{game['commit']}:{'/'.join(page.parts[:-1])}"
+    archive = subprocess.check_output(["git", "archive", tree], cwd=clones / game["repo"].replace("/", "+"))
+    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+        files = {each.name: tar.extractfile(each).read() for each in tar if each.isfile() and ":" not in each.name}
+    return files | {"index.html": files[page.name]}
+
+
+async def main(clones):
+    pool = local_pool(2)
+    judge = Judge(pool, registry.get("any-game"))
+    judgements = await asyncio.gather(*(judge.judge(files_of(game, clones), 0) for game in GAMES))
+    await pool.close()
+    for game, judgement in zip(GAMES, judgements, strict=True):
+        print(game["label"], game["name"], f"{judgement.browser_seconds:.0f} s", *judgement.verdict.reasons)
+    print(Counter((game["label"], each.verdict.decision) for game, each in zip(GAMES, judgements, strict=True)))
+    print(f"median {statistics.median(each.browser_seconds for each in judgements):.1f} s a game")
+
+
+if __name__ == "__main__":
+    asyncio.run(main(Path(sys.argv[1])))

@@ -1,0 +1,119 @@
+"""From letters that were found in a screenshot to the lines that a player reads. Pure."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Box = Sequence[float]  # x, y, width, height
+
+_LEAST_FIT = 0.6  # a letter's correlation with the pixels at its place
+_LEAST_FIT_OF_OLD = 0.75  # of a run from an earlier frame, which may have been painted over since
+_SPACE = 0.2  # of the font size: a wider gap between two runs reads as a space
+
+
+@dataclass(frozen=True)
+class Letter:
+    """`box` is its ink. `left`, `right` and `base` are its place on the line, and `size` its font's, in pixels."""
+
+    letter: str
+    box: Box
+    size: float
+    left: float
+    right: float
+    base: float
+    fit: float
+
+    @property
+    def is_found(self) -> bool:
+        return self.fit >= _LEAST_FIT
+
+    def is_in(self, box: Box) -> bool:
+        x, y = self.box[0] + self.box[2] / 2, self.box[1] + self.box[3] / 2
+        return box[0] <= x <= box[0] + box[2] and box[1] <= y <= box[1] + box[3]
+
+    def is_on(self, other: "Letter") -> bool:
+        shared = min(self.right, other.right) - max(self.left, other.left)
+        is_alike = max(self.size, other.size) < 1.5 * min(self.size, other.size)
+        return is_alike and shared > 0.5 * (self.right - self.left) and abs(self.base - other.base) < 0.4 * self.size
+
+
+Piece = list[Letter]  # letters that were written together and stand on one line
+
+
+def _seen(run: list[Letter]) -> list[Letter]:
+    """Marks are too small to be told by themselves, and a reader fills in a letter that is between two others."""
+    kept = []
+    inked = [letter for letter in run if letter.letter.strip()]
+    for index, letter in enumerate(inked):
+        neighbours = inked[max(0, index - 1) : index] + inked[index + 1 : index + 2]
+        found = sum(other.is_found for other in neighbours)
+        is_filled_in = letter.letter.isalpha() and found == 2 and letter.fit > _LEAST_FIT / 2
+        if letter.is_found or is_filled_in or (found and not letter.letter.isalnum()):
+            kept.append(letter)
+    if len(inked) > 3 and len(kept) < len(inked) / 3:  # a few strokes of hidden text are matched by chance
+        return []
+    return [letter for letter in run if letter in kept or not letter.letter.strip()]
+
+
+def _fit(run: Sequence[Letter]) -> float:
+    fits = [letter.fit for letter in run if letter.letter.isalnum()] or [letter.fit for letter in run]
+    return sum(fits) / max(1, len(fits))
+
+
+def _pieces(run: list[Letter]) -> Iterator[Piece]:
+    piece: Piece = []
+    for letter in run:
+        if piece and (
+            abs(letter.base - piece[-1].base) > 0.7 * letter.size or letter.left > piece[-1].right + letter.size
+        ):
+            yield piece
+            piece = []
+        piece.append(letter)
+    yield piece
+
+
+def _text(piece: Piece) -> str:
+    return "".join(letter.letter for letter in piece)
+
+
+class Reading:
+    """All that can be read on one screen."""
+
+    def __init__(self, found: Iterable[dict[str, Any]]) -> None:
+        runs = [(run["isOld"], [Letter(**letter) for letter in run["letters"]]) for run in found]
+        likely = [(is_old, run) for is_old, run in runs if not is_old or _fit(run) >= _LEAST_FIT_OF_OLD]
+        self._pieces: list[Piece] = []
+        rows: dict[int, list[Letter]] = {}
+        # Where two runs claim one place (a shadow, an outline, a stale or covered text), the better one is read.
+        for _, run in sorted(likely, key=lambda each: 0.1 * each[0] - _fit(each[1])):
+            seen = _seen(run)
+            inked = [letter for letter in seen if letter.letter.strip()]
+            taken = sum(any(map(letter.is_on, rows.get(round(letter.base / 20), []))) for letter in inked)
+            if 2 * taken >= len(inked):
+                continue
+            self._pieces += _pieces(seen)
+            for letter in inked:
+                for step in (-1, 0, 1):
+                    rows.setdefault(round(letter.base / 20) + step, []).append(letter)
+
+    def lines(self, box: Box | None = None) -> list[list[Piece]]:
+        inside = ([letter for letter in piece if not box or letter.is_in(box)] for piece in self._pieces)
+        lines: list[list[Piece]] = []
+        for piece in sorted((piece for piece in inside if _text(piece).strip()), key=lambda piece: piece[0].base):
+            if lines and piece[0].base - lines[-1][0][0].base < 0.4 * max(piece[0].size, lines[-1][0][0].size):
+                lines[-1].append(piece)
+            else:
+                lines.append([piece])
+        return [sorted(line, key=lambda piece: piece[0].left) for line in lines]
+
+    def text(self, box: Box | None = None) -> str:
+        return "\n".join(map(text_of, self.lines(box)))
+
+
+def text_of(line: list[Piece]) -> str:
+    text = _text(line[0])
+    for before, piece in itertools.pairwise(line):
+        touches = abs(piece[0].left - before[-1].right) < _SPACE * min(piece[0].size, before[-1].size)
+        text += _text(piece) if touches else f" {_text(piece)}"
+    return " ".join(text.split())

@@ -1,0 +1,1 @@
+"""The built-in templates that use nothing but the public API."""

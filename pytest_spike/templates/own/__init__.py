@@ -1,0 +1,1 @@
+"""Templates that are written with the public `Template` and `Game`."""
