@@ -10,12 +10,12 @@ from pytest_spike.core.config import Limits
 from pytest_spike.judging.judge import Judge
 from pytest_spike.judging.workers import local_pool
 from pytest_spike.templates import registry
-from tests.support import GAME_NAMES, faults, game
+from tests.support import GAME_NAMES, GAMES, faults, game
 
-TEMPLATE = registry.get("business-sim")
+SECOND_EDITION = sorted(f"edition-2/{path.stem}" for path in (GAMES / "edition-2" / "faults").iterdir())
 
 
-async def judge_all(cases):
+async def judge_all(cases, template="business-sim"):
     """Each case is (name, label or None, files, seed). Returns (label, failed gate, seconds) for each."""
     waiting, results = list(cases), []
 
@@ -25,7 +25,7 @@ async def judge_all(cases):
             while waiting:
                 name, label, files, seed = waiting.pop(0)
                 started = time.monotonic()
-                verdict = (await Judge(pool, TEMPLATE, Limits()).judge(files, seed)).verdict
+                verdict = (await Judge(pool, registry.get(template), Limits()).judge(files, seed)).verdict
                 gate = (verdict.failed_gate or "").partition(".")[0]
                 results.append((label, gate, time.monotonic() - started))
                 if gate not in (label["gates"] if label else [""]):
@@ -41,10 +41,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10, help="for each good game")
     parser.add_argument("--only", default="", help="a pattern for the names: GAME or GAME/FAULT")
+    parser.add_argument("--edition", type=int, choices=(1, 2), default=1)
     options = parser.parse_args()
-    cases = [(name, None, game(name), 1000 * seed) for name in GAME_NAMES for seed in range(options.seeds)]
-    cases += [(f"{name}/{fault}", *case, 0) for name in GAME_NAMES for fault, case in faults(name).items()]
-    results = asyncio.run(judge_all(case for case in cases if re.search(options.only, case[0])))
+    names = GAME_NAMES if options.edition == 1 else SECOND_EDITION
+    cases = [(name, None, game(name), 1000 * seed) for name in names for seed in range(options.seeds)]
+    cases += [(f"{name}/{fault}", *case, 0) for name in names for fault, case in faults(name).items()]
+    chosen = (case for case in cases if re.search(options.only, case[0]))
+    results = asyncio.run(judge_all(chosen, f"business-sim@{options.edition}"))
     good, bad = ([result for result in results if bool(result[0]) == faulty] for faulty in (False, True))
     rejects, accepts = sum(bool(gate) for _, gate, _ in good), sum(not gate for _, gate, _ in bad)
     print(f"false rejects: {rejects} of {len(good)} plays of good games")

@@ -19,7 +19,12 @@ FLAGS: dict[str, dict[str, Any]] = {
     "models": _LIST
     | {"help": "such as openai:gpt-6-luna, by spaces or commas; `demo` needs no key. Without it nothing is spent"},
     "variants": _LIST | {"help": "the briefs, of the template or the config (default: the template's)"},
-    "n": {"type": int, "metavar": "N", "help": "repeats of each variant (default 6)"},
+    "n": {
+        "type": int,
+        "metavar": "N",
+        "help": "repeats of each variant (default 6; with --settle the most, default 20)",
+    },
+    "settle": _ON | {"help": "buy only the cells that the decision needs"},
     "out": {"metavar": "FILE", "help": "the records; its stem is the batch id (default results/spike-runs.jsonl)"},
     "prefix": {"type": _text, "metavar": "TEXT", "help": "the start of each run_id (default feie)"},
     "template": {"metavar": "NAME", "help": "business-sim, snake, any-game, or MODULE:NAME of your own"},
@@ -38,6 +43,7 @@ FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "RATE",
         "help": "exit 0 if the batch is complete and every model reaches it",
     },
+    "min-brief-pass-rate": {"type": float, "metavar": "RATE", "help": "the same, for each model on each brief"},
     "reviewer": {"metavar": "MODEL", "help": "reads each design for serious flaws"},
     "auditor": {"metavar": "MODEL", "help": "reads a sample of accepted designs again before publishing"},
     "publish": _ON | {"help": "publish a few accepted games to a static feed"},
@@ -64,8 +70,9 @@ def batch_config(values: dict[str, Any]) -> "BatchConfig":
     from pytest_spike.core.errors import Refusal
     from pytest_spike.core.text import problems
 
-    if not 0 <= values.get("min-pass-rate", 0) <= 1:
-        raise Refusal(f"--min-pass-rate is a share from 0 to 1, such as 0.5, not {values['min-pass-rate']:g}.")
+    for name in ("min-pass-rate", "min-brief-pass-rate"):
+        if not 0 <= values.get(name, 0) <= 1:
+            raise Refusal(f"--{name} is a share from 0 to 1, such as 0.5, not {values[name]:g}.")
     flag_of = {_FIELDS.get(name, name.replace("-", "_")): name for name in values}
     fields = {field: values[name] for field, name in flag_of.items() if field in BatchConfig.model_fields}
     try:

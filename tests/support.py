@@ -50,7 +50,8 @@ def lay(files, folder):
 
 def faults(name):
     """Each fault of a calibration game, by name: its label and its files."""
-    listed = json.loads((GAMES / "faults" / f"{name}.json").read_text("utf-8"))
+    folder = GAMES / name
+    listed = json.loads((folder.parent / "faults" / f"{folder.name}.json").read_text("utf-8"))
     return {
         f["name"]: (f, edited(game(name), *((e["file"], e["find"], e["replace"]) for e in f["edits"]))) for f in listed
     }

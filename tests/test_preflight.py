@@ -109,7 +109,7 @@ def test_missing_glyphs_are_a_warning(preflight, project):
 @pytest.mark.parametrize("sandboxed", [True, False])
 def test_it_says_when_the_sandbox_is_off(preflight, monkeypatch, sandboxed):
     async def describe(self, job):
-        return JobResult(facts=BrowserFacts(version="1", has_glyphs=True, sandboxed=sandboxed))
+        return JobResult(facts=BrowserFacts(version="1", missing="", fonts=[], sandboxed=sandboxed))
 
     monkeypatch.setattr(LocalWorker, "run", describe)
     assert ("games run without it" in preflight()[1]) != sandboxed

@@ -49,11 +49,20 @@ _FLAGS = (
     "--disable-threaded-animation",
     f"--disable-features={','.join(_FEATURES_OFF)}",
 )
-_HAS_GLYPHS = """text => {
+_MISSING_GLYPHS = """text => {
   const pen = new OffscreenCanvas(40, 40).getContext('2d');
   const look = letter => { pen.reset(); pen.font = '30px sans-serif'; pen.fillText(letter, 4, 30);
     return pen.getImageData(0, 0, 40, 40).data.join(); };
-  return [...text].every(letter => look(letter) !== look('\\u{10FFFF}'));
+  const missing = look('\\u{10FFFF}');
+  return [...text].filter(letter => look(letter) === missing).join('');
+}"""
+_FAMILIES = (
+    "Noto Sans CJK SC", "Noto Color Emoji", "Noto Sans", "DejaVu Sans", "Liberation Sans", "WenQuanYi Zen Hei",
+    "PingFang SC", "Apple Color Emoji", "Microsoft YaHei", "Segoe UI Emoji",
+)  # fmt: skip
+_HAS_FAMILIES = """async names => {
+  const loads = names.map(name => new FontFace('probe', `local("${name}")`).load().then(() => name, () => null));
+  return (await Promise.all(loads)).filter(Boolean);
 }"""
 
 
@@ -61,20 +70,22 @@ class Chromium:
     """Starts on first use, and again after it is lost. Plays one game at a time."""
 
     def __init__(self) -> None:
+        self.facts: BrowserFacts | None = None  # the latest
         self._proxy = Proxy()
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._sandboxed = False
 
     async def describe(self, text: str) -> BrowserFacts:
-        """Start the browser, and say what it is and whether it has glyphs for `text`."""
+        """Start the browser, and say what it is and which letters of `text` it has no glyph for."""
 
-        async def ask(tab: Tab) -> bool:
-            return bool(await tab.page.evaluate(_HAS_GLYPHS, text))
+        async def ask(tab: Tab) -> tuple[str, list[str]]:
+            return await tab.page.evaluate(_MISSING_GLYPHS, text), await tab.page.evaluate(_HAS_FAMILIES, _FAMILIES)
 
-        fonts = await self.play({}, ask)
-        browser = await self._started()
-        return BrowserFacts(version=browser.version, sandboxed=self._sandboxed, has_glyphs=fonts)
+        missing, fonts = await self.play({}, ask)
+        version = (await self._started()).version
+        self.facts = BrowserFacts(version=version, sandboxed=self._sandboxed, missing=missing, fonts=fonts)
+        return self.facts
 
     async def play(self, files: Files, use: Callable[[Tab], Awaitable[T]]) -> T:
         """Run `use` on a tab in a fresh context that can reach `files` and nothing else."""

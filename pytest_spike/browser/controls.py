@@ -114,7 +114,8 @@ class Controls:
             await matches.first.evaluate("element => element.scrollIntoView({block: 'nearest', behavior: 'instant'})")
         box = await matches.first.bounding_box() if is_there else None
         if not box:
-            raise GameError(f"nothing on the screen matches {target}")
+            cause = f"; the page threw {self.tab.errors[0]}" if self.tab.errors else ""
+            raise GameError(f"nothing on the screen matches {target}{cause}")
         return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
     async def evaluate(self, expression: str) -> Any:

@@ -32,7 +32,8 @@ class BrowserFacts(BaseModel):
 
     version: str
     sandboxed: bool
-    has_glyphs: bool  # for the text that it was asked about
+    missing: str  # the letters asked about that it cannot draw
+    fonts: list[str]  # the common families that it has
 
 
 def candidates(playwrights: str) -> list[str]:

@@ -1,9 +1,9 @@
 """From letters that were found in a screenshot to the lines that a player reads. Pure."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 Box = Sequence[float]  # x, y, width, height
 
@@ -77,6 +77,13 @@ def _text(piece: Piece) -> str:
     return "".join(letter.letter for letter in piece)
 
 
+class Phrase(NamedTuple):
+    """Words that stand together on a line, and the size of their largest letter."""
+
+    text: str
+    size: float
+
+
 class Reading:
     """All that can be read on one screen."""
 
@@ -96,6 +103,26 @@ class Reading:
             for letter in inked:
                 for step in (-1, 0, 1):
                     rows.setdefault(round(letter.base / 20) + step, []).append(letter)
+
+    def only(self, keep: Callable[[Piece], bool]) -> "Reading":
+        reading = Reading([])
+        reading._pieces = list(filter(keep, self._pieces))
+        return reading
+
+    def pieces(self, box: Box) -> list[str]:
+        return [_text(piece) for line in self.lines(box) for piece in line]
+
+    def phrases(self) -> list[Phrase]:
+        groups: list[list[Piece]] = []
+        for line in self.lines():
+            groups.append(line[:1])
+            for before, piece in itertools.pairwise(line):
+                is_alike = abs(piece[0].size - before[-1].size) < 1
+                if is_alike and piece[0].left - before[-1].right < piece[0].size:
+                    groups[-1].append(piece)
+                else:
+                    groups.append([piece])
+        return [Phrase(text_of(group), max(piece[0].size for piece in group)) for group in groups]
 
     def lines(self, box: Box | None = None) -> list[list[Piece]]:
         inside = ([letter for letter in piece if not box or letter.is_in(box)] for piece in self._pieces)

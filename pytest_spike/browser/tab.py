@@ -60,6 +60,7 @@ class Tab:
         self._ports = itertools.count(20_000)
         self._script = ""
         self._address = ""
+        self._framing: dict[str, Any] = {}
         self._opened_at = 0.0
         self._error = ""
         self._loading: dict[str, float] = {}
@@ -95,6 +96,14 @@ class Tab:
             await self.send("Runtime.enable")
             await self.send("Runtime.addBinding", name=f"{self._name}Tell")
         self.setup = setup
+
+    async def set_pixel_ratio(self, ratio: int) -> None:
+        """Screenshots stay in CSS pixels."""
+        width, height = self.setup.window
+        metrics = {"width": width, "height": height, "deviceScaleFactor": ratio, "mobile": False}
+        await self.send("Emulation.setDeviceMetricsOverride", **metrics)
+        clip = {"x": 0, "y": 0, "width": width, "height": height, "scale": 1 / ratio}
+        self._framing = {"clip": clip} if ratio > 1 else {}
 
     async def open(self, seed: int) -> None:
         """Load the game, with nothing kept from an earlier load."""
@@ -138,7 +147,9 @@ class Tab:
     async def screenshot(self) -> bytes:
         await self._files_loaded()
         await self._ask(0, 0, False, unveil=True)
-        return base64.b64decode((await self.send("Page.captureScreenshot", optimizeForSpeed=True))["data"])
+        return base64.b64decode(
+            (await self.send("Page.captureScreenshot", optimizeForSpeed=True, **self._framing))["data"]
+        )
 
     async def paint_once(self) -> None:
         """If no frame has run yet, run one that takes no time."""

@@ -41,8 +41,12 @@ def _parser() -> argparse.ArgumentParser:
     for label in ("--good", "--bad"):
         calibrate.add_argument(label, nargs="+", action="extend", default=[], type=Path, metavar="DIR")
     calibrate.add_argument("--seeds", type=int, default=3, metavar="N", help="default 3")
-    for each in (judge, calibrate):
-        each.add_argument("--template", default="business-sim", **flags.FLAGS["template"])
+    calibrate.add_argument("--template", required=True, **flags.FLAGS["template"])
+    judge.add_argument("--template", metavar="NAME", help="default: a cell's own, else business-sim")
+    rejudge = command("rejudge", "rejudge:rejudge", "make a new batch from a batch's stored games, with no request")
+    rejudge.add_argument("--in", dest="original", required=True, type=Path, metavar="FILE")
+    rejudge.add_argument("--out", required=True, type=Path, metavar="FILE")
+    rejudge.add_argument("--template", metavar="NAME", help="default: the batch's own, as it is today")
     command("new", "authoring:new", "write a small template of your own, with two sample games").add_argument("name")
     prompt = command("prompt", "authoring:prompt", "print what a model is sent")
     prompt.add_argument("--variant", metavar="NAME", help="default: the first")
@@ -63,9 +67,12 @@ def _parser() -> argparse.ArgumentParser:
             metavar="FILE",
             help="records files (default: the newest in results/)",
         )
-    for each in (judge, report, status):
+    compare = command("compare", "compare:compare", "did a new prompt, model or night make it worse?")
+    for name in ("old", "new"):
+        compare.add_argument(name, type=Path, metavar=name.upper(), help="a records file")
+    for each in (judge, report, status, compare):
         each.add_argument("--json", action="store_true")
-    for each in (judge, calibrate, prompt, report, view):
+    for each in (judge, calibrate, prompt, rejudge, report, view, compare):
         each.add_argument("--spike-config", type=Path, metavar="FILE")
     preflight = command("preflight", "preflight:preflight", "check and forecast the run that these flags would start")
     for name, settings in flags.FLAGS.items():

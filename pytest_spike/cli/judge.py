@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 import tempfile
 from argparse import Namespace
 from pathlib import Path
@@ -11,20 +12,15 @@ from pytest_spike.core.judgement import Judgement
 from pytest_spike.core.text import printable
 from pytest_spike.judging.judge import Judge
 from pytest_spike.pipeline import evidence
+from pytest_spike.planning import template_choice
 from pytest_spike.templates import registry
 from pytest_spike.templates.base import BaseTemplate
-
-
-def _seed_for(folder: Path) -> int:
-    """That of a cell's last play, so that its verdict is seen again."""
-    verdicts = sorted(folder.glob(f"round-*/{evidence.VERDICT}"))
-    return Judgement.model_validate_json(verdicts[-1].read_bytes()).seed if verdicts else 0
 
 
 async def _judge_all(options: Namespace, games: list[Path], template: BaseTemplate, judge: Judge) -> bool:
     kept = options.evidence or Path(tempfile.mkdtemp(prefix="spike-judge-"))
     kept.mkdir(parents=True, exist_ok=True)
-    seeds = [_seed_for(folder) if options.seed is None else options.seed for folder in options.folders]
+    seeds = [evidence.last_seed(folder) if options.seed is None else options.seed for folder in options.folders]
 
     def design_size(index: int) -> int:
         design = games[index] / template.design.file if template.design else None
@@ -50,7 +46,7 @@ async def _judge_all(options: Namespace, games: list[Path], template: BaseTempla
 def _print(game: str, judgement: Judgement, place: Path, *, as_json: bool) -> None:
     verdict = judgement.verdict
     if as_json:
-        more = judgement.model_dump(include={"seed", "warnings", "notes"})
+        more = judgement.model_dump(include={"seed", "warnings", "notes", "browser", "fonts"})
         print(json.dumps({"game": game, **verdict.model_dump(), **more, "evidence": str(place)}))
         return
     remarks = [*verdict.reasons, *(f"warning: {warning}" for warning in judgement.warnings), *judgement.notes]
@@ -59,7 +55,10 @@ def _print(game: str, judgement: Judgement, place: Path, *, as_json: bool) -> No
 
 async def _judge(options: Namespace) -> bool:
     games = [game_in(folder) for folder in options.folders]
-    template = registry.get(options.template)
+    ledger = options.folders[0].resolve().parent.parent / "ledger.jsonl"  # if it is a cell's folder
+    template = registry.get(options.template or template_choice.of_ledger(ledger) or "business-sim")
+    if not options.template and template.design and not any((game / template.design.file).exists() for game in games):
+        print(f"spike: judging as {template.name}; for another kind of game, give --template.", file=sys.stderr)
     async with local_judge(options, template) as judge:
         return await _judge_all(options, games, template, judge)
 

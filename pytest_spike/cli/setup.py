@@ -13,6 +13,7 @@ from pytest_spike.judging.jobs import DescribeJob
 from pytest_spike.judging.workers import LocalWorker
 
 _STARTER = Path(__file__).with_name("starter")
+_FONTS = ("fonts-noto-cjk", "fonts-noto-color-emoji")
 
 
 def init(options: Namespace) -> int:
@@ -40,7 +41,7 @@ def init(options: Namespace) -> int:
 async def _describe() -> BrowserFacts:
     worker = LocalWorker()
     try:
-        result = await worker.run(DescribeJob(text="中文字体"))
+        result = await worker.run(DescribeJob(text="中文字体🍞"))
     finally:
         await worker.close()
     assert result.facts
@@ -68,8 +69,8 @@ def _from_system(*packages: str) -> bool:
 def install_browser(options: Namespace) -> int:
     ways = [
         lambda: _run(sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"),
-        lambda: _from_system("chromium-headless-shell", "fonts-noto-cjk"),
-        lambda: _from_system("chromium", "fonts-noto-cjk"),
+        lambda: _from_system("chromium-headless-shell", *_FONTS),
+        lambda: _from_system("chromium", *_FONTS),
     ]
     while True:
         try:
@@ -81,11 +82,11 @@ def install_browser(options: Namespace) -> int:
             if not ways:
                 cure = (
                     "Install Chromium or Chrome (on Debian: "
-                    f"sudo apt-get install chromium fonts-noto-cjk), or set {SETTING}."
+                    f"sudo apt-get install chromium {' '.join(_FONTS)}), or set {SETTING}."
                 )
                 raise NoBrowser(f"No browser starts, and none could be installed. {cure}") from None
             ways.pop(0)()
-    if not facts.has_glyphs and not _from_system("fonts-noto-cjk"):
-        print("No font has Chinese letters. Install one, such as fonts-noto-cjk, or items may look alike.")
+    if facts.missing and not _from_system(*_FONTS):
+        print(f"No font has {facts.missing}. Install {' and '.join(_FONTS)}, or some games cannot be judged.")
     print(f"Chromium {facts.version} is ready.")
     return 0

@@ -16,6 +16,7 @@ Api = Literal["chat", "messages", "responses"]
 Role = Literal["prove", "cheap", "baseline"]
 Thinking = Literal["none", "budget", "adaptive", "minimax", "deepseek", "effort", "kimi", "qwen", "glm"]
 
+SETTLE_CEILING = 20
 DEFAULT_MAX_TOKENS = 16_000
 
 
@@ -127,4 +128,5 @@ class BatchConfig(_Strict):
     publish: bool = False
     unfreeze: bool = False
     config_file: Path | None = None
+    settle: bool = False  # `n` is then the ceiling, and SETTLE_CEILING unless it is given
     runner_command: Annotated[str, Field(pattern=r"\S")] | None = None

@@ -46,6 +46,8 @@ class RunRecord(BaseModel):
 
     format: int | None = None
     source: Source = "real"
+    settled: bool = False  # bought under --settle, so that its batch may have been stopped early
+    revision: int | None = None  # of the judge and the builder's tools; None is 1
     surface: str | None = None  # the template and its gate version
     fingerprint: str | None = None
     generator: str | None = None  # "built-in", or the runner's name
@@ -81,3 +83,4 @@ class Outcome:
     message: str = ""
     record: RunRecord | None = None
     evidence: str = ""  # a path that can be opened from where the run was started
+    is_needed: bool = True  # else --settle found that the decision does not depend on it

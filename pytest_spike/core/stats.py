@@ -1,11 +1,11 @@
 """Shares, and intervals for a pass rate."""
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from statistics import NormalDist
 
 _Z = NormalDist().inv_cdf(0.975)
-_MOST_CELLS = 20_000
 
 
 def as_written(share: float) -> Fraction:
@@ -30,9 +30,25 @@ def spans(interval: tuple[float, float], target: float) -> bool:
     return interval[0] < target <= interval[1]
 
 
-def cells_to_settle(passed: int, cells: int, target: float) -> int | None:
-    """How many more cells would take the interval clear of the target, if the rate held. None: too close to call."""
-    rate = passed / cells
-    return next(
-        (n - cells for n in range(cells + 1, cells + _MOST_CELLS) if not spans(wilson(rate * n, n), target)), None
+def newcombe(first: tuple[int, int], second: tuple[int, int]) -> tuple[float, float]:
+    """The 95% interval of the first rate less the second, from each one's (passed, cells)."""
+    rate, other = first[0] / first[1], second[0] / second[1]
+    (low, high), (other_low, other_high) = wilson(*first), wilson(*second)
+    difference = rate - other
+    return difference - math.hypot(rate - low, other_high - other), difference + math.hypot(
+        high - rate, other - other_low
     )
+
+
+def _noise(cells: Sequence[tuple[float, bool]]) -> float:
+    """The variance of the logarithm of cost per success, by the delta method."""
+    cost, passed = sum(cost for cost, _ in cells), sum(passed for _, passed in cells)
+    return sum((each / cost - is_pass / passed) ** 2 for each, is_pass in cells) if cost else 0
+
+
+def is_near_tie(first: Sequence[tuple[float, bool]], second: Sequence[tuple[float, bool]]) -> bool:
+    """Whether two costs per success are within each other's noise. Each cell is its cost, and whether it passed."""
+    prices = [sum(cost for cost, _ in cells) / sum(passed for _, passed in cells) for cells in (first, second)]
+    if not all(prices):
+        return not any(prices)
+    return abs(math.log(prices[0] / prices[1])) <= _Z * math.sqrt(_noise(first) + _noise(second)) + 1e-9

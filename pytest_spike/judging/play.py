@@ -1,6 +1,7 @@
 """A game in a browser, played again for as long as what went wrong may not be the game's doing."""
 
 import time
+import unicodedata
 
 from pytest_spike.browser.chromium import Chromium
 from pytest_spike.browser.faults import PageCrash, PageFault, StalePicture, TooHasty
@@ -57,6 +58,16 @@ class _Plays:
         return False
 
 
+async def _check_glyphs(browser: Chromium, trial: Trial) -> None:
+    """A game that looks wrong on a machine without its letters has not been judged."""
+    sources = (content for path, content in trial.files.items() if path.endswith((".html", ".js", ".css", ".json")))
+    letters = {letter for content in sources for letter in content.decode(errors="ignore") if not letter.isascii()}
+    drawn = sorted(letter for letter in letters if unicodedata.category(letter)[0] in "LS")
+    missing = (await browser.describe("".join(drawn[-1000:]))).missing if drawn else ""
+    if missing:
+        raise InfraFault(f"this machine has no font for {missing[:8]}; run `spike install-browser`, or install one")
+
+
 async def play(browser: Chromium, template: BaseTemplate, trial: Trial) -> Judgement:
     started = time.monotonic()
     plays = _Plays(template, trial)
@@ -64,5 +75,9 @@ async def play(browser: Chromium, template: BaseTemplate, trial: Trial) -> Judge
     if judgement.verdict.reasons and plays.tab.blocked_scripts:  # most likely the cause of whatever was seen
         blocked = ", ".join(list(plays.tab.blocked_scripts)[:3])
         judgement.verdict.reasons[0] += f"; there is no network, so the import of {blocked} was blocked"
+    if template.may_be_a_missing_font(judgement.verdict):
+        await _check_glyphs(browser, trial)
+    facts = browser.facts or await browser.describe("")
+    judgement.browser, judgement.fonts = f"Chromium {facts.version}", facts.fonts
     judgement.browser_seconds = round(time.monotonic() - started, 3)
     return judgement

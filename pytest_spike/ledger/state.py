@@ -167,6 +167,10 @@ class State:
         """Each model's latest price."""
         return {name: facts.tariff for run in self.runs for name, facts in run.models.items() if facts.tariff}
 
+    def contenders(self) -> list[list[str]]:
+        """Those of each run."""
+        return [[name for name, facts in run.models.items() if facts.role != "baseline"] for run in self.runs]
+
     def abandon_requests(self) -> None:
         """Their run is over, so no reply will come, and each may have cost its worst case."""
         for request in self.in_flight.values():

@@ -36,6 +36,12 @@ def save_judgement(folder: Path, judgement: Judgement) -> list[str]:
     return [f"{name}.png" for name in judgement.screenshots]
 
 
+def last_seed(folder: Path) -> int:
+    """That of a cell's last play, so that its verdict is seen again."""
+    verdicts = sorted(folder.glob(f"round-*/{VERDICT}"))
+    return Judgement.model_validate_json(verdicts[-1].read_bytes()).seed if verdicts else 0
+
+
 def save_game(folder: Path, files: Files, label: str, template: BaseTemplate) -> None:
     if template.package_problem(files):  # its paths cannot be trusted
         return

@@ -8,7 +8,7 @@ from functools import reduce
 from typing import Any
 
 from pytest_spike.core.cells import Cell
-from pytest_spike.core.judgement import Judgement
+from pytest_spike.core.judgement import REVISION, Judgement
 from pytest_spike.core.package import Files, version_id, without
 from pytest_spike.core.records import FORMAT, RunRecord
 from pytest_spike.core.text import marked, one_line
@@ -113,14 +113,15 @@ class CellRecorder:
         evidence.save_game(self.folder, files, self.label, self.plan.template)
 
     async def check(self, files: Files) -> Judgement:
-        """The builder's own look at the gates. Its seeds are even, and those of a play odd."""
+        """The builder's own look at the gates. A play has another seed, unless this one failed."""
         row = await self._play_row(f"check:{version_id(files)}", files, 2 * secrets.randbelow(2**20), keep_in=None)
         return Judgement(verdict=Verdict.model_validate(row.verdict), seed=row.seed, warnings=row.warnings)
 
     async def play(self, files: Files) -> tuple[Verdict, list[str]]:
         """The verdict that counts, and its screenshots."""
         self.at = "play"
-        seed = 2**21 + 1 + 2 * secrets.randbelow(2**20)
+        failed = self._failed_before(files)
+        seed = failed.seed if failed else 2**21 + 1 + 2 * secrets.randbelow(2**20)
         row = await self._play_row(f"play:{self.round}:{version_id(files)}", files, seed, f"round-{self.round}")
         verdict = Verdict.model_validate(row.verdict)
         if self._classify(verdict).stage == "build":
@@ -131,10 +132,19 @@ class CellRecorder:
             self.stage("play", "ok" if verdict.pass_gate else "fail", seed=row.seed)
         return verdict, row.screenshots
 
+    def _failed_before(self, files: Files) -> rows.PlayRow | None:
+        """A game that is handed in again unchanged must not pass by the luck of a new seed."""
+        version = version_id(files)
+        earlier = (row for key, row in self.progress.plays.items() if key.endswith(version))
+        return next((row for row in earlier if row.verdict["decision"] != "accept"), None)
+
     async def _play_row(self, key: str, files: Files, seed: int, keep_in: str | None) -> rows.PlayRow:
         if key not in self.progress.plays:
             started = time.monotonic()
             judgement = await self.context.judge.judge(files, seed)
+            failed = self._failed_before(files)
+            if failed and judgement.verdict.pass_gate:
+                judgement.verdict = Verdict.model_validate(failed.verdict)
             screenshots = evidence.save_judgement(self.folder / keep_in, judgement) if keep_in else []
             row = rows.PlayRow(
                 run_id=self.cell.run_id,
@@ -237,6 +247,8 @@ class CellRecorder:
             idempotency_clean=not self.progress.crashed,
             timestamp=round(time.time(), 3),
             format=FORMAT,
+            revision=REVISION,
+            settled=plan.config.settle,
             source=plan.source,
             surface=plan.template.surface,
             fingerprint=plan.fingerprint(cell),

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from pytest_spike.core.text import digest
@@ -93,6 +94,14 @@ def of_runs(runs: Iterable[RunRow]) -> Identity | None:
     """A batch's identity, if it has a ledger."""
     identities = [decode(run.identity) for run in runs]
     return functools.reduce(Identity.followed_by, identities) if identities else None
+
+
+def rejudged(runs: Iterable[RunRow], origin: str, template: str, gate_version: int | str) -> dict[str, Any]:
+    """No generator has this one, so no run can add new cells to such a batch."""
+    identity = of_runs(runs)
+    assert identity
+    build = replace(identity.build, generator=f"the stored games of {origin}")
+    return encode(Identity(build, VerdictIdentity(template, gate_version)))
 
 
 def fingerprint(identity: Identity, model: str, variant: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_spike.core.cells import Cell, repeats
-from pytest_spike.core.config import BatchConfig, Limits, ModelSettings, Settings
+from pytest_spike.core.config import SETTLE_CEILING, BatchConfig, Limits, ModelSettings, Settings
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.importing import project_root
 from pytest_spike.core.records import Source
@@ -18,7 +18,7 @@ from pytest_spike.demo import models as demo
 from pytest_spike.ledger.paths import BatchPaths
 from pytest_spike.llm import price_lists, profiles
 from pytest_spike.llm.profiles import BUILT_IN, Profile
-from pytest_spike.planning import identity_v1, names
+from pytest_spike.planning import identity_v1, names, template_choice
 from pytest_spike.planning import settings as settings_file
 from pytest_spike.planning.identity import BriefIdentity, BuildIdentity, Identity, ModelIdentity, VerdictIdentity
 from pytest_spike.templates import registry
@@ -172,6 +172,8 @@ def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
         if runner:
             raise Refusal("--runner and --runner-command are two generators. Give one.")
         runner = Runner(redact(config.runner_command, secrets_in(os.environ)))
+    if config.settle and "n" not in config.model_fields_set:
+        config = config.model_copy(update={"n": SETTLE_CEILING})
     root = project_root()
     settings = settings_file.load(config.config_file, root)
     models = names.ModelNames(settings, dry_run=config.dry_run, has_runner=runner is not None)
@@ -190,13 +192,13 @@ def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
         raise Refusal("Scripted and real models cannot share a batch. Run --models demo by itself.")
 
     paths = BatchPaths(records_path(config.out_path or root / "results" / DEFAULT_FILES[source]))
-    template = registry.get(config.template)
+    template = registry.get(template_choice.chosen(config, settings, paths))
     briefs = names.briefs(config.variants, template, settings)
     size = len(builders) * len(briefs) * config.n
     if size > settings.limits.max_cells:
         raise Refusal(f"The plan has {size:,} cells, over limits.max_cells ({settings.limits.max_cells:,}). Lower --n.")
     resolved = {"models": builders, "variants": list(briefs), "reviewer": reviewer, "auditor": auditor}
-    config = config.model_copy(update=resolved | {"out_path": paths.records})
+    config = config.model_copy(update=resolved | {"out_path": paths.records, "template": template.reference})
     _check_second_opinions(config, used, runner)
     if reviewer and not template.design:
         raise Refusal(f"--reviewer and --publish work on designs, and {template.name} has no design stage.")

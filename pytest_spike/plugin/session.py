@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 
 from pytest_spike.core.config import BatchConfig
+from pytest_spike.core.text import one_line
 from pytest_spike.planning.plan import Plan
 from pytest_spike.plugin import items
 from pytest_spike.plugin.engine_client import EngineClient
-from pytest_spike.plugin.exit_code import STOPPED, exit_code
+from pytest_spike.plugin.exit_code import STOPPED, Minimum, exit_code
 from pytest_spike.plugin.items import CellItems, Selection
 from pytest_spike.plugin.status_line import StatusLine
 from pytest_spike.run.messages import Launch
@@ -29,7 +30,7 @@ class SpikeSession:
     """One pytest run that has a batch. `given` is its config as the flags gave it, from which the engine plans anew."""
 
     def __init__(
-        self, config: pytest.Config, given: BatchConfig, plan: Plan, minimum: float | None, notices: list[str]
+        self, config: pytest.Config, given: BatchConfig, plan: Plan, minimum: Minimum | None, notices: list[str]
     ) -> None:
         self._config, self._given, self._plan = config, given, plan
         self._minimum, self._notices = minimum, notices
@@ -183,3 +184,5 @@ class SpikeSession:
             for line in finished.summary:
                 is_frozen = line.startswith("PUBLISHING")
                 terminalreporter.write_line(line, bold=is_frozen or line.startswith("Decision"), red=is_frozen)
+            for miss in self._minimum.misses(self._engine.outcomes.all()) if self._minimum else ():
+                terminalreporter.write_line(one_line(miss), red=True)

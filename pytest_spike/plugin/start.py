@@ -11,6 +11,7 @@ from pytest_spike import flags
 from pytest_spike.core.errors import Refusal
 from pytest_spike.llm.profiles import ALIASES, BUILT_IN
 from pytest_spike.planning import plan
+from pytest_spike.plugin.exit_code import Minimum
 from pytest_spike.plugin.session import SpikeSession
 from pytest_spike.plugin.short_names import TYPED, is_path, values_of
 
@@ -66,4 +67,7 @@ def start(config: pytest.Config) -> None:
     gc.freeze()  # what has been imported stays, and need not be searched at each collection
     config.add_cleanup(gc.unfreeze)
     notices = _clamp_workers(config, planned.limits.browsers)
-    SpikeSession(config, given, planned, values.get("min-pass-rate"), notices).register()
+    minimum = None
+    if values.keys() & {"min-pass-rate", "min-brief-pass-rate"}:
+        minimum = Minimum(values.get("min-pass-rate", 0), values.get("min-brief-pass-rate", 0))
+    SpikeSession(config, given, planned, minimum, notices).register()

@@ -29,7 +29,7 @@ async def _browser(plan: Plan, judge: Judge) -> list[Finding]:
     if not facts.sandboxed:
         no_sandbox = "Chromium's sandbox cannot start here (it never can as root), so games run without it"
         found.append(Finding("warn", no_sandbox))
-    if not facts.has_glyphs:
+    if facts.missing:
         no_font = "no font has the briefs' letters, so items may look alike; install one, such as fonts-noto-cjk"
         found.append(Finding("warn", no_font))
     return found

@@ -1,11 +1,13 @@
 """A batch's cells as the reports see them."""
 
+from collections import defaultdict
 from typing import Literal, NamedTuple
 
+from pytest_spike.core.settling import Field, Sample, Standing, risks
 from pytest_spike.ledger.paths import BatchPaths
 from pytest_spike.ledger.state import CellState, State
 
-CellStatus = Literal["done", "partial", "shelved", "untouched"]
+CellStatus = Literal["done", "partial", "shelved", "untouched", "not needed"]
 
 
 class StoredBatch(NamedTuple):
@@ -23,12 +25,15 @@ class CellView(NamedTuple):
     model: str
     variant: str
     entry: CellState
+    is_needed: bool = True
 
     @property
     def status(self) -> CellStatus:
         entry = self.entry
         if entry.record:
             return "done"
+        if not self.is_needed:
+            return "not needed"
         if entry.shelved and entry.shelved.status == "infra_fail" and not entry.doing:
             return "shelved"
         return "partial" if entry.doing or entry.has_spent else "untouched"
@@ -45,6 +50,8 @@ class CellView(NamedTuple):
         entry, state = self.entry, self.batch.state
         if entry.record:
             return entry.record.reason or ("" if entry.record.pass_gate else entry.record.fail_stage or "")
+        if not self.is_needed:
+            return "the decision does not depend on it"
         if entry.shelved and not entry.doing:
             return entry.shelved.reason
         for stop in state.stops:
@@ -56,7 +63,9 @@ class CellView(NamedTuple):
     def evidence(self) -> str:
         if self.entry.record:
             return self.entry.record.evidence or ""
-        has_folder = self.status != "untouched" and self.batch.state.runs[-1].source != "synthetic"
+        has_folder = (self.entry.has_spent or self.status == "shelved") and self.batch.state.runs[
+            -1
+        ].source != "synthetic"
         return self.batch.paths.evidence(self.run_id) if has_folder else ""
 
     @property
@@ -87,4 +96,24 @@ def cells_of(batch: StoredBatch) -> list[CellView]:
             in_matrix = cell.model in last.models and cell.variant in last.variants and cell.i < last.n
             if in_matrix or entry.has_spent:
                 views.append(CellView(batch, run_id, cell.model, cell.variant, entry))
-    return views
+    return _with_needs(views, batch.state) if last and last.config.get("settle") else views
+
+
+def sample_of(cells: list[CellView], risk: float, *, is_baseline: bool) -> Sample:
+    repeats = defaultdict(list)
+    for cell in cells:
+        digits = cell.run_id.rpartition("-")[2]
+        repeats[cell.batch.paths.batch_id, int(digits) if digits.isdecimal() else 0].append(cell.entry.record)
+    return Sample([repeats[key] for key in sorted(repeats)], risk, is_baseline)
+
+
+def _with_needs(views: list[CellView], state: State) -> list[CellView]:
+    last, shares = state.runs[-1], risks(state.contenders())
+    samples = {}
+    for model, facts in last.models.items():
+        own = [view for view in views if view.model == model]
+        samples[model] = sample_of(own, shares.get(model, 1), is_baseline=facts.role == "baseline")
+    standings = Field(samples, last.experiment["target_pass_rate"]).standings
+    return [
+        view._replace(is_needed=standings.get(view.model) is Standing.OPEN or bool(view.entry.doing)) for view in views
+    ]

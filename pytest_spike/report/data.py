@@ -28,10 +28,15 @@ _METRICS = (
 )  # fmt: skip
 
 
+def _standing(model: str, summary: Summary) -> dict[str, str]:
+    return {"standing": summary.field.standings[model]} if summary.field else {}
+
+
 def as_json(summary: Summary) -> dict[str, Any]:
     return {
         "models": [
-            {"model": model.name, **{name: getattr(model, name) for name in _FIGURES}} for model in summary.models
+            {"model": model.name, **{name: getattr(model, name) for name in _FIGURES}} | _standing(model.name, summary)
+            for model in summary.models
         ],
         "decision": decide(summary)._asdict(),
         "source": summary.source,

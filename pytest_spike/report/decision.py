@@ -2,10 +2,13 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from pytest_spike.core.stats import cells_to_settle, spans
-from pytest_spike.core.text import count, yuan
+from pytest_spike.core.settling import Standing, ruled_out_below
+from pytest_spike.core.stats import is_near_tie, spans
+from pytest_spike.core.text import yuan
+from pytest_spike.report import advice
 from pytest_spike.report.summary import ModelSummary, Summary
 
 
@@ -27,36 +30,39 @@ def _price(model: ModelSummary) -> float:
     return math.inf if price is None else price
 
 
-def _go(proven: list[ModelSummary], target: float) -> Decision:
+def _costs(model: ModelSummary) -> list[tuple[float, bool]]:
+    return [((record.cost_yuan or 0) + record.cost_uncertain_yuan, record.pass_gate) for record in model.records]
+
+
+def _could_be_cheaper(model: ModelSummary, price: float) -> bool:
+    return not model.cells or model.sample.cell_cost is None or model.sample.cell_cost / model.ci[1] < price
+
+
+def _reservations(best: ModelSummary, proven: list[ModelSummary], undecided: list[ModelSummary]) -> Iterator[str]:
+    priced = [model for model in proven if math.isfinite(_price(model))]
+    ties = [model for model in priced if model is not best and is_near_tie(_costs(best), _costs(model))]
+    for model in ties:
+        yield f"It is a near tie with {model.name}, which passed {rate(model)} at {yuan(_price(model))} a success."
+    if len(priced) < len(proven):
+        yield f"The cost of {', '.join(model.name for model in proven if model not in priced)} is unknown."
+    for brief, cells in best.by_variant.items():
+        results = [cell.result for cell in cells]
+        if "kill" in results and "accept" not in results:
+            yield f"It never passed the brief {brief} (0 of {results.count('kill')})."
+    cheaper = [model.name for model in undecided if _could_be_cheaper(model, _price(best))]
+    if cheaper:
+        yield f"Still undecided, and perhaps cheaper: {', '.join(cheaper)}."
+
+
+def _go(proven: list[ModelSummary], undecided: list[ModelSummary], target: float) -> Decision:
     best = min(proven, key=lambda model: (_price(model), -model.ci[0]))
-    unpriced = [model.name for model in proven if math.isinf(_price(model))]
     why = f"Use {best.name}. It passed {rate(best)}, which clears the target of {target:.0%}"
     if math.isfinite(_price(best)):
         at = "at" if best.cost == best.cost_at_most else "at up to"
         why += f", {at} {yuan(_price(best))} a success"
-    if len(proven) > 1 and not unpriced:
+    if len(proven) > 1 and all(math.isfinite(_price(model)) for model in proven):
         why += f", the least of the {len(proven)} that do"
-    why += "."
-    if unpriced:
-        why += f" The cost of {', '.join(unpriced)} is unknown."
-    return Decision("go", best.name, why)
-
-
-def _to_settle(model: ModelSummary, target: float) -> str:
-    more, variants = cells_to_settle(model.passed, model.cells, target), len(model.by_variant)
-    effect = "settle it"
-    if more is None:
-        more, effect = 3 * model.cells, "halve the interval, but a rate so near the target may never be settled"
-    repeats = math.ceil(more / variants)
-    cost = (
-        "cost unknown"
-        if model.cost_at_most is None
-        else f"about {yuan(model.cost_at_most / model.cells * repeats * variants)}"
-    )
-    return (
-        f"{model.name} passed {rate(model)}; at that rate {count(repeats, 'more repeat')} "
-        f"({count(repeats * variants, 'cell')}, {cost}) would {effect}."
-    )
+    return Decision("go", best.name, " ".join([f"{why}.", *_reservations(best, proven, undecided)]))
 
 
 def _why_none_will_do(measured: list[ModelSummary], target: float) -> Decision:
@@ -81,26 +87,40 @@ def _why_none_will_do(measured: list[ModelSummary], target: float) -> Decision:
 
 
 def decide(summary: Summary) -> Decision:
-    decision = _first_match(summary)
-    return decision._replace(why=f"{decision.why} {summary.caveat}".strip())
+    verdict, model, why = _first_match(summary)
+    sentences = [why, summary.caveat]
+    if summary.field and verdict not in ("go", "inconclusive"):
+        sentences.append(f"Each was stopped once it was sure to be under {ruled_out_below(summary.target):.0%}.")
+    if verdict == "inconclusive":
+        sentences.append(f"Next, run: {advice.next_command(summary)}")
+    return Decision(verdict, model, " ".join(filter(None, sentences)))
+
+
+def _standing(model: ModelSummary, summary: Summary) -> Standing:
+    if summary.field:
+        return summary.field.standings[model.name]
+    if model.ci[0] >= summary.target and model.cells and not model.has_one_brief_only:
+        return Standing.PROVEN
+    return Standing.OPEN if spans(model.ci, summary.target) else Standing.OUT
 
 
 def _first_match(summary: Summary) -> Decision:
     target = summary.target
     measured = [model for model in summary.models if model.cells]
     if not measured:
-        return Decision("inconclusive", None, "No cell has ended yet. Run the batch again to fill it.")
-    contenders = [model for model in measured if not model.baseline]
-    proven = [model for model in contenders if model.ci[0] >= target and not model.has_one_brief_only]
+        return Decision("inconclusive", None, "No cell has ended yet.")
+    contenders = [model for model in summary.models if not model.baseline]
+    proven = [model for model in contenders if _standing(model, summary) is Standing.PROVEN]
+    undecided = [model for model in contenders if _standing(model, summary) in (Standing.OPEN, Standing.CEILING)]
     if proven:
-        return _go(proven, target)
-    undecided = sorted((model for model in contenders if spans(model.ci, target)), key=_price)
-    if undecided:
-        advice = " ".join(_to_settle(model, target) for model in undecided[:3])
-        return Decision("inconclusive", None, f"No model is yet sure to reach {target:.0%}. {advice}")
-    narrow = ", ".join(model.name for model in contenders if model.has_one_brief_only)
+        return _go(proven, undecided, target)
+    hopeful = sorted((model for model in undecided if model.cells), key=_price)
+    if hopeful:
+        rates = " ".join(f"{model.name} passed {rate(model)}." for model in hopeful[:3])
+        return Decision("inconclusive", None, f"No model is yet sure to reach {target:.0%}. {rates}")
+    narrow = ", ".join(model.name for model in contenders if model.has_one_brief_only and not summary.field)
     if narrow:
-        return Decision("inconclusive", None, f"Only one brief has been tried on {narrow}. Run the batch again.")
+        return Decision("inconclusive", None, f"Only one brief has been tried on {narrow}.")
     unmeasured = ", ".join(model.name for model in summary.models if not model.cells and not model.baseline)
     if unmeasured and any(model.passed for model in measured):
         why = f"No measured model reaches {target:.0%}, but {unmeasured} has no cell yet."

@@ -4,6 +4,7 @@ from collections import Counter
 
 from pytest_spike.core.text import count, yuan
 from pytest_spike.ledger.rows import ModelFacts
+from pytest_spike.report import settled
 from pytest_spike.report.cells import StoredBatch
 from pytest_spike.report.summary import ModelSummary, Summary
 
@@ -48,6 +49,14 @@ def table_row(model: ModelSummary) -> tuple[str, ...]:
 def alerts(summary: Summary) -> list[str]:
     """What a reader must know before believing the decision."""
     found = [_NOT_REAL[summary.source]] if summary.source in _NOT_REAL else []
+    for origin in {run.config.get("rejudged_from") for batch in summary.batches for run in batch.state.runs} - {None}:
+        found.append(
+            f"Judged again from {origin}. The builder never saw these gates, so it could not mend what they find."
+        )
+    revisions = sorted({record.revision or 1 for model in summary.models for record in model.records})
+    if len(revisions) > 1:
+        listed = " and ".join(map(str, revisions))
+        found.append(f"Its cells were judged by revisions {listed} of the judge. `spike rejudge` judges all alike.")
     if summary.caveat:
         found.append(summary.caveat)
     for batch in summary.batches:
@@ -203,6 +212,7 @@ def provenance(batch: StoredBatch) -> list[str]:
 def sections(summary: Summary) -> dict[str, list[str]]:
     deviations = [line for batch in summary.batches for run in batch.state.runs[-1:] for line in run.deviations]
     found = {
+        "Why each model stopped": settled.lines(summary),
         "Failures and how each was handled": troubles(summary) or ["None"],
         "Replies that were repaired or cut off": untidy_replies(summary),
         "Signs of collapse": collapse(summary) or ["No two cells are known to have the same rules or files"],

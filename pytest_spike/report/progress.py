@@ -64,7 +64,8 @@ def _seconds_left(state: State, cells: list[CellView]) -> float:
 
 
 def progress(paths: BatchPaths, state: State, *, alive: bool) -> RunProgress:
-    cells = cells_of(StoredBatch(paths, state))
+    cells = [cell for cell in cells_of(StoredBatch(paths, state)) if cell.status != "not needed"]
+    is_fixed = bool(state.runs) and not state.runs[-1].config.get("settle")  # else its end cannot be foreseen
     results = Counter(cell.result for cell in cells)
     return RunProgress(
         source=state.runs[-1].source if state.runs else "real",
@@ -75,5 +76,5 @@ def progress(paths: BatchPaths, state: State, *, alive: bool) -> RunProgress:
         stages=dict(Counter(cell.entry.doing for cell in cells if cell.entry.doing and alive)),
         spent_yuan=state.total.cost(state.tariffs) or state.total.known or (None if state.total.unpriced else 0),
         uncertain_yuan=state.total.uncertain,
-        seconds_left=_seconds_left(state, cells) if alive and state.runs else 0,
+        seconds_left=_seconds_left(state, cells) if alive and is_fixed else 0,
     )

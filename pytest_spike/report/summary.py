@@ -6,13 +6,15 @@ from functools import cached_property
 from statistics import median
 from typing import Literal
 
+from pytest_spike.core import sequential
 from pytest_spike.core.config import Experiment, Settings
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.records import RunRecord
+from pytest_spike.core.settling import Field, Sample, risks
 from pytest_spike.core.stats import wilson
 from pytest_spike.core.text import count
 from pytest_spike.llm.profiles import BUILT_IN
-from pytest_spike.report.cells import CellView, StoredBatch
+from pytest_spike.report.cells import CellView, StoredBatch, sample_of
 from pytest_spike.report.pooling import pooled
 from pytest_spike.templates import registry
 
@@ -26,6 +28,7 @@ class ModelSummary:
     name: str
     baseline: bool
     planned: list[CellView]
+    risk: float | None = None  # its share of the chance of a false go, if it may have been stopped early
 
     @cached_property
     def records(self) -> list[RunRecord]:
@@ -47,9 +50,13 @@ class ModelSummary:
     def pass_rate(self) -> float | None:
         return self.passed / self.cells if self.cells else None
 
-    @property
+    @cached_property
+    def sample(self) -> Sample:
+        return sample_of(self.planned, self.risk or 1, is_baseline=self.baseline)
+
+    @cached_property
     def ci(self) -> tuple[float, float]:
-        return wilson(self.passed, self.cells)
+        return sequential.interval(self.sample.looks) if self.risk else wilson(self.passed, self.cells)
 
     @cached_property
     def cost(self) -> float | None:
@@ -136,6 +143,12 @@ class Summary:
     def name(self) -> str:
         return "+".join(batch.paths.batch_id for batch in self.batches)
 
+    @cached_property
+    def field(self) -> Field | None:
+        """Where each model stands, if any was bought under --settle."""
+        is_settled = any(model.risk for model in self.models)
+        return Field({model.name: model.sample for model in self.models}, self.target) if is_settled else None
+
     @property
     def caveat(self) -> str:
         """What a pass means under this template, where that is less than a reader would think."""
@@ -151,13 +164,12 @@ class Summary:
 
     @property
     def partial(self) -> bool:
-        return self.statuses["done"] < len(self.cells)
+        return self.statuses["done"] + self.statuses["not needed"] < len(self.cells)
 
     @property
     def accounting(self) -> str:
-        parts = ", ".join(
-            f"{self.statuses[status]:,} {status}" for status in ("done", "partial", "shelved", "untouched")
-        )
+        statuses = ["done", "partial", "shelved", "untouched", *(["not needed"] if self.field else [])]
+        parts = ", ".join(f"{self.statuses[status]:,} {status}" for status in statuses)
         return f"{count(len(self.cells), 'planned cell')}: {parts}"
 
     def duplicates(self, field: Literal["design_hash", "version_id"]) -> list[list[str]]:
@@ -205,6 +217,15 @@ def _experiment(batches: list[StoredBatch], today: Experiment) -> Experiment:
     return Experiment.model_validate(facts | {"purpose": stored.get("purpose") or today.purpose})
 
 
+def _share_the_risk(models: list[ModelSummary], batches: list[StoredBatch]) -> None:
+    was_asked_for = any(run.config.get("settle") for batch in batches for run in batch.state.runs)
+    if was_asked_for or any(record.settled for model in models for record in model.records):
+        earlier = batches[0].state.contenders() if len(batches) == 1 else []
+        shares = risks([*earlier, [model.name for model in models if not model.baseline]])
+        for model in models:
+            model.risk = shares.get(model.name, 1)
+
+
 def summarize(batches: list[StoredBatch], settings: Settings) -> Summary:
     surfaces, sources = _surfaces_and_sources(batches)
     surface, source = _only("measuring surfaces", surfaces), _only("kinds of results", sources)
@@ -216,5 +237,6 @@ def summarize(batches: list[StoredBatch], settings: Settings) -> Summary:
         name = f"{model} ({batch.paths.batch_id})" if times[model] > 1 else model
         models.append(ModelSummary(name, _is_baseline(model, batch, settings), cells))
     models.sort(key=lambda model: model.baseline)
+    _share_the_risk(models, batches)
     experiment = _experiment(batches, settings.experiment)
     return Summary(batches, models, surface, source, experiment.target_pass_rate, experiment.purpose)

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterable, Sequence
 
 from pytest_spike.core.text import one_line
-from pytest_spike.report import notes
+from pytest_spike.report import notes, settled
 from pytest_spike.report.decision import decide
 from pytest_spike.report.summary import Summary
 
@@ -27,6 +27,7 @@ def lines(summary: Summary) -> list[str]:
     decision = decide(summary)
     feed = [line for batch in summary.batches for line in notes.publishing(batch)]
     told = [
+        *settled.lines(summary),
         notes.spending(summary),
         *notes.untidy_replies(summary),
         *feed,

@@ -194,6 +194,8 @@ class BatchRun:
             await scheduler.run(self._cells, partial(CommandGenerator, stops), lambda _: plan.config.concurrency)
         elif client:
             await self._build_and_publish(context, client, scheduler, stops)
+        else:
+            scheduler.spare()
 
     async def _build_and_publish(
         self, context: RunContext, client: "Client", scheduler: Scheduler, stops: StopSignals

@@ -9,6 +9,7 @@ from pytest_spike.core.config import Role
 from pytest_spike.core.text import yuan
 from pytest_spike.ledger.rows import StopKind
 from pytest_spike.ledger.state import State
+from pytest_spike.run.settler import Settler
 from pytest_spike.spending.budget import Budget, Room
 
 
@@ -38,7 +39,15 @@ def repeat_by_repeat(cells: list[Cell]) -> list[Cell]:
 class Policy:
     """The `prove` models until one has an accept, then the contenders in turns, then the baselines."""
 
-    def __init__(self, cells: list[Cell], state: State, roles: Mapping[str, Role], concurrency: int) -> None:
+    def __init__(
+        self,
+        cells: list[Cell],
+        state: State,
+        roles: Mapping[str, Role],
+        concurrency: int,
+        settler: Settler | None = None,
+    ) -> None:
+        self.settler = settler
         self._state, self._roles, self._concurrency = state, roles, concurrency
         self._briefs = len({cell.variant for cell in cells})
         self._provers = {cell.model for cell in cells if roles[cell.model] == "prove"}
@@ -55,6 +64,9 @@ class Policy:
             for model, todo in by_model.items()
         }
         self._waiting = {model: deque(todo) for model, todo in self.todo.items()}
+        if settler:  # which has its own way of learning early that nothing works
+            self._provers = set()
+            self._waiting = {}
 
     def expected_order(self) -> list[Cell]:
         """The order in which the cells will begin if nothing gets in the way."""
@@ -81,7 +93,12 @@ class Policy:
         in_flight = self._running.total()
         if in_flight >= self._concurrency:
             return Wait()
-        models = [model for model, waiting in self._waiting.items() if waiting and not is_stopped(model)]
+        models = self._models_waiting(is_stopped)
+        if self.settler and not models and not in_flight:
+            self._waiting = {}
+            for cell in self.settler.next_round(is_stopped):
+                self._waiting.setdefault(cell.model, deque()).append(cell)
+            models = self._models_waiting(is_stopped)
         blind = [model for model in models if budget.is_blind_to(model)]
         if blind:
             return Stop("budget", _cost_unknown(blind[0]), (blind[0],))
@@ -91,7 +108,11 @@ class Policy:
                 return self._not_proven()
             if budget.cap is not None and in_flight >= self._briefs:  # the others' share is not theirs to spend
                 return Wait()
-        return self._by_turns(sorted(models, key=self._place_in_line), budget, widest)
+        line = models if self.settler and budget.cap is not None else sorted(models, key=self._place_in_line)
+        return self._by_turns(line, budget, widest)
+
+    def _models_waiting(self, is_stopped: Callable[[str], bool]) -> list[str]:
+        return [model for model, waiting in self._waiting.items() if waiting and not is_stopped(model)]
 
     def _place_in_line(self, model: str) -> tuple[bool, bool, int]:
         is_new = not self._state[self._waiting[model][0].run_id].has_spent

@@ -2,11 +2,12 @@
 
 import contextlib
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from pytest_spike.core.cells import Cell
+from pytest_spike.core.config import Role
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.text import count, marked, yuan
 from pytest_spike.judging.judge import Judge
@@ -18,6 +19,7 @@ from pytest_spike.planning.plan import Plan
 from pytest_spike.preflight import money
 from pytest_spike.preflight.finding import Finding, Level
 from pytest_spike.run.policy import Policy
+from pytest_spike.run.settler import Settler
 from pytest_spike.spending.budget import Budget
 from pytest_spike.spending.forecast import Capacity, Forecast, Forecaster, typical_usage
 
@@ -44,11 +46,12 @@ class Prepared:
 
 def _what_it_adds(plan: Plan, cells: list[Cell], todo: list[Cell], state: State) -> str:
     begun = sum(state[cell.run_id].progress is not None for cell in todo)
-    adds = f"this run adds {len(todo):,}" if todo else "nothing to add"
+    done = sum(state[cell.run_id].record is not None for cell in cells)
+    adds = f"this run adds {'at most ' if plan.config.settle else ''}{len(todo):,}" if todo else "nothing to add"
     if begun:
         adds += f" ({begun} already begun)"
     name = marked(plan.paths.batch_id, plan.source)
-    return f"batch {name}: {count(len(cells), 'cell')}, {len(cells) - len(todo):,} already measured, {adds}"
+    return f"batch {name}: {count(len(cells), 'cell')}, {done:,} already measured, {adds}"
 
 
 def _models_asked(plan: Plan, todo: list[Cell]) -> list[str]:
@@ -65,6 +68,12 @@ def _budget(plan: Plan, state: State) -> Budget:
     bounded = priced if plan.uses_agent or plan.source == "synthetic" else {}
     least_request = {name: tariff.worst_case(0, plan.profiles[name].most_output) for name, tariff in bounded.items()}
     return Budget(cap, state, {**state.tariffs, **priced}, typical_usage(plan.source), least_request)
+
+
+def _settler(plan: Plan, cells: list[Cell], state: State, roles: Mapping[str, Role]) -> Settler:
+    typical = typical_usage(plan.source)
+    guesses = {name: each.tariff.cost_of_cell(typical) for name, each in plan.profiles.items() if each.tariff}
+    return Settler(cells, state, roles, plan.settings.experiment.target_pass_rate, guesses)
 
 
 async def connect(
@@ -94,6 +103,10 @@ async def prepare(
     plan = resume.with_kept_caps(plan, state)
     resume.check_unchanged(plan, state)
     todo = [cell for cell in cells if not state[cell.run_id].record]
+    roles = {name: profile.role for name, profile in plan.profiles.items()}
+    if plan.config.settle:
+        spared = _settler(plan, cells, state, roles).not_needed()
+        todo = todo if len(spared) < len(todo) else []
     listener.say(_what_it_adds(plan, cells, todo, state))
     is_dry, limits = plan.source == "synthetic", plan.limits
     has_work = bool(todo) or (plan.config.publish and plan.uses_agent)
@@ -103,19 +116,24 @@ async def prepare(
         if has_work and plan.uses_agent:
             plan, client, listings = await connect(plan, asked, stack)
         budget = _budget(plan, state)
-        roles = {name: profile.role for name, profile in plan.profiles.items()}
-        policy = Policy(cells, state, roles, plan.config.concurrency)
+        settler = _settler(plan, cells, state, roles) if plan.config.settle else None
+        policy = Policy(cells, state, roles, plan.config.concurrency, settler)
 
         # A dry run forecasts the real run, for which nothing has been done or spent.
         order = Policy(cells, State(), roles, 1).expected_order() if is_dry else policy.expected_order()
+        if settler:
+            order = _settler(plan, cells, State() if is_dry else state, roles).likely_cells()
         capacity = Capacity(plan.config.concurrency, limits.design_concurrency, limits.design_interval, limits.browsers)
         designs = bool(plan.template.design) and plan.config.do_design and not plan.runner
         forecaster = Forecaster(State() if is_dry else state, budget.tariffs, plan.source, capacity, designs=designs)
         whole = forecaster.of(order)
         left = None if budget.cap is None else budget.cap - (0 if is_dry else budget.spent)
         affordable = whole if left is None else forecaster.of(order, left)
-        if order:
-            listener.say(f"forecast for the real run: {whole}" if is_dry else f"forecast: {whole}")
+        if order and plan.runner and not is_dry and not any(entry.record for entry in state.cells.values()):
+            listener.say("forecast: none until some of the runner's cells have ended")
+        elif order:
+            case = ", if the cheapest model passes every time" if settler else ""
+            listener.say(f"forecast{' for the real run' if is_dry else ''}{case}: {whole}")
         if budget.cap is not None:
             listener.say(f"budget: {yuan(budget.cap)}, of which at most {yuan(budget.spent)} is spent")
 

@@ -18,7 +18,16 @@ from pytest_spike.planning import identity_v1
 from pytest_spike.planning.plan import Plan
 from pytest_spike.run.preparation import Prepared
 
-_NEVER_A_DEVIATION = {"out_path", "models", "variants", "config_file", "dry_run", "purpose", "runner_command"}
+_NEVER_A_DEVIATION = {
+    "out_path",
+    "models",
+    "variants",
+    "config_file",
+    "dry_run",
+    "purpose",
+    "runner_command",
+    "template",
+}
 # The first release cannot read a run whose `experiment` has any other key, so later ones go in `config`.
 _EXPERIMENT_KEYS = {"purpose", "status", "target_pass_rate", "usd_cny", "gateway_group"}
 
@@ -37,6 +46,8 @@ def _deviations(plan: Plan) -> Iterator[str]:
             yield f"the brief of {name} is: {brief}"
     if plan.briefs.keys() != plan.template.briefs.keys():
         yield f"variants = {' '.join(plan.briefs)} (default: all {len(plan.template.briefs)})"
+    if plan.template.reference != plan.settings.experiment.template:
+        yield f"template = {plan.template.reference} (default: {plan.settings.experiment.template})"
     if plan.runner:
         yield f"runner = {plan.runner.name} (default: built-in)"
 

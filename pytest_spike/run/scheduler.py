@@ -58,6 +58,7 @@ class Scheduler:
     async def run(self, cells: list[Cell], new_generator: NewGenerator, widest: Callable[[str], int]) -> None:
         """Every cell gets an outcome, however this ends."""
         running: set[asyncio.Task[None]] = set()
+        unexplained = "interrupted"
         try:
             while True:
                 step = self._policy.next(self._context.budget, lambda model: bool(self._why_not(model)), widest)
@@ -72,15 +73,23 @@ class Scheduler:
                         running.remove(task)
                         task.result()
                 else:
+                    unexplained = "a cell before it has not ended; run the same command to go on"
                     return
         finally:
             for task in running:
                 task.cancel()
             await asyncio.gather(*running, return_exceptions=True)
+            self.spare()
             for cell in cells:
                 if cell.run_id not in self.outcomes:
-                    reason = self._why_not(cell.model) or "interrupted"
+                    reason = self._why_not(cell.model) or unexplained
                     self._tell(Outcome(cell.run_id, "skipped", f"not started: {reason}"))
+
+    def spare(self) -> None:
+        """Tell which cells the decision does not need."""
+        for cell, standing in self._policy.settler.not_needed().items() if self._policy.settler else ():
+            if cell.run_id not in self.outcomes:
+                self._tell(Outcome(cell.run_id, "skipped", f"not needed: {cell.model} is {standing}", is_needed=False))
 
     def _obey(self, stop: Stop) -> None:
         if stop.kind == "not_proven" and not self._has_breakers:
@@ -191,7 +200,11 @@ class Scheduler:
             share = f"over limits.infra_ratio ({limits.infra_ratio:.0%})"
             self._stops.stop("infra_ratio", f"{failed} of {ended} cells hit an outage or a harness fault, {share}")
         todo = self._policy.todo[model]
-        if model not in self._accepted and any(cell.run_id not in self.outcomes for cell in reversed(todo)):
+        if (
+            not self._policy.settler
+            and model not in self._accepted
+            and any(cell.run_id not in self.outcomes for cell in reversed(todo))
+        ):
             outcomes = (self.outcomes.get(cell.run_id) for cell in todo)
             gate = breakers.kill_streak(outcomes, limits.kill_streak, len({cell.variant for cell in todo}))
             if gate:

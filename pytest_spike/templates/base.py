@@ -103,6 +103,9 @@ class BaseTemplate(ABC):
     def package_problem(self, files: Files) -> str | None:
         return package_problem(files, self.scaffold(), self.size_limit)
 
+    def may_be_a_missing_font(self, verdict: Verdict) -> bool:
+        return False
+
     def scaffold_hash(self) -> str | None:
         return None
 

@@ -26,6 +26,8 @@ class _BuiltIn(NamedTuple):
 
 _BUILT_IN = {
     "business-sim": _BuiltIn("templates.business_sim.template", "TEMPLATE"),
+    "business-sim@1": _BuiltIn("templates.business_sim.template", "TEMPLATE"),
+    "business-sim@2": _BuiltIn("templates.business_sim.template", "EDITION_2"),
     "snake": _BuiltIn("genres.snake", "snake", 1),
     "any-game": _BuiltIn(
         "genres.any_game",
@@ -67,7 +69,7 @@ def _found(reference: str, folder: Path) -> BaseTemplate:
 
         return of_declared(load(reference), reference)
     if reference not in _BUILT_IN:
-        raise Refusal(f"Unknown template {reference!r}; {nearest(reference, _BUILT_IN)} Your own is MODULE:NAME.")
+        raise Refusal(f"Unknown template {reference!r}; {nearest(reference, _BUILT_IN)} (Your own is MODULE:NAME.)")
     module, name, version, _, size_limit = _BUILT_IN[reference]
     found = getattr(importlib.import_module(f"pytest_spike.{module}"), name)
     template = found if isinstance(found, BaseTemplate) else of_declared(found, reference, version)

@@ -18,7 +18,7 @@ function remember(canvas, run) {
 function watchWriting(methods) {
   for (const name of ['fillText', 'strokeText']) {
     after(methods, name, function (_, text, x, y, widest) {
-      if (canvases.get(this)?.muted || !`${text}`.trim()) return;
+      if (canvases.get(this)?.muted || text === '') return;
       const { font, textAlign, textBaseline, letterSpacing } = this, outline = name === 'strokeText' ? this.lineWidth : 0;
       const place = this.getTransform().translateSelf(x, y);
       remember(this.canvas, { text: `${text}`, font, textAlign, textBaseline, letterSpacing, outline, widest, place, frame });
@@ -81,7 +81,8 @@ function* claimsOfCanvas(canvas, origin) {
   const { x, y } = toWindow.transformPoint(), within = [x, y, canvas.width * toWindow.a, canvas.height * toWindow.d];
   for (const texture of textures) {
     const all = [...written.get(texture).values()], latest = all.filter(run => run.frame === all.at(-1).frame);
-    for (const run of latest.slice(-12).reverse()) yield { letters: () => spell(run, toWindow), within };
+    const filled = latest.filter(run => !run.outline), runs = filled.length ? filled : latest;
+    yield { letters: () => runs.flatMap(run => spell(run, toWindow)), within };
   }
 }
 

@@ -15,7 +15,7 @@ _ENDING = re.compile(r"game\s*over|(try|play)\s*again|you\s*(lose|lost|died)|游
 
 
 def differ(first: Image, second: Image) -> bool:
-    changed = ImageChops.difference(first, second).point(lambda level: 255 * (level > _LEAST_CHANGE)).convert("L")
+    changed = ImageChops.difference(first, second).point(lambda level: 255 if level > _LEAST_CHANGE else 0).convert("L")
     return first.width * first.height - changed.histogram()[0] >= _LEAST_PIXELS
 
 

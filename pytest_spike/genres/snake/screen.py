@@ -32,7 +32,7 @@ class Photo(NamedTuple):
 def _look_alike(first: Image, second: Image) -> bool:
     if first.size != second.size:
         return False
-    changed = ImageChops.difference(first, second).point(lambda level: 255 * (level > _LEAST_CHANGE)).convert("L")
+    changed = ImageChops.difference(first, second).point(lambda level: 255 if level > _LEAST_CHANGE else 0).convert("L")
     return first.width * first.height - changed.histogram()[0] <= _LEAST_SHARE * first.width * first.height
 
 

@@ -1,7 +1,7 @@
 // Everything that comes from the data is added as text, never as markup.
 const data = JSON.parse(document.getElementById('data').textContent);
 const $ = id => document.getElementById(id);
-const MARKS = { accept: '✓', kill: '✕', shelved: '!', partial: '…', untouched: '' };
+const MARKS = { accept: '✓', kill: '✕', shelved: '!', partial: '…', untouched: '', 'not needed': '' };
 const SYSTEMS = { presentation: '#2563c9', merge: '#e08a00', order: '#0f9b8e', resource: '#c5372c', none: '#8d97a6' };
 const HEADLINES = { go: `use ${data.decision.model}`, inconclusive: 'not settled yet', check_task: 'check the task',
   scaffold: 'supply a system', upgrade: 'use a stronger tier', no_go: 'no model is good enough' };
@@ -68,7 +68,7 @@ function open(cell) {
 }
 
 function grid(model, variants) {
-  const tile = cell => h(`button.tile.${cell.result}`, { title: `${cell.id}: ${cell.result}`, onclick: () => open(cell) }, MARKS[cell.result]);
+  const tile = cell => h(`button.tile.${cell.result.replace(' ', '-')}`, { title: `${cell.id}: ${cell.result}`, onclick: () => open(cell) }, MARKS[cell.result]);
   const score = cells => `${cells.filter(c => c.result === 'accept').length}/${cells.filter(c => c.figures).length}`;
   const stages = Object.entries(model.stages).map(entry => entry.join(' ')).join(', ');
   return [h('h3', {}, model.name, stages && h('small', {}, ` · failures by stage: ${stages}`)),
@@ -86,6 +86,6 @@ $('models').append(h('div.scroll', {}, h('table', {}, h('tr', {}, data.columns.m
   data.models.map(model => h('tr', {}, model.row.map(text => h('td', {}, text)))))), h('p.soft', {}, data.footnote));
 $('matrix').append(h('p.soft', {}, `${data.accounting}. Click a cell for its screenshots, gates, transcript and game.`),
   ...data.models.flatMap((model, i) => grid(model, data.matrix[i])),
-  h('p.key', {}, Object.keys(MARKS).map(result => h('span', {}, h(`i.${result}`, {}), result))));
+  h('p.key', {}, Object.keys(MARKS).map(result => h('span', {}, h(`i.${result.replace(' ', '-')}`, {}), result))));
 $('notes').append(...Object.entries(data.sections).flatMap(([title, lines]) => [h('h3', {}, title), h('ul', {}, lines.map(line => h('li', {}, line)))]));
 $('cell').addEventListener('close', event => { if (!event.target.open) event.target.replaceChildren(); });

@@ -104,6 +104,12 @@ class Design(_Part):
             raise ValueError("; ".join(found))
         return self
 
+    def unclear_names(self) -> list[str]:
+        names = [" ".join(item.name.casefold().split()) for item in self.items]
+        return [f"two items have the name {name!r}" for name in _repeated(names)] + [
+            "an item has no name" for name in names if not name
+        ]
+
     @cached_property
     def order_by_id(self) -> dict[str, Order]:
         return {order.id: order for order in self.orders}

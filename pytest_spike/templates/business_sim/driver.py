@@ -40,6 +40,7 @@ class GameDriver:
         self.mouse = Mouse(tab)
         self.screen = ScreenChecker(design)
         self.moves: list[str] = []
+        self.notes: list[str] = []
         self.covered: set[Hashable] = set()  # what has been seen to work, such as ("supply", 2)
         self.boxes: dict[str, Box] = {}  # where each thing was last seen
         self.spot: Point = (3, 3)  # where the mouse rests
@@ -85,6 +86,7 @@ class GameDriver:
             since, button = self.clock, state.boxes["start"]
             if first:
                 self.check_button(await self.photograph(state), "start")
+                await self.check_words(state, "start")
             await self.mouse.click(button.point())
             state = await self._await_phase("A_boot", "clicking startBox", "playing")
         self.referee = Referee.start(self.design, state, self.clock, self.clock - since)
@@ -114,6 +116,9 @@ class GameDriver:
             raise GateFailure("D_render", problems[name])
         if name == "start" and not pixels.is_drawn(view.picture, box):
             raise GateFailure("D_render", f"nothing is drawn in startBox {box}")
+
+    async def check_words(self, state: Snapshot, button: str) -> None:
+        """Of a title or end screen. Edition 1 asks for none."""
 
     async def peek(self, frames: int, *, watched: int = _PAINTED) -> Snapshot:
         """Let time pass without asking the referee."""

@@ -63,6 +63,8 @@ async def win(driver: GameDriver) -> View | None:
                     await setup_moves.spend_to(driver, [economy.target_coins - entry[0].reward], seconds=entry[1] - 3)
                     last = await driver.view(1 if entry[1] > 3 else 0)
                     if wins(driver, choice[0]) and driver.referee.is_legal(Serve(choice[0])):
+                        if driver.state.coins + entry[0].reward == economy.target_coins:
+                            driver.covered.add("exact win")
                         await driver.play(Serve(choice[0]))
                 await setup_moves.good_move(driver)
         if driver.state.phase == "won":
@@ -88,8 +90,8 @@ async def end_screen(driver: GameDriver, before: View | None) -> View:
         if not driver.screen.stands_still(before, view, later):
             raise GateFailure("E_live", f"the game is {state.phase}, but no end screen appeared within 1 s")
     if before:
-        had_dialog = any(warning.startswith("alert()") for warning in driver.tab.warnings)
-        driver.screen.check_ending(before, view, had_dialog=had_dialog)
+        driver.screen.check_ending(before, view)
+    await driver.check_words(state, "restart")
     return view
 
 
@@ -138,6 +140,7 @@ async def restart(driver: GameDriver, button: Box) -> None:
     try:
         with contextlib.suppress(Ended, OutOfReach):
             await driver.restart(button)
+            await driver.look()
             move = Buy(setup_moves.by_price(driver.design)[0])
             if driver.referee.is_legal(move):
                 await driver.play(move)
@@ -145,7 +148,8 @@ async def restart(driver: GameDriver, button: Box) -> None:
             await driver.wait(max(8, min(driver.design.economy.rent_every, 30) + 1) - driver.state.time)
     except GateFailure as failure:
         gate = failure.gate if failure.gate in ("C_frame", "D_render", "E_live") else "I_control"
-        raise GateFailure(gate, f"after restarting a {phase} game: {failure.detail}") from None
+        hint = "; is a second timer or loop running beside the first game's?" if failure.gate == "C_frame" else ""
+        raise GateFailure(gate, f"after restarting a {phase} game: {failure.detail}{hint}", failure.box) from None
 
 
 async def lose_with_goods(driver: GameDriver) -> None:

@@ -1,5 +1,7 @@
 """The gates by name, and the verdict that a play's findings add up to, and the class of a failure."""
 
+from collections.abc import Sequence
+
 from pytest_spike.core.text import one_line
 from pytest_spike.core.verdict import Check, FailureClass, GateResult, Layer, RichGate, Verdict
 
@@ -54,10 +56,11 @@ _SYSTEM_OF_CHECK = {
 class GateFailure(Exception):
     """The game broke the contract. `gate` is a plain gate, or "gate.check"."""
 
-    def __init__(self, gate: str, detail: str) -> None:
+    def __init__(self, gate: str, detail: str, box: Sequence[float] | None = None) -> None:
         super().__init__(f"{gate}: {detail}")
         self.gate = gate
         self.detail = detail
+        self.box = box  # to be marked in the evidence
 
 
 def _all_passed(results: set[bool | None]) -> bool | None:

@@ -5,13 +5,26 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from pytest_spike.browser.faults import PageFault, StalePicture
+from pytest_spike.browser.setup import Setup
 from pytest_spike.browser.tab import Tab
 from pytest_spike.core.judgement import Judgement
 from pytest_spike.core.package import Files
-from pytest_spike.templates.business_sim import diagnose, endings, gates, paired_runs, player, scenarios
+from pytest_spike.templates.business_sim import (
+    boundaries,
+    diagnose,
+    end_words,
+    endings,
+    gates,
+    paired_runs,
+    pixels,
+    player,
+    scenarios,
+)
+from pytest_spike.templates.business_sim.design import DESIGN_FILE
 from pytest_spike.templates.business_sim.driver import Ended, GameDriver
 from pytest_spike.templates.business_sim.gates import GateFailure
 from pytest_spike.templates.business_sim.package import read_package
+from pytest_spike.templates.business_sim.reading_driver import ReadingDriver
 from pytest_spike.templates.business_sim.referee import Ignored
 from pytest_spike.templates.business_sim.setup_moves import OutOfReach, by_price
 
@@ -19,20 +32,25 @@ from pytest_spike.templates.business_sim.setup_moves import OutOfReach, by_price
 class Playthrough:
     """Stops at the first failure. `proven` are the gates that have held so far."""
 
-    def __init__(self, tab: Tab, files: Files, seed: int) -> None:
+    def __init__(self, tab: Tab, files: Files, seed: int, setup: Setup) -> None:
         self.proven: set[str] = set()
-        self.driver = GameDriver(tab, read_package(files, self.proven), seed)
-        self.notes: list[str] = []
+        design = read_package(files, self.proven)
+        self.driver = GameDriver(tab, design, seed)
+        if setup.reads_text:
+            self.driver = ReadingDriver(tab, design, seed, end_words.own_phrases(files[DESIGN_FILE]))
+        self.notes = self.driver.notes
+        self._setup = setup
         self.screenshots: dict[str, bytes] = {}
         self._seed = seed
 
     async def run(self) -> Judgement:
+        await self.driver.tab.use(self._setup)
         try:
             await self._visit_all()
         except GateFailure as failure:
             with contextlib.suppress(StalePicture, PageFault):
                 await self.driver.tab.step(4, watched=4)
-                self.screenshots["failure"] = await self.driver.tab.screenshot()
+                self.screenshots["failure"] = pixels.marked(await self.driver.tab.screenshot(), failure.box)
             if isinstance(failure, Ignored):
                 self.driver.moves.append("tried other moves, to tell what is dead")
                 return self._judgement(GateFailure(await diagnose.gate_of(self.driver, failure), failure.detail))
@@ -108,8 +126,19 @@ class Playthrough:
         await self._try("an order running out in every slot", scenarios.let_orders_expire)
         self.proven.add("H_progress")
         await self._try("losing with items in hand", endings.lose_with_goods)
+        await self._try_afresh("losing with an order in hand", boundaries.lose_with_an_order_in_hand)
+        await self._try_afresh("winning with exactly the target", boundaries.win_exactly)
         self.proven |= {"G_rules", "I_control", "latch.afterLoss"}
         await self._compare_lookalikes(2)
+        if self._setup.reads_text:
+            await self._try_afresh("a device pixel ratio of 2", scenarios.on_a_dense_screen)
+
+    async def _try_afresh(self, case: str, scenario: Callable[[GameDriver], Awaitable[None]]) -> None:
+        """For a scenario that loads its own games."""
+        try:
+            await scenario(self.driver)
+        except (Ended, OutOfReach):
+            self.notes.append(f"not reached with this design: {case}")
 
     async def _compare_lookalikes(self, most: int) -> None:
         for first, second in self.driver.screen.lookalikes()[:most]:

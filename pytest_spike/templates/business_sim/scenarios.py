@@ -264,3 +264,17 @@ async def let_orders_expire(driver: GameDriver) -> None:
     give_up = driver.clock + 310
     while waiting() and driver.clock < give_up:
         await driver.wait(2)
+
+
+async def on_a_dense_screen(driver: GameDriver) -> None:
+    recipe = setup_moves.starters(driver.design)[0]
+    await driver.tab.set_pixel_ratio(2)
+    try:
+        await driver.fresh()
+        await make(driver, recipe.inputs)
+        await setup_moves.take(driver, recipe)
+        await driver.look()
+    except GateFailure as failure:
+        gate = failure.gate if failure.gate in ("D_render", "E_live") else "F_wiring"
+        raise GateFailure(gate, f"at a device pixel ratio of 2: {failure.detail}", failure.box) from None
+    await driver.tab.set_pixel_ratio(1)

@@ -197,12 +197,14 @@ class ScreenChecker:
         lasting = pixels.news(still, Image.new("L", still.size), _due_to_change(before, end))
         return 4 * pixels.area(motion) >= pixels.area(self._noise) > 0 and lasting >= 300 + pixels.area(motion) / 50
 
-    def check_ending(self, before: View, end: View, *, had_dialog: bool) -> None:
+    def check_ending(self, before: View, end: View) -> None:
         phase, button = end.state.phase, end.state.boxes["restart"]
         if not pixels.is_drawn(end.picture, button):
             raise GateFailure("D_render", f"the game is {phase}, but nothing is drawn in restartBox {button}")
         self._endings[phase] = (end.picture, pixels.new_ink(before.picture, end.picture))
-        if len(self._endings) == 2 and not had_dialog:
+        if len(self._endings) == 2:
             (a, ink_of_a), (b, ink_of_b) = self._endings.values()
             if pixels.alike_in(a, b, ink_of_a, ink_of_b):
-                raise GateFailure("E_live", "the end screen is the same for won as for lost; it must show which it is")
+                raise GateFailure(
+                    "E_live", "the end screen is the same for won as for lost; the page itself must show which it is"
+                )

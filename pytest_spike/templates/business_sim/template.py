@@ -34,35 +34,40 @@ _ALIASES = {"food": "美食", "fruit": "水果", "coffee": "咖啡", "bread": "�
 
 
 @functools.lru_cache(maxsize=64)  # a cell's design is checked at several stages, and a large one takes seconds
-def _check_design(content: bytes) -> DesignCheck:
+def _check_design(content: bytes, edition: int) -> DesignCheck:
     try:
         design = parse(content)
     except Malformed as error:
         return DesignCheck([str(error)])
-    return DesignCheck(imbalances(design), design.rules_hash(), design.title)
+    problems = imbalances(design) + (design.unclear_names() if edition > 1 else [])
+    return DesignCheck(problems, design.rules_hash(), design.title)
 
 
 class ShopTemplate(BaseTemplate):
     """A shop that must keep the contract in `prompts/contract.md`."""
 
-    name = reference = "business-sim"
-    setup = Setup((WIDTH, HEIGHT), FPS)
     gate_version = 1
     briefs = MappingProxyType(_BRIEFS)
     brief_aliases = MappingProxyType(_ALIASES)
     has_booted = "['ready', 'playing'].includes(window.spike.snapshot().phase)"
 
-    def __init__(self) -> None:
+    def __init__(self, edition: int) -> None:
+        self._edition = edition
+        self.name = self.reference = "business-sim" if edition == 1 else f"business-sim@{edition}"
+        self.setup = Setup((WIDTH, HEIGHT), FPS, reads_text=edition > 1)
         self.design = DesignStage(
             file=DESIGN_FILE,
             telling_key="recipes",
-            check=_check_design,
+            check=functools.partial(_check_design, edition=edition),
             design_prompt=functools.partial(self._prompt, "design"),
             review_prompt=functools.partial(self._prompt, "review"),
         )
 
     def _prompt_files(self) -> dict[str, str]:
-        return {path.name: path.read_text("utf-8") for path in _PROMPTS.glob("*.md")}
+        texts = {path.name: path.read_text("utf-8") for path in _PROMPTS.glob("*.md")}
+        if self._edition > 1:
+            texts["contract.md"] += "\n" + (_PROMPTS / "edition-2" / "contract.md").read_text("utf-8")
+        return texts
 
     def _prompt(self, name: str, **values: object) -> str:
         from jinja2 import StrictUndefined, Template
@@ -100,15 +105,20 @@ class ShopTemplate(BaseTemplate):
     def inspect_content(self, files: Files) -> Verdict | None:
         proven: set[str] = set()
         try:
-            read_package(files, proven)
+            design = read_package(files, proven)
         except GateFailure as failure:
             return gates.verdict(proven, failure)
-        return None
+        unclear = design.unclear_names() if self._edition > 1 else []
+        return self.verdict("structure", f"{DESIGN_FILE}: {unclear[0]}") if unclear else None
 
     def play(self, tab: "Tab", trial: Trial) -> Play:
         from pytest_spike.templates.business_sim.playthrough import Playthrough
 
-        return Playthrough(tab, trial.files, trial.seed)
+        return Playthrough(tab, trial.files, trial.seed, self.setup)
+
+    def may_be_a_missing_font(self, verdict: Verdict) -> bool:
+        """Every missing glyph is drawn as the same box. The reader draws that box too, so it is not misled."""
+        return any(re.search("looks? the same|is the same for|still shows", reason) for reason in verdict.reasons)
 
     def classify(self, verdict: Verdict | None, *, stuck: bool = False) -> FailureClass:
         if verdict is None:
@@ -121,4 +131,4 @@ class ShopTemplate(BaseTemplate):
         return ShopDemo()
 
 
-TEMPLATE = ShopTemplate()
+TEMPLATE, EDITION_2 = ShopTemplate(1), ShopTemplate(2)

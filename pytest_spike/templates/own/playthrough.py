@@ -15,6 +15,7 @@ from pytest_spike.templates.own.game import Game
 from pytest_spike.templates.own.gate_thread import GateThread
 from pytest_spike.templates.own.link import Link
 
+_BUILT_IN_SECONDS = 900  # our own gates always end, so only a starved machine meets this
 _MOST_MOVES = 400  # the last, in the evidence
 
 
@@ -64,7 +65,9 @@ class OwnPlay:
         await self._controls.reset()
         link = Link()
         game = Game(self._controls, link, self._trial.files)
-        failure = await GateThread(gate, game, link).failure(self._tab, self._trial.gate_seconds)
+        is_built_in = gate.__module__.startswith("pytest_spike.")
+        seconds = _BUILT_IN_SECONDS if is_built_in else self._trial.gate_seconds
+        failure = await GateThread(gate, game, link).failure(self._tab, seconds)
         self._screenshots |= {f"{self._current}-{number}": png for number, png in enumerate(game._screenshots, 1)}
         return failure
 

@@ -136,6 +136,9 @@ class OwnTemplate(BaseTemplate):
 
         return OwnPlay(tab, trial, self.setup, self._gates, self._player.play(tab, trial) if self._player else None)
 
+    def may_be_a_missing_font(self, verdict: Verdict) -> bool:
+        return bool(self._player and self._player.may_be_a_missing_font(verdict))
+
     def classify(self, verdict: Verdict | None, *, stuck: bool = False) -> FailureClass:
         gate = verdict.failed_gate if verdict else None
         if self._player and gate not in self._gates:

@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_spike.core.records import Outcome, RunRecord
-from pytest_spike.plugin.exit_code import exit_code
+from pytest_spike.plugin.exit_code import Minimum, exit_code
 from pytest_spike.run.messages import Finished
 
 
@@ -26,4 +26,9 @@ def outcome(mark):
     ],
 )
 def test_exit_code(marks, stops, minimum, pytests, code):
-    assert exit_code(Finished(stops=stops), [*map(outcome, marks)], minimum, pytests) == code
+    assert (
+        exit_code(
+            Finished(stops=stops), [*map(outcome, marks)], None if minimum is None else Minimum(minimum, 0), pytests
+        )
+        == code
+    )

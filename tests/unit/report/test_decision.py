@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_spike.core.stats import cells_to_settle, wilson
+from pytest_spike.core.stats import newcombe, wilson
 from tests.test_ledger import LEGACY
 
 
@@ -40,10 +40,8 @@ def test_wilson_matches_newcombe_1998(passed, cells, interval):
     assert wilson(passed, cells) == pytest.approx(interval, abs=5e-5)
 
 
-def test_cells_to_settle_is_the_least_that_would():
-    more = cells_to_settle(18, 30, 0.5)
-    assert wilson(0.6 * (30 + more), 30 + more)[0] >= 0.5 > wilson(0.6 * (29 + more), 29 + more)[0]
-    assert cells_to_settle(15, 30, 0.5) is None
+def test_newcombe_matches_his_paper():
+    assert newcombe((56, 70), (48, 80)) == pytest.approx((0.0524, 0.3339), abs=5e-5)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +59,15 @@ def test_cells_to_settle_is_the_least_that_would():
             records("a", 18, 30) + records("Opus", 30, 30),
             "inconclusive",
             None,
-            "67 more repeats (67 cells, about ¥67.00)",
+            "--out=b0.jsonl --settle",
+        ),
+        (records("shaky", 23, 30, 0.3) + records("steady", 30, 30, 0.42), "go", "shaky", "near tie with steady"),
+        (records("a", 30, 30) + records("b", 3, 5, 0.1), "go", "a", "undecided, and perhaps cheaper: b"),
+        (
+            records("a", 30, 30) + records("a", 0, 2, run_id="z", brief_variant="z"),
+            "go",
+            "a",
+            "never passed the brief z",
         ),
         (records("a", 0, 30, system="merge") + records("Opus", 0, 30), "check_task", None, "Suspect the brief"),
         (
@@ -133,3 +139,18 @@ def test_batches_are_pooled_unless_their_surfaces_differ(report):
         records("a", 1, 2, surface="business-sim/gates-1"), records("a", 1, 2, surface="business-sim/gates-2")
     )
     assert code == 4 and "cannot share a chart" in said
+
+
+def test_compare_exits_1_on_a_real_fall_and_names_what_moved(tmp_path, monkeypatch, capsys):
+    from pytest_spike.cli import main
+
+    monkeypatch.chdir(tmp_path)
+    batches = {"old": records("a", 56, 70), "new": records("a", 48, 80, fail_gate="steers"), "b": records("b", 1, 2)}
+    for name, batch in batches.items():
+        (tmp_path / name).write_text("\n".join(map(json.dumps, batch)))
+    assert main(["compare", "old", "new", "--json"]) == 1
+    [model] = json.loads(capsys.readouterr().out)["models"]
+    assert model["ci"] == pytest.approx([-0.3339, -0.0524], abs=5e-5) and model["gates"]["steers"] == [0, 0.4]
+    assert [main(["compare", *names]) for names in (("new", "old"), ("old", "b"), ("old", "gone"))] == [0, 4, 4]
+    said = capsys.readouterr()
+    assert "better" in said.out and "points would have shown" in said.out and "No model has ended cells" in said.err

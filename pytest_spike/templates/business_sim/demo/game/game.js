@@ -76,7 +76,7 @@ fetch('design.json').then(response => response.json()).then(design => {
     });
     $('end').hidden = state.phase === 'playing';
     if (state.phase === 'playing') return;
-    show($('result'), state.phase === 'won' ? '生意兴隆！' : '交不起房租了');
+    show($('result'), state.phase === 'won' ? '恭喜，生意兴隆！' : '交不起房租，倒闭了');
     show($('summary'), `营业 ${Math.floor(state.time)} 秒，完成 ${state.served} 单`);
   }
 

@@ -1,0 +1,44 @@
+"""Evidence about a pass rate that stays valid however often it is looked at. Pure.
+
+It is a likelihood ratio, mixed over the rates on one side of a bound. If the true rate is not on that side, the chance
+that it ever reaches 1/risk is at most `risk` (Ville's inequality). With briefs that differ this holds for their mean
+rate, so long as it is looked at only after whole repeats.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+Count = tuple[int, int]  # passed, cells
+
+_POINTS = 10  # rates in a mixture
+_TAIL = 0.025  # on each side of the interval
+_LARGEST_LOG = 700
+
+
+def evidence_above(bound: float, passed: float, cells: float) -> float:
+    if not 0 < bound < 1:
+        return math.inf if bound <= 0 else 0
+    rates = (bound + (1 - bound) * (point + 0.5) / _POINTS for point in range(_POINTS))
+    logs = (passed * math.log(rate / bound) + (cells - passed) * math.log((1 - rate) / (1 - bound)) for rate in rates)
+    return sum(math.exp(min(log, _LARGEST_LOG)) for log in logs) / _POINTS
+
+
+def evidence_below(bound: float, passed: float, cells: float) -> float:
+    return evidence_above(1 - bound, cells - passed, cells)
+
+
+def _last_true(holds: Callable[[float], bool]) -> float:
+    low, high = 0.0, 1.0
+    for _ in range(20):
+        middle = (low + high) / 2
+        low, high = (middle, high) if holds(middle) else (low, middle)
+    return low
+
+
+def _lower_end(looks: Sequence[Count]) -> float:
+    return _last_true(lambda bound: any(evidence_above(bound, *look) >= 1 / _TAIL for look in looks))
+
+
+def interval(looks: Sequence[Count]) -> tuple[float, float]:
+    """95%, for a rate that was stopped at any of these looks, for any reason."""
+    return _lower_end(looks), 1 - _lower_end([(cells - passed, cells) for passed, cells in looks])

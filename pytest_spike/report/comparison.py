@@ -1,0 +1,131 @@
+"""Two batches side by side: did the new one get worse?"""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pytest_spike.core.errors import Refusal
+from pytest_spike.core.stats import newcombe
+from pytest_spike.core.text import yuan
+from pytest_spike.planning import identity_v1
+from pytest_spike.report import notes
+from pytest_spike.report.summary import ModelSummary, Summary
+
+COLUMNS = ("model", "old", "new", "difference", "95% interval", "verdict", "a success")
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One model in both batches."""
+
+    old: ModelSummary
+    new: ModelSummary
+
+    @property
+    def difference(self) -> float:
+        return (self.new.pass_rate or 0) - (self.old.pass_rate or 0)
+
+    def _interval(self, new_passed: int) -> tuple[float, float]:
+        return newcombe((new_passed, self.new.cells), (self.old.passed, self.old.cells))
+
+    @cached_property
+    def ci(self) -> tuple[float, float]:
+        return self._interval(self.new.passed)
+
+    @property
+    def verdict(self) -> str:
+        if self.ci[1] < 0:
+            return "worse"
+        return "better" if self.ci[0] > 0 else "unclear"
+
+    @property
+    def detectable_fall(self) -> float | None:
+        """The smallest that would have been called worse."""
+        passed = next((count for count in range(self.new.cells, -1, -1) if self._interval(count)[1] < 0), None)
+        return None if passed is None else (self.old.pass_rate or 0) - passed / self.new.cells
+
+    @property
+    def gates(self) -> dict[str, tuple[float, float]]:
+        """The share of cells that failed at each, where it moved; the largest move first."""
+        old, new = (Counter(r.fail_gate or r.fail_stage or "unnamed" for r in m.failures) for m in (self.old, self.new))
+        shares = {gate: (old[gate] / self.old.cells, new[gate] / self.new.cells) for gate in old | new}
+        moved = [(gate, share) for gate, share in shares.items() if share[0] != share[1]]
+        return dict(sorted(moved, key=lambda each: -abs(each[1][1] - each[1][0])))
+
+    def row(self) -> tuple[str, ...]:
+        rates = (f"{model.passed}/{model.cells} ({model.pass_rate:.0%})" for model in (self.old, self.new))
+        costs = (yuan(model.cost_per_success) if model.passed else "none" for model in (self.old, self.new))
+        interval = f"{self.ci[0]:+.1%} to {self.ci[1]:+.1%}"
+        return self.new.name, *rates, f"{self.difference:+.1%}", interval, self.verdict, " to ".join(costs)
+
+    def remarks(self) -> list[str]:
+        name, fall = self.new.name, self.detectable_fall
+        reach = "no fall could have shown" if fall is None else f"a fall of {100 * fall:.0f} points would have shown"
+        moved = ", ".join(f"{gate} {old:.0%} to {new:.0%}" for gate, (old, new) in self.gates.items())
+        return [f"{name}: with these cells, {reach}.", *([f"{name}: failures moved: {moved}."] if moved else [])]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "model": self.new.name,
+            "old": self.old.pass_rate,
+            "new": self.new.pass_rate,
+            "difference": self.difference,
+            "ci": self.ci,
+            "verdict": self.verdict,
+            "cost_per_success": [self.old.cost_per_success, self.new.cost_per_success],
+            "detectable_fall": self.detectable_fall,
+            "gates": self.gates,
+        }
+
+
+def _on_briefs(model: ModelSummary, briefs: set[str]) -> ModelSummary:
+    cells = [cell for cell in model.planned if cell.variant in briefs]
+    return ModelSummary(model.name, model.baseline, cells) if briefs else model
+
+
+def _briefs(model: ModelSummary) -> set[str]:
+    return {record.brief_variant for record in model.records}
+
+
+class Comparison:
+    """A model is compared on the briefs that both batches have for it, if there are any."""
+
+    def __init__(self, old: Summary, new: Summary) -> None:
+        self.old, self.new = old, new
+        self._olds, self._news = ({m.name.casefold(): m for m in each.models if m.cells} for each in (old, new))
+        self._whole = [Pair(self._olds[name], model) for name, model in self._news.items() if name in self._olds]
+        if not self._whole:
+            names = [", ".join(m.name for m in models.values()) or "none" for models in (self._olds, self._news)]
+            raise Refusal(
+                f"No model has ended cells in both batches: {old.name} has {names[0]}, and {new.name} has {names[1]}. "
+                "To set different models side by side, use `spike report --in OLD NEW`."
+            )
+        self.pairs = []
+        for pair in self._whole:
+            shared = _briefs(pair.old) & _briefs(pair.new)
+            self.pairs.append(Pair(_on_briefs(pair.old, shared), _on_briefs(pair.new, shared)))
+
+    def _differences(self) -> str:
+        old, new = (identity_v1.of_runs(each.batches[0].state.runs) for each in (self.old, self.new))
+        if not (old and new):
+            surfaces = f"{self.old.surface} and {self.new.surface}"
+            return f"A batch has no ledger, so what differs is not known. Their measuring surfaces are {surfaces}."
+        changes = "; ".join(map(str, old.diff(new)))
+        return f"What differs: {changes}." if changes else "The two experiments have the same settings."
+
+    def notes(self) -> list[str]:
+        found = [self._differences()]
+        for pair in self._whole:
+            if _briefs(pair.old) != _briefs(pair.new):
+                shared = ", ".join(sorted(_briefs(pair.old) & _briefs(pair.new)))
+                what = f"only {shared} are compared" if shared else "they have none in common"
+                found.append(f"{pair.new.name} had other briefs in the two batches; {what}.")
+        alone = [(self._olds | self._news)[name].name for name in sorted(self._olds.keys() ^ self._news.keys())]
+        if alone:
+            found.append(f"In one batch only, and not compared: {', '.join(alone)}.")
+        for summary in (self.old, self.new):
+            found += [f"{summary.name}: {alert}" for alert in notes.alerts(summary)]
+            if summary.field:
+                found.append(f"{summary.name} was stopped early by --settle, so these intervals are only a guide.")
+        return found

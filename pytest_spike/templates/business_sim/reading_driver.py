@@ -1,0 +1,79 @@
+"""Edition 2's driver, which also reads each screen that it looks at."""
+
+from functools import partial
+
+from pytest_spike.browser.reading import Reading
+from pytest_spike.browser.tab import Tab
+from pytest_spike.templates.business_sim import end_words, words
+from pytest_spike.templates.business_sim.design import Design
+from pytest_spike.templates.business_sim.driver import Ended, GameDriver
+from pytest_spike.templates.business_sim.gates import GateFailure
+from pytest_spike.templates.business_sim.legibility import is_legible
+from pytest_spike.templates.business_sim.player import Drag, Move
+from pytest_spike.templates.business_sim.screen_checker import View
+from pytest_spike.templates.business_sim.snapshot import FPS, Snapshot
+
+_SECOND_LOOKS = (1.6, 1.7, 2.3)  # seconds apart: a message may be in the way for 3 s, and come again with each rent
+
+
+class ReadingDriver(GameDriver):
+    """What reads wrongly fails the game only if it does so at every look."""
+
+    def __init__(self, tab: Tab, design: Design, seed: int, endings: dict[str, str]) -> None:
+        super().__init__(tab, design, seed)
+        self._endings = endings
+        self._seen_in_play: set[str] = set()
+
+    async def _read(self, view: View) -> Reading:
+        """`view` must be the latest."""
+        reading = await self.tab.read(view.png)
+        return reading.only(partial(is_legible, view.picture))
+
+    async def _misread(self, view: View) -> dict[str, GateFailure]:
+        reading = await self._read(view)
+        self._seen_in_play |= set(map(end_words.without_numbers, reading.phrases()))
+        return words.Wording(self.design, view.state, reading, view.settled).problems()
+
+    async def look(self, view: View | None = None) -> View:
+        view = await super().look(view)
+        problems = await self._misread(view)
+        for seconds in _SECOND_LOOKS:
+            if not problems:
+                break
+            try:
+                later = await self.view(seconds)
+            except Ended:
+                self.notes.append(f"could not tell, since the game ended: {next(iter(problems.values())).detail}")
+                raise
+            problems = {place: failure for place, failure in (await self._misread(later)).items() if place in problems}
+        for failure in problems.values():
+            raise failure
+        return view
+
+    async def play(self, move: Move) -> None:
+        board = self.state.board
+        await super().play(move)
+        if isinstance(move, Drag) and move.target is None and self.state.board != board:
+            raise GateFailure("G_rules", f"{board[move.source]} was dropped outside the board, and did not stay on it")
+
+    async def check_words(self, state: Snapshot, button: str) -> None:
+        for seconds in (0, *_SECOND_LOOKS):
+            state = await self.peek(round(seconds * FPS), watched=FPS) if seconds else state
+            if button not in state.boxes:  # the title screen has gone by itself
+                return
+            failure = self._wrong_words(state, await self._read(await self.photograph(state)), button)
+            if not failure:
+                return
+        assert failure
+        raise failure
+
+    def _wrong_words(self, state: Snapshot, reading: Reading, button: str) -> GateFailure | None:
+        box = state.boxes[button]
+        if not reading.text(box):
+            return GateFailure("D_render", f"no text can be read in {button}Box {box}", box)
+        if state.phase in ("won", "lost") and self._seen_in_play:
+            new = [each for each in reading.phrases() if end_words.without_numbers(each) not in self._seen_in_play]
+            problem = end_words.problem(state.phase, new, self._endings)
+            if problem:
+                return GateFailure("E_live", problem)
+        return words.junk(reading)
