@@ -28,7 +28,6 @@ class Controls:
         self.moves: list[str] = []
         self._seed = seed
         self._mouse = Mouse(tab)
-        self._mouse.watched = True
         self._held: set[str] = set()
         self._spare_frames = 0.0
 

@@ -31,9 +31,9 @@ async def draws(game: Game) -> None:
 
 async def _opening(game: Game) -> list[Gesture]:
     for trial in TRIALS:
-        index = await first_response(game, [], trial)
-        if index is not None:
-            return trial[: index + 1]
+        gestures = await first_response(game, [], trial)
+        if gestures:
+            return gestures
     raise AssertionError("no key, click or drag changes what is on the screen")
 
 
@@ -44,7 +44,7 @@ async def responds(game: Game) -> None:
     for trial in TRIALS:
         steering_first = sorted(trial, key=lambda gesture: gesture.kind != "wait" and gesture.may_restart)
         again = [] if trial is not COMMON else opening[-1:]  # a game may have one button
-        if await first_response(game, opening, [*again, *steering_first]) is not None:
+        if await first_response(game, opening, [*again, *steering_first]):
             return
     raise AssertionError("it leaves its first screen, but after that no key, click or drag changes what happens")
 

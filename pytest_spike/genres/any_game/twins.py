@@ -11,6 +11,7 @@ from pytest_spike.genres.any_game.gestures import Gesture, photograph, survey
 
 _LEAST_CHANGE = 12  # of a colour, out of 255
 _LEAST_PIXELS = 12
+_SHORT_TRIAL = 9  # gestures
 _ENDING = re.compile(r"game\s*over|(try|play)\s*again|you\s*(lose|lost|died)|游戏结束|再来|再玩", re.I)
 
 
@@ -35,19 +36,39 @@ async def begin(game: Game, gestures: Sequence[Gesture]) -> None:
         await gesture.make(game)
 
 
-async def first_response(game: Game, opening: Sequence[Gesture], trial: Sequence[Gesture]) -> int | None:
-    """Which gesture of the trial first makes the screen differ. After an opening, to leave an ending does not count."""
+def _groups(trial: Sequence[Gesture]) -> list[Sequence[Gesture]]:
+    """A screenshot follows each. They cost the most time, so a long trial takes fewer."""
+    size = 1 if len(trial) <= _SHORT_TRIAL else 3
+    return [trial[start : start + size] for start in range(0, len(trial), size)]
+
+
+async def _after(game: Game, group: Sequence[Gesture], *, deaf: bool) -> Image:
+    for gesture in group:
+        await gesture.make(game, deaf=deaf)
+    return await photograph(game, deaf=deaf)
+
+
+async def _endings(game: Game) -> int:
+    return len(_ENDING.findall(await game.text()))
+
+
+async def first_response(game: Game, opening: Sequence[Gesture], trial: Sequence[Gesture]) -> list[Gesture]:
+    """The trial up to its first response, or none of it. After an opening, to leave an ending is no response."""
     await begin(game, opening)
-    unheard = []
-    for gesture in trial:
-        await gesture.make(game, deaf=True)
-        unheard.append(await photograph(game, deaf=True))
+    unheard = [await _after(game, group, deaf=True) for group in _groups(trial)]
     await begin(game, opening)
-    endings = len(_ENDING.findall(await game.text())) if opening else 0
-    for index, gesture in enumerate(trial):
-        if opening and index and gesture.may_restart and len(_ENDING.findall(await game.text())) > endings:
-            return None
+    made: list[Gesture] = []
+    for group, twin in zip(_groups(trial), unheard, strict=True):
+        if differ(await _after(game, group, deaf=False), twin):
+            is_suspect = opening and made and all(gesture.may_restart for gesture in group)
+            return [] if is_suspect and await _has_ended(game, opening, made) else [*made, *group]
+        made += group
+    return []
+
+
+async def _has_ended(game: Game, opening: Sequence[Gesture], gestures: Sequence[Gesture]) -> bool:
+    await begin(game, opening)
+    before = await _endings(game)
+    for gesture in gestures:
         await gesture.make(game)
-        if differ(await photograph(game), unheard[index]):
-            return index
-    return None
+    return await _endings(game) > before
