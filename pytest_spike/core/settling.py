@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 from pytest_spike.core.records import RunRecord
 from pytest_spike.core.sequential import Count, evidence_above, evidence_below
@@ -89,16 +90,22 @@ class Sample:
 
     @cached_property
     def hope(self) -> float:
-        """The least that a success may well turn out to cost; 0 if nothing is known."""
-        if self.cell_cost is None:
+        """The least that a success may well turn out to cost. What an outage left uncertain is not in it."""
+        known = [record.cost_yuan for record in self.records if record.cost_yuan is not None]
+        if not known:
             return 0
         doubt = 1 / math.sqrt(len(self.records))
-        return self.cell_cost * math.exp(-0.7 * doubt) / min(1, self.passed / len(self.records) + doubt)
+        return fmean(known) * math.exp(-0.7 * doubt) / min(1, self.passed / len(self.records) + doubt)
 
     def verdict(self, target: float) -> Standing:
-        if any(evidence_above(target, *look) >= 1 / self.risk for look in self.looks):
+        if self.passed and any(evidence_above(target, *look) >= 1 / self.risk for look in self.looks):
             return Standing.PROVEN
-        if self.looks and evidence_below(ruled_out_below(target), *self.looks[-1]) >= 1 / _RISK_OF_A_MISS:
+        has_failed = self.passed < len(self.records)
+        if (
+            has_failed
+            and self.looks
+            and evidence_below(ruled_out_below(target), *self.looks[-1]) >= 1 / _RISK_OF_A_MISS
+        ):
             return Standing.OUT
         return Standing.CEILING if len(self.looks) == len(self.repeats) else Standing.OPEN
 

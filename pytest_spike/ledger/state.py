@@ -168,7 +168,9 @@ class State:
         return {name: facts.tariff for run in self.runs for name, facts in run.models.items() if facts.tariff}
 
     def contenders(self) -> list[list[str]]:
-        """Those of each run."""
+        """Those of each run; for a batch that was judged again, of each run of the original."""
+        if self.runs and "contenders" in self.runs[0].config:
+            return list(self.runs[0].config["contenders"])
         return [[name for name, facts in run.models.items() if facts.role != "baseline"] for run in self.runs]
 
     def abandon_requests(self) -> None:

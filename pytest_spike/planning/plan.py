@@ -176,6 +176,8 @@ def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
         config = config.model_copy(update={"n": SETTLE_CEILING})
     root = project_root()
     settings = settings_file.load(config.config_file, root)
+    if config.settle and not 0 < settings.experiment.target_pass_rate < 1:
+        raise Refusal("--settle needs an experiment.target_pass_rate above 0 and below 1, such as 0.5.")
     models = names.ModelNames(settings, dry_run=config.dry_run, has_runner=runner is not None)
 
     builders = list(dict.fromkeys(map(models.name_of, _builder_words(config, runner))))

@@ -18,8 +18,10 @@ def _first_row(path: Path) -> dict[str, Any] | None:
 
 
 def of_ledger(ledger: Path) -> str | None:
-    name = (_first_row(ledger) or {}).get("config", {}).get("template")
-    return str(name) if name else None
+    with contextlib.suppress(OSError, ValueError, LookupError), ledger.open("rb") as file:
+        runs = [line for line in file if b'"type":"run"' in line[:400]]
+        return str(json.loads(runs[-1])["config"]["template"])
+    return None
 
 
 def chosen(config: BatchConfig, settings: Settings, paths: BatchPaths) -> str:

@@ -1,8 +1,10 @@
 """A batch's cells as the reports see them."""
 
+import itertools
 from collections import defaultdict
 from typing import Literal, NamedTuple
 
+from pytest_spike.core.records import RunRecord
 from pytest_spike.core.settling import Field, Sample, Standing, risks
 from pytest_spike.ledger.paths import BatchPaths
 from pytest_spike.ledger.state import CellState, State
@@ -99,12 +101,26 @@ def cells_of(batch: StoredBatch) -> list[CellView]:
     return _with_needs(views, batch.state) if last and last.config.get("settle") else views
 
 
-def sample_of(cells: list[CellView], risk: float, *, is_baseline: bool) -> Sample:
-    repeats = defaultdict(list)
+def _repeats(cells: list[CellView]) -> list[list[RunRecord | None]]:
+    """Of one model in one batch, on the briefs of that batch's last run."""
+    runs = cells[0].batch.state.runs
+    briefs = runs[-1].variants if runs else list(dict.fromkeys(cell.variant for cell in cells))
+    repeats: dict[int, dict[str, RunRecord | None]] = defaultdict(dict)
     for cell in cells:
         digits = cell.run_id.rpartition("-")[2]
-        repeats[cell.batch.paths.batch_id, int(digits) if digits.isdecimal() else 0].append(cell.entry.record)
-    return Sample([repeats[key] for key in sorted(repeats)], risk, is_baseline)
+        repeats[int(digits) if digits.isdecimal() else 0][cell.variant] = cell.entry.record
+    return [[repeats[number].get(brief) for brief in briefs] for number in sorted(repeats)]
+
+
+def sample_of(cells: list[CellView], risk: float, *, is_baseline: bool) -> Sample:
+    """Where batches are pooled, the repeats that count in each come before those that do not yet."""
+    counted, later = [], []
+    for _, own in itertools.groupby(cells, lambda cell: cell.batch.paths):
+        repeats = _repeats(list(own))
+        whole = list(itertools.takewhile(all, repeats))
+        counted += whole
+        later += repeats[len(whole) :]
+    return Sample(counted + later, risk, is_baseline)
 
 
 def _with_needs(views: list[CellView], state: State) -> list[CellView]:

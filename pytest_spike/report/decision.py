@@ -98,7 +98,9 @@ def decide(summary: Summary) -> Decision:
 
 def _standing(model: ModelSummary, summary: Summary) -> Standing:
     if summary.field:
-        return summary.field.standings[model.name]
+        standing, last = summary.field.standings[model.name], model.planned[-1]
+        is_dropped = last.batch.state.runs and last.model not in last.batch.state.runs[-1].models
+        return Standing.OUT if is_dropped and standing is not Standing.PROVEN else standing
     if model.ci[0] >= summary.target and model.cells and not model.has_one_brief_only:
         return Standing.PROVEN
     return Standing.OPEN if spans(model.ci, summary.target) else Standing.OUT

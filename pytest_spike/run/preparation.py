@@ -105,6 +105,9 @@ async def prepare(
     todo = [cell for cell in cells if not state[cell.run_id].record]
     roles = {name: profile.role for name, profile in plan.profiles.items()}
     if plan.config.settle:
+        selected = {cell.model for cell in cells}
+        if len(cells) < sum(cell.model in selected for cell in plan.cells):
+            raise Refusal("--settle needs all of a model's cells. Narrow it with --variants and --n, not -k or --lf.")
         spared = _settler(plan, cells, state, roles).not_needed()
         todo = todo if len(spared) < len(todo) else []
     listener.say(_what_it_adds(plan, cells, todo, state))

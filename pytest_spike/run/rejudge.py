@@ -71,7 +71,12 @@ class Rejudging:
         runs, template = self._original.state.runs, self._template
         origin = self._original.paths.batch_id
         planned = (cell.entry.cell for cell in self._cells if cell.entry.cell)
-        config = {"template": template.reference, "gates": dict(template.meanings()), "rejudged_from": origin}
+        config: dict[str, Any] = {
+            "template": template.reference,
+            "gates": dict(template.meanings()),
+            "rejudged_from": origin,
+        }
+        config["contenders"] = self._original.state.contenders()
         changes: dict[str, Any] = {
             "command": well_formed(shlex.join(["spike", *sys.argv[1:]])),
             "surface": template.surface,

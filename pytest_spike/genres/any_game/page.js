@@ -49,10 +49,13 @@ deaf => {
     ? `${pathOf(element.parentElement)} > :nth-child(${[...element.parentElement.children].indexOf(element) + 1})` : 'html');
   const isChrome = element => labelOf(element).length < 30 && (CHROME.test(labelOf(element)) || /^\W*play\W*$/i.test(labelOf(element)));
   const isStart = element => labelOf(element).length < 40 && START.test(labelOf(element)) && !/how to|auto/i.test(labelOf(element));
+  const pieces = controls.filter(element => element !== canvas && !isChrome(element) && !element.matches('a[href]:not([href^="#"])'));
+  const isSprite = element => getComputedStyle(element).position === 'absolute' && area(element) > 300 && area(element) < 40000
+    && !labelOf(element) && isShown(element) && isOnTop(element);
   return {
     stage: hasStage ? boxOf(canvas) : [0, 0, innerWidth, innerHeight],
     starts: controls.filter(isStart).map(pathOf),
     chrome: controls.filter(isChrome).map(boxOf),
-    pieces: controls.filter(element => element !== canvas && !isChrome(element) && !element.matches('a[href]:not([href^="#"])')).map(pathOf),
+    pieces: (pieces.length ? pieces : all.filter(isSprite)).map(pathOf),
   };
 }

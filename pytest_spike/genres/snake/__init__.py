@@ -72,15 +72,17 @@ async def eats_and_keeps_time(game: Game) -> None:
 @snake.gate
 async def ends_at_walls(game: Game) -> None:
     """Each wall ends the game, nothing changes after that, and Space starts a new one."""
-    pilot = Pilot(game)
+    pilot, foods = Pilot(game), set()
     for turns in (["ArrowUp"], ["ArrowDown"], ["ArrowUp", "ArrowLeft"], []):
         await pilot.start()
+        foods.add(pilot.state.food)
         for key in turns:
             await pilot.step(key)
         await pilot.crash()
         for key in KEYS:
             await game.press(key, 0.25)
         assert await snapshot(game) == pilot.state, "it changes after the game is over"
+    assert len(foods) > 1, f"four games in a row begin with the food at {foods.pop()}"
 
 
 @snake.gate

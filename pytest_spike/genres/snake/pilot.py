@@ -127,6 +127,7 @@ class Pilot:
         move = f"after a step {self.heading.removeprefix('Arrow').lower()} from {before.snake[0]}"
         if not is_on_board(head) or head in before.snake:
             assert now.phase == "over", f"{move}, into {'itself' if is_on_board(head) else 'the wall'}, it plays on"
+            assert now.snake == before.snake, f"{move} the game is over, but the snake has changed to {now.snake}"
             return now
         eats = head == before.food
         expected = (head, *(before.snake if eats else before.snake[:-1]))
