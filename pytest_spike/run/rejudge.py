@@ -92,7 +92,7 @@ class Rejudging:
     async def _see_through(self, old: RunRecord, ledger: Ledger, records: RecordsFile) -> None:
         try:
             async with self._turns:
-                row = await self._judged(old)
+                row = await self._judged(old, ledger)
         except NoBrowser:
             raise
         except InfraFault as fault:
@@ -105,7 +105,7 @@ class Rejudging:
         self._done += 1
         self._listener.say(f"[{self._done}/{len(self._ended)}] {old.run_id}: {result}")
 
-    async def _judged(self, old: RunRecord) -> rows.RecordRow:
+    async def _judged(self, old: RunRecord, ledger: Ledger) -> rows.RecordRow:
         source, folder, template = self._original.paths.cell(old.run_id), self._paths.cell(old.run_id), self._template
         stored = self._original.state[old.run_id].record_row
         row = rows.RecordRow(record=self._moved(old), title=stored.title if stored else "")
@@ -123,6 +123,9 @@ class Rejudging:
         evidence.save_game(folder, files, marked(old.run_id, old.source), template)
         row.screenshots = [f"round-0/{name}" for name in evidence.save_judgement(folder / "round-0", judgement)]
         row.record = self._with_verdict(row.record, judgement)
+        told = judgement.verdict.model_dump(include={"reasons", "layer_results"})
+        told["decision"] = row.record.decision
+        ledger.append(rows.VerdictRow(run_id=old.run_id, design_id=old.design_hash or "", round=0, **told))
         return row
 
     def _moved(self, old: RunRecord) -> RunRecord:

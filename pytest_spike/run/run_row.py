@@ -77,7 +77,7 @@ def run_row(prepared: Prepared, command: str, new_cells: list[Cell]) -> RunRow:
     plan, experiment = prepared.plan, prepared.plan.settings.experiment
     config = plan.config.model_dump(mode="json", exclude={"out_path", "config_file", "runner_command"})
     config["gates"] = dict(plan.template.meanings())
-    config |= experiment.model_dump(exclude=_EXPERIMENT_KEYS)
+    config |= experiment.model_dump(exclude={*_EXPERIMENT_KEYS, "template"})
     return RunRow(
         command=storable(command or shlex.join(sys.argv), secrets_in(os.environ)),
         source=plan.source,

@@ -84,4 +84,5 @@ TRIALS = [
     [*_keys("a w d s 1 2 z x e q f j k Shift Control"), *_DRAGS],
     [Gesture("wait", 4), *COMMON, *_keys("a w")],  # after a countdown or an introduction
     [*_GRID, *_keys("t o i n r h l c u m p b y g v")],
+    [Gesture("wait", 12), *_PIECES[:3], *_keys("Space")],  # after a button's cool-down
 ]
