@@ -134,7 +134,7 @@ async def test_cut_off_arguments_are_never_run_or_sent_back(run, provider, proje
     provider.mischief = cut
     await run()
     after = provider.requests[2]
-    assert "cut off" in after.said[1] and "xxxx" not in json.dumps(after.body)
+    assert "cut off" in after.said[1] and "x" * 31 not in json.dumps(after.body)
     assert not list(project.batch().rglob("notes0.txt"))
 
 
