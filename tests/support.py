@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from pytest_spike.core.folders import read_folder
+from pytest_spike.core.folders import read_folder, write_folder
 from pytest_spike.demo.endpoint import Answer, Endpoint
 from pytest_spike.llm.providers import PROVIDERS
 from pytest_spike.templates.business_sim import demo
@@ -42,9 +42,7 @@ def edited(files, *edits):
 
 
 def lay(files, folder):
-    for path, content in files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(content)
+    write_folder(folder, files)
     return folder
 
 

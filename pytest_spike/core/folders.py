@@ -1,7 +1,9 @@
-"""Reading a folder that a person or an agent has filled."""
+"""A game's files, from a folder and into one."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from pytest_spike.core.package import Files
 
 _NEVER_A_GAMES = (".git", "node_modules", "__pycache__", ".DS_Store", "Thumbs.db")
 
@@ -35,3 +37,9 @@ def read_folder(folder: Path, most_bytes: int, most_files: int) -> Found:
                 found.is_cut = True
                 return found
     return found
+
+
+def write_folder(folder: Path, files: Files) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)

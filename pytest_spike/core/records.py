@@ -1,5 +1,6 @@
 """The record of one accepted or killed cell, and how a run left each cell."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -68,6 +69,13 @@ class RunRecord(BaseModel):
     def __repr__(self) -> str:
         """Short, since pytest builds it for each failed assertion. `str` gives every field."""
         return f"<RunRecord {self.run_id}>"
+
+
+def cost_at_most(records: Sequence[RunRecord]) -> float | None:
+    """With the worst case of what is uncertain. None if the cost of any of them has no bound."""
+    if any(record.cost_yuan is None and not record.cost_uncertain_yuan for record in records):
+        return None
+    return sum((record.cost_yuan or 0) + record.cost_uncertain_yuan for record in records)
 
 
 def usage_of(record: RunRecord) -> Usage:

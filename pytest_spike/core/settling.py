@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-from pytest_spike.core.records import RunRecord
+from pytest_spike.core.records import RunRecord, cost_at_most
 from pytest_spike.core.sequential import Count, evidence_above, evidence_below
 
 _FIRST_RISK, _LATER_RISK = 0.04, 0.01  # of a false go: among the first run's models, and among all that are added
@@ -79,9 +79,8 @@ class Sample:
 
     @cached_property
     def cell_cost(self) -> float | None:
-        if not self.records or any(r.cost_yuan is None and not r.cost_uncertain_yuan for r in self.records):
-            return None
-        return sum((record.cost_yuan or 0) + record.cost_uncertain_yuan for record in self.records) / len(self.records)
+        total = cost_at_most(self.records)
+        return total / len(self.records) if self.records and total is not None else None
 
     @property
     def success_cost(self) -> float:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_spike.core.errors import Paused
+from pytest_spike.core.folders import write_folder
 from pytest_spike.core.package import Files
 from pytest_spike.core.text import one_line, printable, redact, secrets_in
 from pytest_spike.generators import process_group, runner_result
@@ -29,13 +30,6 @@ def whole_task(template: BaseTemplate, brief: str) -> str:
     return f"{template.task_prompt()}\n\n{task(template, brief, template.scaffold())}\n\n{where}\n"
 
 
-def _lay(files: Files, folder: Path) -> None:
-    folder.mkdir()
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-
-
 class CommandGenerator:
     """Runs it once for a cell, in a fresh folder outside the project. What it leaves there is the game."""
 
@@ -54,7 +48,8 @@ class CommandGenerator:
         log = evidence.Transcript(self._recorder.folder, self._recorder.label)
         with tempfile.TemporaryDirectory(prefix="spike-", ignore_cleanup_errors=True) as temporary:
             place = Path(temporary)
-            _lay(scaffold, place / "game")
+            (place / "game").mkdir()
+            write_folder(place / "game", scaffold)
             try:
                 error = await self._run(place, log)
             finally:

@@ -8,7 +8,7 @@ import traceback
 from pathlib import Path
 
 from pytest_spike.browser import standalone
-from pytest_spike.core.folders import Found, read_folder
+from pytest_spike.core.folders import Found, read_folder, write_folder
 from pytest_spike.core.judgement import Judgement
 from pytest_spike.core.package import Files
 from pytest_spike.core.text import one_line, printable, secrets_in, storable
@@ -46,9 +46,7 @@ def save_game(folder: Path, files: Files, label: str, template: BaseTemplate) ->
     if template.package_problem(files):  # its paths cannot be trusted
         return
     shutil.rmtree(folder / GAME, ignore_errors=True)
-    for name, content in files.items():
-        (folder / GAME / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / GAME / name).write_bytes(content)
+    write_folder(folder / GAME, files)
     if template.design and template.design.file in files:
         (folder / template.design.file).write_bytes(files[template.design.file])
     if "index.html" in files:

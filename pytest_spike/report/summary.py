@@ -9,7 +9,7 @@ from typing import Literal
 from pytest_spike.core import sequential
 from pytest_spike.core.config import Experiment, Settings
 from pytest_spike.core.errors import Refusal
-from pytest_spike.core.records import RunRecord
+from pytest_spike.core.records import RunRecord, cost_at_most
 from pytest_spike.core.settling import Field, Sample, risks
 from pytest_spike.core.stats import wilson
 from pytest_spike.core.text import count
@@ -66,9 +66,7 @@ class ModelSummary:
 
     @cached_property
     def cost_at_most(self) -> float | None:
-        if any(record.cost_yuan is None and not record.cost_uncertain_yuan for record in self.records):
-            return None
-        return sum((record.cost_yuan or 0) + record.cost_uncertain_yuan for record in self.records)
+        return cost_at_most(self.records)
 
     def per_success(self, cost: float | None) -> float | None:
         return cost / self.passed if self.passed and cost is not None else None

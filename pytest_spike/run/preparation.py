@@ -123,9 +123,10 @@ async def prepare(
         policy = Policy(cells, state, roles, plan.config.concurrency, settler)
 
         # A dry run forecasts the real run, for which nothing has been done or spent.
-        order = Policy(cells, State(), roles, 1).expected_order() if is_dry else policy.expected_order()
         if settler:
-            order = _settler(plan, cells, State() if is_dry else state, roles).likely_cells()
+            order = (_settler(plan, cells, State(), roles) if is_dry else settler).likely_cells()
+        else:
+            order = (Policy(cells, State(), roles, 1) if is_dry else policy).expected_order()
         capacity = Capacity(plan.config.concurrency, limits.design_concurrency, limits.design_interval, limits.browsers)
         designs = bool(plan.template.design) and plan.config.do_design and not plan.runner
         forecaster = Forecaster(State() if is_dry else state, budget.tariffs, plan.source, capacity, designs=designs)
