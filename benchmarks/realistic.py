@@ -78,7 +78,7 @@ def readme(folder, speed):
     command = re.search(r"(?m)^pytest spike_tests (--models deepseek.*?)( +#.*)?$", (ROOT / "README.md").read_text())[1]
     with PacedProvider(thinker(works=lambda request: True, spread=0.3), speed) as provider:
         project = Project(folder, provider)
-        project.configure(LIMITS)
+        project.write("pyproject.toml", (ROOT / "pyproject.toml").read_text())
         run = timed(project, *shlex.split(command))
     report = json.loads(project.spike("report", "--json").out)
     cost = sum(record["cost_yuan"] for record in project.records())

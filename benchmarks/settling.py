@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from pytest_spike.core.cells import repeats
-from pytest_spike.core.config import SETTLE_CEILING, Settings
+from pytest_spike.core.config import SETTLE_CEILING, Experiment, Settings
 from pytest_spike.core.records import RunRecord
 from pytest_spike.core.settling import risks
 from pytest_spike.core.usage import Usage
@@ -39,7 +39,7 @@ def decision_of(cells, state, models):
     batch, shares = StoredBatch(BatchPaths(Path("simulated.jsonl")), state), risks([models])
     views = [CellView(batch, cell.run_id, cell.model, cell.variant, state[cell.run_id]) for cell in cells]
     rows = [ModelSummary(name, False, [view for view in views if view.model == name], shares[name]) for name in models]
-    return decide(Summary([batch], rows, "simulated", "synthetic", TARGET, ""))
+    return decide(Summary([batch], rows, "simulated", "synthetic", Experiment(target_pass_rate=TARGET)))
 
 
 def settle(field, seed):

@@ -13,6 +13,13 @@ def _text(word: str) -> str:
     return os.fsencode(word).decode(errors="replace")
 
 
+def _sum(word: str) -> float | str:
+    try:
+        return float(word)
+    except ValueError:
+        return _text(word)
+
+
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "type": _text, "metavar": "NAME"}
 _ON: dict[str, Any] = {"action": "store_true"}
 FLAGS: dict[str, dict[str, Any]] = {
@@ -37,7 +44,11 @@ FLAGS: dict[str, dict[str, Any]] = {
     "max-iters": {"type": int, "metavar": "N", "help": "builder turns, over both rounds (default 40)"},
     "no-design": _ON | {"help": "the builder writes design.json itself"},
     "concurrency": {"type": int, "metavar": "N", "help": "cells in flight (default 16)"},
-    "budget": {"type": float, "metavar": "YUAN", "help": "a hard cap for the batch, remembered until given anew"},
+    "budget": {
+        "type": _sum,
+        "metavar": "SUM",
+        "help": "a hard cap for the batch, in yuan or as 7usd; remembered until given anew",
+    },
     "min-pass-rate": {
         "type": float,
         "metavar": "RATE",

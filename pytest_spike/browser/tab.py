@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextlib
 import functools
 import itertools
 import json
@@ -147,9 +148,17 @@ class Tab:
     async def screenshot(self) -> bytes:
         await self._files_loaded()
         await self._ask(0, 0, False, unveil=True)
-        return base64.b64decode(
-            (await self.send("Page.captureScreenshot", optimizeForSpeed=True, **self._framing))["data"]
-        )
+        return await self._capture()
+
+    async def last_look(self) -> bytes:
+        """A screenshot of a page that has thrown, as it stands."""
+        with contextlib.suppress(PageFault, StalePicture):
+            await self._ask(0, 0, False, unveil=True)
+        return await self._capture()
+
+    async def _capture(self) -> bytes:
+        shot = await self.send("Page.captureScreenshot", optimizeForSpeed=True, **self._framing)
+        return base64.b64decode(shot["data"])
 
     async def paint_once(self) -> None:
         """If no frame has run yet, run one that takes no time."""

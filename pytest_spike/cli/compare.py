@@ -1,13 +1,15 @@
 """`spike compare OLD NEW`."""
 
 import json
+import sys
 from argparse import Namespace
 
 from pytest_spike.cli import stored
 from pytest_spike.core.importing import project_root
 from pytest_spike.core.text import printable
+from pytest_spike.ledger.paths import shown
 from pytest_spike.planning import settings
-from pytest_spike.report import terminal
+from pytest_spike.report import files, terminal
 from pytest_spike.report.comparison import COLUMNS, Comparison
 from pytest_spike.report.summary import summarize
 
@@ -19,7 +21,13 @@ def compare(options: Namespace) -> int:
     if options.json:
         print(json.dumps({"models": [pair.as_json() for pair in pairs], "notes": comparison.notes()}))
     else:
-        table = terminal.table(COLUMNS, (pair.row() for pair in pairs))
-        remarks = [line for pair in pairs for line in pair.remarks()]
-        print(printable("\n".join([*table, "", *remarks, *comparison.notes()])))
-    return 1 if any(pair.verdict == "worse" for pair in pairs) else 0
+        table = terminal.table(COLUMNS, (pair.row(comparison.new.currency) for pair in pairs))
+        print(printable("\n".join([*table, "", *comparison.remarks(), *comparison.notes()])))
+    try:
+        page = files.write_comparison(comparison, config)
+    except OSError as error:  # the answer stands without it
+        print(f"spike: the page was not written: {error}", file=sys.stderr)
+    else:
+        if not options.json:
+            print(f"Report: {shown(page)}")
+    return 1 if comparison.verdict == "worse" else 0

@@ -23,7 +23,7 @@ async def _probe_all(planned: plan.Plan) -> list[probe.Probe]:
                 if finding.level == "refuse":
                     raise Refusal(finding.text)
         rate = planned.settings.experiment.usd_cny
-        probes = [probe.Probe(replace(each, max_tokens=probe.MAX_TOKENS), rate) for each in profiles]
+        probes = [probe.Probe(replace(each, max_tokens=probe.MAX_TOKENS), rate, planned.currency) for each in profiles]
         await asyncio.gather(*(each.run(client) for each in probes))
         return probes
 

@@ -1,17 +1,24 @@
 """`spike status`: how far a batch has got, and whether it is alive."""
 
+import contextlib
 import json
 from argparse import Namespace
 from dataclasses import asdict
 
 from pytest_spike.cli import stored
+from pytest_spike.core.config import Experiment
+from pytest_spike.core.errors import Refusal
+from pytest_spike.core.importing import project_root
+from pytest_spike.core.money import Currency
 from pytest_spike.core.text import duration, one_line
 from pytest_spike.ledger.store import holder
+from pytest_spike.planning import settings
 from pytest_spike.report.cells import StoredBatch
 from pytest_spike.report.progress import progress
+from pytest_spike.report.summary import experiment_of
 
 
-def _print_status(batch: StoredBatch, *, as_json: bool) -> None:
+def _print_status(batch: StoredBatch, currency: Currency, *, as_json: bool) -> None:
     state, name, who = batch.state, batch.paths.batch_id, holder(batch.paths)
     condition = "alive" if who else "done" if state.ended else "dead"
     seen = progress(batch.paths, state, alive=bool(who))
@@ -22,8 +29,8 @@ def _print_status(batch: StoredBatch, *, as_json: bool) -> None:
         rate = seen.passed / seen.done if seen.done else None
         print(json.dumps(facts | {"pass_rate": rate, "look_again_seconds": again, "frozen": bool(state.freeze)}))
         return
-    lines = [f"{name}: {condition} ({who})" if who else f"{name}: {condition}", str(seen)]
-    lines += [f"stopped: {stop}" for stop in stops]
+    lines = [f"{name}: {condition} ({who})" if who else f"{name}: {condition}", seen.line(currency)]
+    lines += [f"stopped: {currency.restated(stop)}" for stop in stops]
     if state.freeze:
         lines.append(f"PUBLISHING IS FROZEN: {state.freeze.reason}")
     if again is not None:
@@ -34,6 +41,9 @@ def _print_status(batch: StoredBatch, *, as_json: bool) -> None:
 
 
 def status(options: Namespace) -> int:
+    today = Experiment()
+    with contextlib.suppress(Refusal):  # a batch can be watched whatever has become of the config
+        today = settings.load(None, project_root()).experiment
     for batch in stored.read(options.inputs):
-        _print_status(batch, as_json=options.json)
+        _print_status(batch, experiment_of([batch], today).shown_in, as_json=options.json)
     return 0

@@ -50,18 +50,19 @@ class _Handler(BaseHTTPRequestHandler):
             return self._answer(302, location=server.start)
         try:
             path = (server.root / wanted).resolve()
+            if path.is_dir() and wanted.endswith("/"):
+                path /= "index.html" if path.name == "feed" or path.parent.name == "feed" else files.PAGE
             inside = next(path.relative_to(folder) for folder in server.folders if path.is_relative_to(folder))
             body = path.read_bytes()
+        except IsADirectoryError:
+            return self._answer(302, location=f"/{quote(wanted)}/")
         except (OSError, StopIteration, ValueError):
             return self._answer(404)
-        # A game's own files are shown as text; it is played through its player page.
-        media = "text/plain; charset=utf-8" if GAME in inside.parts[2:3] else media_type(path.name)
-        apart = (
-            {}
-            if path == server.page or "feed" in inside.parts[:1]
-            else {"content_security_policy": "sandbox allow-scripts allow-modals"}
-        )
-        return self._answer(200, body, content_type=media, **apart)
+        if GAME in inside.parts[2:3] and inside.parts[0] == "cells":  # it is played through its player page
+            return self._answer(200, body, content_type="text/plain; charset=utf-8")
+        is_ours = path.name == files.PAGE or "feed" in inside.parts[:2]
+        apart = {} if is_ours else {"content_security_policy": "sandbox allow-scripts allow-modals"}
+        return self._answer(200, body, content_type=media_type(path.name), **apart)
 
 
 def view(options: Namespace) -> int:

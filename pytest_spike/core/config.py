@@ -1,10 +1,12 @@
 """What a user can set: the flags (`BatchConfig`) and the config file (`Settings`)."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from pytest_spike.core.money import YUAN, Currency, dollar, in_yuan
 from pytest_spike.core.text import nearest
 
 Count = Annotated[int, Field(ge=1, strict=True)]
@@ -68,8 +70,13 @@ class Experiment(_Strict):
     status: Literal["exploratory", "formal"] = "exploratory"
     target_pass_rate: Share = 0.5
     usd_cny: Positive = 7.3
+    currency: Literal["CNY", "USD"] = "CNY"  # of all that is shown
     template: str = "business-sim"  # of a new batch, when --template is not given
     gateway_group: str | None = None  # when set, prices come from the gateway's /api/pricing for this group
+
+    @property
+    def shown_in(self) -> Currency:
+        return dollar(self.usd_cny) if self.currency == "USD" else YUAN
 
 
 class Limits(_Strict):
@@ -122,7 +129,7 @@ class BatchConfig(_Strict):
     do_design: bool = True
     dry_run: bool = False
     concurrency: Count = 16
-    budget: Amount | None = None
+    budget: float | str | None = None  # yuan, or with its currency, as in "7usd"
     reviewer: str | None = None
     auditor: str | None = None
     publish: bool = False
@@ -130,3 +137,13 @@ class BatchConfig(_Strict):
     config_file: Path | None = None
     settle: bool = False  # `n` is then the ceiling, and SETTLE_CEILING unless it is given
     runner_command: Annotated[str, Field(pattern=r"\S")] | None = None
+
+    @field_validator("budget", mode="before")
+    @classmethod
+    def _a_sum(cls, given: object) -> object:
+        amount = in_yuan(given, 1) if isinstance(given, str) else given
+        if given is not None and (isinstance(amount, bool) or not isinstance(amount, int | float)):
+            raise ValueError("Input should be a sum such as 50 (yuan), 50cny or 7usd")
+        if isinstance(amount, int | float) and not 0 <= amount < math.inf:
+            raise ValueError("Input should be a finite number, greater than or equal to 0")
+        return given

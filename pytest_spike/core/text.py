@@ -86,12 +86,6 @@ def marked(text: str, source: str) -> str:
     return text if source == "real" else f"{text} ({source})"
 
 
-def yuan(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"¥{amount:,.2f}" if amount >= 1 or amount == 0 else f"¥{amount:.4f}"
-
-
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"

@@ -5,7 +5,6 @@ import random
 import uuid
 
 from pytest_spike.core.errors import Paused
-from pytest_spike.core.text import yuan
 from pytest_spike.core.usage import TOKEN_KINDS, Usage
 from pytest_spike.core.verdict import Verdict
 from pytest_spike.ledger.rows import ReplyRow
@@ -49,9 +48,8 @@ class SyntheticGenerator:
         tariff = context.plan.profiles[cell.model].tariff
         cost = tariff.cost_of_cell(usage) if tariff else None
         if context.budget.room_for_request(cell.run_id, cost or 0) is Room.NEVER:
-            reason = (
-                f"the budget of {yuan(context.budget.cap)} has no room for {yuan(cost)} more; raise --budget to go on"
-            )
+            cap, more = context.plan.currency.text(context.budget.cap), context.plan.currency.text(cost)
+            reason = f"the budget of {cap} has no room for {more} more; raise --budget to go on"
             self._stops.stop("budget", reason, [cell.model], only_new_cells=True)
             raise Paused(reason)
         who = {"id": uuid.uuid4().hex, "run_id": cell.run_id, "model": cell.model, "purpose": "runner", "key": "runner"}

@@ -19,6 +19,7 @@ async def run_cell(generator: Generator, recorder: CellRecorder) -> RecordRow:
 
     recorder.begin_fix(first, feedback)
     second = await _judged(await generator.generate(feedback), recorder)
+    await recorder.keep_fix(feedback, first, second)
     if first.passed and not second.passed:  # only a reviewer asked for the fix, and its opinion decides nothing
         recorder.save_game(first.submission.files)
         kept = replace(first.submission, repairs=second.submission.repairs)

@@ -1,6 +1,7 @@
 """A cell's folder. Everything in it can be had again from the ledger, except the screenshots."""
 
 import contextlib
+import difflib
 import json
 import os
 import shutil
@@ -14,7 +15,9 @@ from pytest_spike.core.package import Files
 from pytest_spike.core.text import one_line, printable, secrets_in, storable
 from pytest_spike.templates.base import BaseTemplate
 
-PLAY_PAGE, TRANSCRIPT, GAME, VERDICT = "play.html", "transcript.txt", "game", "verdict.json"
+PLAY_PAGE, TRANSCRIPT, GAME, VERDICT, FIX = "play.html", "transcript.txt", "game", "verdict.json", "fix.json"
+_LONGEST_COMPARED = 5_000  # lines of a file
+_LONGEST_DIFF = 200_000  # characters
 
 
 def keep_traceback(folder: Path, error: BaseException) -> str:
@@ -50,7 +53,27 @@ def save_game(folder: Path, files: Files, label: str, template: BaseTemplate) ->
     if template.design and template.design.file in files:
         (folder / template.design.file).write_bytes(files[template.design.file])
     if "index.html" in files:
-        (folder / PLAY_PAGE).write_bytes(standalone.page(files, label))
+        (folder / PLAY_PAGE).write_bytes(standalone.page(files, label, template.setup.window))
+
+
+def _diff(path: str, before: bytes, after: bytes) -> list[str]:
+    old, new = (content.decode(errors="replace").splitlines() for content in (before, after))
+    if max(len(old), len(new)) > _LONGEST_COMPARED or b"\0" in before + after:
+        return [f"+++ {path}: changed, from {len(before):,} to {len(after):,} bytes"]
+    return list(difflib.unified_diff(old, new, path, path, lineterm=""))
+
+
+def save_fix(folder: Path, asked: list[str], before: Files, after: Files) -> None:
+    """What the fix round was asked to mend, and what it changed."""
+    changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
+    lines = [line for path in changed for line in _diff(path, before.get(path, b""), after.get(path, b""))]
+    fix = {"asked": asked, "diff": printable("\n".join(lines))[:_LONGEST_DIFF]}
+    (folder / FIX).write_text(json.dumps(fix), "utf-8")
+
+
+def stored_game(folder: Path) -> Files:
+    """That of a cell, whatever its template, as far as is worth showing."""
+    return read_folder(folder / GAME, 50 * 2**20, 500).files if (folder / GAME).is_dir() else {}
 
 
 def read_game(folder: Path, template: BaseTemplate) -> Found:

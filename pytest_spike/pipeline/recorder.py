@@ -1,5 +1,6 @@
 """One cell's dealings with the ledger: its stage rows, its plays, and at last its record."""
 
+import asyncio
 import secrets
 import time
 import uuid
@@ -183,6 +184,11 @@ class CellRecorder:
         self._decide("fix", feedback, first.verdict)
         self.round = 1
         self.stage("fix", "ok", reasons=feedback)
+
+    async def keep_fix(self, feedback: list[str], first: Round, second: Round) -> None:
+        await asyncio.to_thread(
+            evidence.save_fix, self.folder, feedback, first.submission.files, second.submission.files
+        )
 
     def build_record(self, last: Round) -> rows.RecordRow:
         """Accept or kill, and return the cell's last row."""

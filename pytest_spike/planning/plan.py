@@ -12,6 +12,7 @@ from pytest_spike.core.cells import Cell, repeats
 from pytest_spike.core.config import SETTLE_CEILING, BatchConfig, Limits, ModelSettings, Settings
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.importing import project_root
+from pytest_spike.core.money import Currency, in_yuan
 from pytest_spike.core.records import Source
 from pytest_spike.core.text import one_line, redact, secrets_in
 from pytest_spike.demo import models as demo
@@ -54,6 +55,16 @@ class Plan:
     @property
     def limits(self) -> Limits:
         return self.settings.limits
+
+    @property
+    def currency(self) -> Currency:
+        return self.settings.experiment.shown_in
+
+    @property
+    def budget_yuan(self) -> float | None:
+        """As this run's flag gives it."""
+        given = self.config.budget
+        return in_yuan(given, self.settings.experiment.usd_cny) if isinstance(given, str) else given
 
     @property
     def uses_agent(self) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from pytest_spike.core.text import duration, yuan
+from pytest_spike.core.text import duration
 from pytest_spike.planning.plan import Plan
 from pytest_spike.preflight.finding import Finding
 from pytest_spike.spending.forecast import Forecast
@@ -37,10 +37,13 @@ def prices(plan: Plan, asked: list[str], cap: float | None) -> Iterator[Finding]
 
 
 def over_the_limits(plan: Plan, cap: float | None, whole: Forecast, affordable: Forecast) -> Iterator[Finding]:
+    given = plan.config.budget
+    if isinstance(given, float) and plan.currency.code == "USD":
+        yield Finding("warn", f"--budget {given:g} is in yuan; for dollars, write --budget {given:g}usd")
     if affordable.cells < whole.cells:
         yield Finding(
             "warn",
-            f"the forecast is over what is left of the budget of {yuan(cap)}, which should finish about "
+            f"the forecast is over what is left of the budget of {plan.currency.text(cap)}, which should finish about "
             f"{affordable.cells:,} of the {whole.cells:,} cells, in {duration(affordable.seconds)} or more",
         )
     minutes = plan.limits.batch_minutes

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from pytest_spike.core.chat import Message, Prompt, Reply, Tool, ToolResult
-from pytest_spike.core.text import yuan
+from pytest_spike.core.money import YUAN, Currency
 from pytest_spike.core.usage import Usage
 from pytest_spike.llm import listing, markup
 from pytest_spike.llm.client import Client, encode
@@ -36,6 +36,7 @@ class Probe:
 
     profile: Profile
     usd_cny: float
+    currency: Currency = YUAN
     replies: list[Reply] = field(default_factory=list)
     usages: list[Usage | None] = field(default_factory=list)
     fault: ProviderFault | None = None
@@ -125,7 +126,7 @@ class Probe:
     def _price(self) -> Line:
         tariff = self.profile.tariff
         charges = [prices.charge(tariff, usage, self.usd_cny) for usage in self.usages]
-        cost = f"this probe cost {yuan(sum(each.yuan or 0 for each in charges))}"
+        cost = f"this probe cost {self.currency.text(sum(each.yuan or 0 for each in charges))}"
         cure = f'set price under [models."{self.profile.name}"]'
         if charges[0].source == prices.STATED:
             return Line(

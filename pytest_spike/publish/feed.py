@@ -6,25 +6,39 @@ from pathlib import Path
 from jinja2 import StrictUndefined, Template
 
 from pytest_spike.browser import standalone
-from pytest_spike.core.package import version_id
-from pytest_spike.core.text import marked, yuan
-from pytest_spike.ledger.paths import BatchPaths
+from pytest_spike.core.package import Files, version_id
+from pytest_spike.core.text import marked
+from pytest_spike.ledger.paths import replace_file
 from pytest_spike.ledger.rows import RecordRow
 from pytest_spike.pipeline import evidence
-from pytest_spike.templates.base import BaseTemplate
+from pytest_spike.planning.plan import Plan
 
 
 class Changed(Exception):
     """A game's files are no longer those that were judged."""
 
 
+def _render(name: str, **values: object) -> str:
+    text = Path(__file__).with_name(name).read_text("utf-8")
+    return str(Template(text, autoescape=True, undefined=StrictUndefined, trim_blocks=True).render(**values))
+
+
+def _shot(row: RecordRow) -> str:
+    return min(row.screenshots, key=lambda name: "middle" not in name)
+
+
 class Feed:
     """A folder for each published game, and an index of them."""
 
-    def __init__(self, paths: BatchPaths, source: str, template: BaseTemplate) -> None:
-        self._template = template
-        self._paths, self._source = paths, source
-        self._staging = paths.folder / ".staging"
+    def __init__(self, plan: Plan) -> None:
+        self._template, self._currency = plan.template, plan.currency
+        self._paths, self._source = plan.paths, plan.source
+        self._staging = plan.paths.folder / ".staging"
+
+    def _player(self, row: RecordRow, files: Files) -> bytes:
+        label = marked(row.title, self._source)
+        links = _render("links.html.j2", run_id=row.record.run_id, shot=_shot(row), label=label)
+        return standalone.page(files, label, self._template.setup.window, links)
 
     def _stage(self) -> Path:
         shutil.rmtree(self._staging, ignore_errors=True)
@@ -43,10 +57,8 @@ class Feed:
             raise Changed("its files have changed since they were judged")
         self.remove(record.run_id)
         staged = self._stage()
-        label = marked(row.title, self._source)
-        (staged / "index.html").write_bytes(standalone.page(files, label))
-        shot = min(row.screenshots, key=lambda name: "middle" not in name)
-        shutil.copyfile(source / shot, staged / "screenshot.png")
+        (staged / "index.html").write_bytes(self._player(row, files))
+        shutil.copyfile(source / _shot(row), staged / "screenshot.png")
         staged.rename(self._paths.feed / record.run_id)
 
     def remove(self, run_id: str) -> None:
@@ -62,19 +74,25 @@ class Feed:
             raise Changed("its hash in the feed is not that of the judged game")
         return content
 
+    def renew(self, row: RecordRow) -> None:
+        """Put a published game in today's player."""
+        path = self._paths.feed / row.record.run_id / "index.html"
+        replace_file(path, self._player(row, standalone.unpack(path.read_bytes())))
+
     def write_index(self, published: list[RecordRow]) -> None:
         games = [
             {
                 "run_id": row.record.run_id,
                 "title": row.title,
+                "shot": _shot(row),
                 "model": row.record.model,
-                "cost": yuan(row.record.cost_yuan),
+                "cost": self._currency.text(row.record.cost_yuan),
             }
             for row in published
         ]
-        text = Path(__file__).with_name("feed.html.j2").read_text("utf-8")
-        template = Template(text, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
         staged = self._stage() / "index.html"
-        staged.write_text(template.render(batch=self._paths.batch_id, source=self._source, games=games), "utf-8")
+        staged.write_text(
+            _render("feed.html.j2", batch=self._paths.batch_id, source=self._source, games=games), "utf-8"
+        )
         staged.replace(self._paths.feed / "index.html")
         self._staging.rmdir()

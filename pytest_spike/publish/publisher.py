@@ -25,7 +25,7 @@ class Publisher:
     def __init__(self, context: RunContext, service: ModelService, stops: StopSignals, listener: Listener) -> None:
         self._context, self._plan, self._state = context, context.plan, context.ledger.state
         self._service, self._stops, self._listener = service, stops, listener
-        self._feed = Feed(self._plan.paths, self._plan.source, self._plan.template)
+        self._feed = Feed(self._plan)
         self._ended = {
             run_id: entry.record_row for run_id, entry in self._state.cells.items() if entry.record_row and entry.cell
         }
@@ -125,6 +125,7 @@ class Publisher:
     async def _consider(self, run_id: str) -> None:
         entry, row = self._state[run_id], self._ended[run_id]
         if entry.published and self._feed.has(run_id):
+            self._feed.renew(row)
             return
         self._freeze_after_failures()
         has_failed = any(step and step.status == "fail" for step in (entry.publish, entry.postcheck))

@@ -1,6 +1,5 @@
 """The one command that takes an inconclusive batch further, without raising the chance of a false go."""
 
-import math
 import shlex
 
 from pytest_spike.core.config import SETTLE_CEILING
@@ -37,5 +36,5 @@ def next_command(summary: Summary) -> str:
     repeats = max((len(model.sample.repeats) for model in summary.models), default=0)
     ceiling = max(SETTLE_CEILING, repeats if summary.partial else 2 * repeats)
     if state.budget is not None and any(stop.kind == "budget" for stop in state.stops):
-        words = [*_without(words, "budget"), "--budget", str(math.ceil(2 * state.budget))]
+        words = [*_without(words, "budget"), "--budget", summary.currency.typed(2 * state.budget)]
     return shlex.join([*words, "--settle", *([] if ceiling == SETTLE_CEILING else ["--n", str(ceiling)])])

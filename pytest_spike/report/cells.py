@@ -65,9 +65,8 @@ class CellView(NamedTuple):
     def evidence(self) -> str:
         if self.entry.record:
             return self.entry.record.evidence or ""
-        has_folder = (self.entry.has_spent or self.status == "shelved") and self.batch.state.runs[
-            -1
-        ].source != "synthetic"
+        has_begun = self.entry.has_spent or self.status == "shelved"
+        has_folder = has_begun and self.batch.state.runs[-1].source != "synthetic"
         return self.batch.paths.evidence(self.run_id) if has_folder else ""
 
     @property

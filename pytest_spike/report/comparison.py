@@ -6,13 +6,24 @@ from functools import cached_property
 from typing import Any
 
 from pytest_spike.core.errors import Refusal
+from pytest_spike.core.money import Currency
+from pytest_spike.core.records import RunRecord
 from pytest_spike.core.stats import newcombe
-from pytest_spike.core.text import yuan
 from pytest_spike.planning import identity_v1
 from pytest_spike.report import notes
 from pytest_spike.report.summary import ModelSummary, Summary
 
 COLUMNS = ("model", "old", "new", "difference", "95% interval", "verdict", "a success")
+
+
+def _failed_at(record: RunRecord) -> str:
+    return record.fail_gate or record.fail_stage or "unnamed"
+
+
+def moved(shares: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+    """Those whose old and new share differ, the largest move first."""
+    differing = [(name, (old, new)) for name, (old, new) in shares.items() if old != new]
+    return dict(sorted(differing, key=lambda each: -abs(each[1][1] - each[1][0])))
 
 
 @dataclass(frozen=True)
@@ -47,23 +58,20 @@ class Pair:
 
     @property
     def gates(self) -> dict[str, tuple[float, float]]:
-        """The share of cells that failed at each, where it moved; the largest move first."""
-        old, new = (Counter(r.fail_gate or r.fail_stage or "unnamed" for r in m.failures) for m in (self.old, self.new))
-        shares = {gate: (old[gate] / self.old.cells, new[gate] / self.new.cells) for gate in old | new}
-        moved = [(gate, share) for gate, share in shares.items() if share[0] != share[1]]
-        return dict(sorted(moved, key=lambda each: -abs(each[1][1] - each[1][0])))
+        """The share of cells that failed at each, where it moved."""
+        old, new = (Counter(map(_failed_at, model.failures)) for model in (self.old, self.new))
+        return moved({gate: (old[gate] / self.old.cells, new[gate] / self.new.cells) for gate in old | new})
 
-    def row(self) -> tuple[str, ...]:
+    def row(self, currency: Currency) -> tuple[str, ...]:
         rates = (f"{model.passed}/{model.cells} ({model.pass_rate:.0%})" for model in (self.old, self.new))
-        costs = (yuan(model.cost_per_success) if model.passed else "none" for model in (self.old, self.new))
+        costs = (currency.text(model.cost_per_success) if model.passed else "none" for model in (self.old, self.new))
         interval = f"{self.ci[0]:+.1%} to {self.ci[1]:+.1%}"
         return self.new.name, *rates, f"{self.difference:+.1%}", interval, self.verdict, " to ".join(costs)
 
-    def remarks(self) -> list[str]:
-        name, fall = self.new.name, self.detectable_fall
+    def reach(self) -> str:
+        fall = self.detectable_fall
         reach = "no fall could have shown" if fall is None else f"a fall of {100 * fall:.0f} points would have shown"
-        moved = ", ".join(f"{gate} {old:.0%} to {new:.0%}" for gate, (old, new) in self.gates.items())
-        return [f"{name}: with these cells, {reach}.", *([f"{name}: failures moved: {moved}."] if moved else [])]
+        return f"{self.new.name}: with these cells, {reach}."
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -105,6 +113,29 @@ class Comparison:
         for pair in self._whole:
             shared = _briefs(pair.old) & _briefs(pair.new)
             self.pairs.append(Pair(_on_briefs(pair.old, shared), _on_briefs(pair.new, shared)))
+
+    @property
+    def verdict(self) -> str:
+        """One model's fall outweighs another's rise."""
+        verdicts = {pair.verdict for pair in self.pairs}
+        return next((verdict for verdict in ("worse", "better") if verdict in verdicts), "unclear")
+
+    def why(self) -> str:
+        telling = [pair for pair in self.pairs if pair.verdict == self.verdict]
+        moves = (f"{each.new.name} went from {each.old.pass_rate:.0%} to {each.new.pass_rate:.0%}" for each in telling)
+        chance = "chance could explain" if self.verdict == "unclear" else "is more than chance explains"
+        return f"{'; '.join(moves)}, which {chance}."
+
+    def remarks(self) -> list[str]:
+        lines = []
+        for pair in self.pairs:
+            lines.append(pair.reach())
+            examples = {_failed_at(record): record for record in (*pair.old.failures, *pair.new.failures)}
+            for gate, (old, new) in pair.gates.items():
+                record = examples[gate]
+                name = f" ({gate})" if record.fail_gate else ""
+                lines.append(f"  {old:.0%} to {new:.0%} of its cells{name}. {self.new.words.cause(record)}")
+        return lines
 
     def _differences(self) -> str:
         old, new = (identity_v1.of_runs(each.batches[0].state.runs) for each in (self.old, self.new))

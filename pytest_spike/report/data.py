@@ -7,7 +7,7 @@ from typing import Any
 from pytest_spike.core.text import printable
 from pytest_spike.report import notes
 from pytest_spike.report.decision import decide
-from pytest_spike.report.summary import UNKNOWN_SURFACE, Summary
+from pytest_spike.report.summary import UNKNOWN_SURFACE, ModelSummary, Summary
 
 _FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 _FIGURES = (
@@ -28,16 +28,22 @@ _METRICS = (
 )  # fmt: skip
 
 
-def _standing(model: str, summary: Summary) -> dict[str, str]:
-    return {"standing": summary.field.standings[model]} if summary.field else {}
+def _dollars(yuan: float | None, summary: Summary) -> float | None:
+    return None if yuan is None else yuan / summary.experiment.usd_cny
+
+
+def _model(model: ModelSummary, summary: Summary) -> dict[str, Any]:
+    facts = {"model": model.name, **{name: getattr(model, name) for name in _FIGURES}}
+    if summary.field:
+        facts["standing"] = summary.field.standings[model.name]
+    if summary.currency.code == "USD":
+        facts["cost_per_success_usd"] = _dollars(model.cost_per_success, summary)
+    return facts
 
 
 def as_json(summary: Summary) -> dict[str, Any]:
     return {
-        "models": [
-            {"model": model.name, **{name: getattr(model, name) for name in _FIGURES}} | _standing(model.name, summary)
-            for model in summary.models
-        ],
+        "models": [_model(model, summary) for model in summary.models],
         "decision": decide(summary)._asdict(),
         "source": summary.source,
         "partial": summary.partial,
@@ -55,7 +61,10 @@ def _inert(value: object) -> object:
 def results_csv(summary: Summary) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow([*_NAMES, *_METRICS, "title", "publication", "why", "evidence"])
+    has_dollars = summary.currency.code == "USD"
+    writer.writerow(
+        [*_NAMES, *_METRICS, "title", "publication", "why", "evidence", *(["cost_usd"] if has_dollars else [])]
+    )
     for cell in summary.cells:
         record, record_row = cell.entry.record, cell.entry.record_row
         surface = (record.surface or UNKNOWN_SURFACE) if record else summary.surface
@@ -63,5 +72,6 @@ def results_csv(summary: Summary) -> str:
         row += [surface, summary.source, cell.status, cell.result]
         metrics = [cell.cost, *(getattr(record, name, None) for name in _METRICS)]
         words = [record_row and record_row.title, cell.publication, cell.why, cell.evidence]
-        writer.writerow(map(_inert, [*row, *metrics, *words]))
+        dollars = [_dollars(cell.cost, summary)] if has_dollars else []
+        writer.writerow(map(_inert, [*row, *metrics, *words, *dollars]))
     return text.getvalue()

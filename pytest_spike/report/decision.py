@@ -5,11 +5,20 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pytest_spike.core.money import Currency
 from pytest_spike.core.settling import Standing, ruled_out_below
 from pytest_spike.core.stats import is_near_tie, spans
-from pytest_spike.core.text import yuan
 from pytest_spike.report import advice
 from pytest_spike.report.summary import ModelSummary, Summary
+
+_HEADLINES = {
+    "go": "Go: use {model}",
+    "inconclusive": "Not settled yet: the results are inconclusive",
+    "check_task": "Check the task: no model passed once",
+    "scaffold": "Give the models a head start: one part holds most failures",
+    "upgrade": "Use a stronger model: {model}",
+    "no_go": "No go: no model is good enough",
+}
 
 
 class Decision(NamedTuple):
@@ -18,6 +27,14 @@ class Decision(NamedTuple):
     verdict: str
     model: str | None
     why: str
+
+    @property
+    def headline(self) -> str:
+        return _HEADLINES[self.verdict].format(model=self.model)
+
+    @property
+    def tone(self) -> str:
+        return {"go": "good", "no_go": "bad", "check_task": "bad"}.get(self.verdict, "open")
 
 
 def rate(model: ModelSummary) -> str:
@@ -38,11 +55,14 @@ def _could_be_cheaper(model: ModelSummary, price: float) -> bool:
     return not model.cells or model.sample.cell_cost is None or model.sample.cell_cost / model.ci[1] < price
 
 
-def _reservations(best: ModelSummary, proven: list[ModelSummary], undecided: list[ModelSummary]) -> Iterator[str]:
+def _reservations(
+    best: ModelSummary, proven: list[ModelSummary], undecided: list[ModelSummary], currency: Currency
+) -> Iterator[str]:
     priced = [model for model in proven if math.isfinite(_price(model))]
     ties = [model for model in priced if model is not best and is_near_tie(_costs(best), _costs(model))]
     for model in ties:
-        yield f"It is a near tie with {model.name}, which passed {rate(model)} at {yuan(_price(model))} a success."
+        price = currency.text(_price(model))
+        yield f"It is a near tie with {model.name}, which passed {rate(model)} at {price} a success."
     if len(priced) < len(proven):
         yield f"The cost of {', '.join(model.name for model in proven if model not in priced)} is unknown."
     for brief, cells in best.by_variant.items():
@@ -54,15 +74,15 @@ def _reservations(best: ModelSummary, proven: list[ModelSummary], undecided: lis
         yield f"Still undecided, and perhaps cheaper: {', '.join(cheaper)}."
 
 
-def _go(proven: list[ModelSummary], undecided: list[ModelSummary], target: float) -> Decision:
+def _go(proven: list[ModelSummary], undecided: list[ModelSummary], target: float, currency: Currency) -> Decision:
     best = min(proven, key=lambda model: (_price(model), -model.ci[0]))
     why = f"Use {best.name}. It passed {rate(best)}, which clears the target of {target:.0%}"
     if math.isfinite(_price(best)):
         at = "at" if best.cost == best.cost_at_most else "at up to"
-        why += f", {at} {yuan(_price(best))} a success"
+        why += f", {at} {currency.text(_price(best))} a success"
     if len(proven) > 1 and all(math.isfinite(_price(model)) for model in proven):
         why += f", the least of the {len(proven)} that do"
-    return Decision("go", best.name, " ".join([f"{why}.", *_reservations(best, proven, undecided)]))
+    return Decision("go", best.name, " ".join([f"{why}.", *_reservations(best, proven, undecided, currency)]))
 
 
 def _why_none_will_do(measured: list[ModelSummary], target: float) -> Decision:
@@ -115,7 +135,7 @@ def _first_match(summary: Summary) -> Decision:
     proven = [model for model in contenders if _standing(model, summary) is Standing.PROVEN]
     undecided = [model for model in contenders if _standing(model, summary) in (Standing.OPEN, Standing.CEILING)]
     if proven:
-        return _go(proven, undecided, target)
+        return _go(proven, undecided, target, summary.currency)
     hopeful = sorted((model for model in undecided if model.cells), key=_price)
     if hopeful:
         rates = " ".join(f"{model.name} passed {rate(model)}." for model in hopeful[:3])

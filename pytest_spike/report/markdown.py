@@ -9,7 +9,7 @@ from pytest_spike.core.text import one_line
 from pytest_spike.report import notes
 from pytest_spike.report.cells import CellView
 from pytest_spike.report.decision import decide
-from pytest_spike.report.summary import Summary
+from pytest_spike.report.summary import ModelSummary, Summary
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$@#]|(?<!\w)_|_(?!\w)|:(?=//)|(?<=www)\.")
 
@@ -34,6 +34,19 @@ def _score(cells: list[CellView]) -> str:
     return f"{results['accept']}/{results['accept'] + results['kill']}"
 
 
+def _by_variant(model: ModelSummary, variants: list[str], summary: Summary) -> list[str]:
+    scores = (_score(model.by_variant.get(variant, [])) for variant in variants)
+    causes = " ".join(f"{times} × {cause}" for cause, times in summary.words.causes(model.failures).most_common())
+    return [model.name, *scores, causes or "none", _tally(model.by_system)]
+
+
+def _explained(cell: CellView, summary: Summary) -> str:
+    record, why = cell.entry.record, notes.why(cell, summary)[:160]
+    if record and not record.pass_gate:
+        return f"{summary.words.cause(record)} {why}"
+    return why or notes.publication(cell)
+
+
 def markdown(summary: Summary) -> str:
     decision, models = decide(summary), summary.models
     variants = list(dict.fromkeys(variant for model in models for variant in model.by_variant))
@@ -41,26 +54,23 @@ def markdown(summary: Summary) -> str:
         (
             cell.run_id,
             f"done, {cell.result}" if cell.entry.record else cell.status,
-            cell.why[:160] or cell.publication,
+            _explained(cell, summary),
             cell.evidence,
         )
         for cell in summary.cells
     )
     parts = [
         f"# pytest-spike: {_escaped(summary.name)}",
-        f"**Decision: {decision.verdict}.** {_escaped(decision.why)}",
+        f"**Decision: {decision.verdict.replace('_', ' ')}.** {_escaped(decision.why)}",
         *(f"> **Note:** {_escaped(alert)}" for alert in notes.alerts(summary)),
         f"Purpose: {_escaped(summary.purpose or 'none given')}",
         "## Models",
-        _table(notes.COLUMNS, map(notes.table_row, models)),
+        _table(notes.columns(summary.currency), (notes.table_row(model, summary.currency) for model in models)),
         f"{notes.spending(summary)} Cost per success includes failed cells; "
         f"repairs is the median among successes. {notes.SCOPE}",
         _table(
-            ["passed by variant", *variants, "failures by stage", "failures by system"],
-            (
-                [m.name, *(_score(m.by_variant.get(v, [])) for v in variants), _tally(m.by_stage), _tally(m.by_system)]
-                for m in models
-            ),
+            ["passed by variant", *variants, "failures by cause", "failures by system"],
+            (_by_variant(model, variants, summary) for model in models),
         ),
     ]
     for title, lines in notes.sections(summary).items():

@@ -1,16 +1,16 @@
 """What every form of the report says in words."""
 
-from collections import Counter
-
-from pytest_spike.core.text import count, yuan
+from pytest_spike.core.money import Currency
+from pytest_spike.core.text import count
 from pytest_spike.ledger.rows import ModelFacts
 from pytest_spike.report import settled
-from pytest_spike.report.cells import StoredBatch
+from pytest_spike.report.cells import CellView, StoredBatch
 from pytest_spike.report.summary import ModelSummary, Summary
 
 SCOPE = "The intervals are about these briefs, not about games in general."
-COLUMNS = ("model", "passed", "rate", "95% interval", "¥ / success", "repairs", "spent", "cached")
+STOPPING = "Why each model stopped"
 
+_SHOWN_ELSEWHERE = ("limits", "purpose", "gates")
 _NOT_REAL = {
     "scripted": "Scripted: no real model took part, and the prices are made up. The games and the judge are real.",
     "synthetic": "Synthetic: a dry run. No model, game or browser took part, and no figure here is about a real model.",
@@ -21,29 +21,45 @@ def _share(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.0%}"
 
 
-def per_success(model: ModelSummary) -> str:
+def columns(currency: Currency) -> tuple[str, ...]:
+    return "model", "passed", "rate", "95% interval", f"{currency.sign} / success", "repairs", "spent", "cached"
+
+
+def per_success(model: ModelSummary, currency: Currency) -> str:
     if not model.passed:
-        return "undefined"
-    most = model.per_success(model.cost_at_most)
-    return yuan(model.cost_per_success) + (f" (up to {yuan(most)})" if most and most != model.cost_per_success else "")
+        return "no success"
+    money, most = currency.text, model.per_success(model.cost_at_most)
+    return money(model.cost_per_success) + (
+        f" (up to {money(most)})" if most and most != model.cost_per_success else ""
+    )
 
 
-def _labelled(model: ModelSummary) -> str:
+def labelled(model: ModelSummary) -> str:
     name = f"{model.name} (baseline)" if model.baseline else model.name
     return f"{name} (cut short)" if model.cut_short else name
 
 
-def table_row(model: ModelSummary) -> tuple[str, ...]:
+def table_row(model: ModelSummary, currency: Currency) -> tuple[str, ...]:
     return (
-        _labelled(model),
+        labelled(model),
         f"{model.passed}/{model.cells}",
         _share(model.pass_rate),
         f"{model.ci[0]:.0%} to {model.ci[1]:.0%}" if model.cells else "n/a",
-        per_success(model),
+        per_success(model, currency),
         "n/a" if model.median_repairs is None else f"{model.median_repairs:g}",
-        yuan(model.cost) if model.cells else "n/a",
+        currency.text(model.cost) if model.cells else "n/a",
         _share(model.cache_share),
     )
+
+
+def why(cell: CellView, summary: Summary) -> str:
+    """What went wrong in a cell, or why it has not ended."""
+    record = cell.entry.record
+    return summary.words.detail(record.reason) if record else summary.currency.restated(cell.why)
+
+
+def publication(cell: CellView) -> str:
+    return cell.publication.replace("accept_unpublished", "not published", 1)
 
 
 def alerts(summary: Summary) -> list[str]:
@@ -71,7 +87,8 @@ def alerts(summary: Summary) -> list[str]:
             "so the figures may shift; run again to go on."
         )
     for batch in summary.batches:
-        found += [f"Stopped {', '.join(row.models) or 'the batch'}: {row.reason}" for row in batch.state.stops]
+        for row in batch.state.stops:
+            found.append(f"Stopped {', '.join(row.models) or 'the batch'}: {summary.currency.restated(row.reason)}")
         found += batch.state.problems[:10]
     if any(record.format is None for model in summary.models for record in model.records):
         found.append(
@@ -83,23 +100,24 @@ def alerts(summary: Summary) -> list[str]:
 
 def spending(summary: Summary) -> str:
     entries = [entry for batch in summary.batches for entry in batch.state.cells.values()]
+    money = summary.currency.text
     known = sum(cell.cost or 0 for cell in summary.cells)
     review = sum(entry.review.known or 0 for entry in entries)
     uncertain = sum(
         (e.record.cost_uncertain_yuan if e.record else e.spend.uncertain) + e.review.uncertain for e in entries
     )
     unknown = sum(record.cost_yuan is None for model in summary.models for record in model.records)
-    text = f"Spent {'an unknown sum' if unknown and not known else yuan(known)} on the models"
+    text = f"Spent {'an unknown sum' if unknown and not known else money(known)} on the models"
     if review:
-        text += f", {yuan(review)} on reviews and audits"
+        text += f", {money(review)} on reviews and audits"
     if uncertain:
-        text += f", and at most {yuan(uncertain)} more on requests whose usage never arrived"
+        text += f", and at most {money(uncertain)} more on requests whose usage never arrived"
     if unknown:
         text += f"; the cost of {count(unknown, 'cell')} is unknown"
     return f"{text}."
 
 
-def _terms(name: str, facts: ModelFacts, served: set[str]) -> str:
+def _terms(name: str, facts: ModelFacts, served: set[str], currency: Currency) -> str:
     asked = f"{name}: asked as {facts.id} over {facts.api}"
     if served:
         asked += f", answered as {', '.join(sorted(served))}"
@@ -107,8 +125,8 @@ def _terms(name: str, facts: ModelFacts, served: set[str]) -> str:
         asked += f"; at most {facts.max_tokens:,} tokens a reply"
     tariff, price = facts.tariff, "no price"
     if tariff:
-        rates = f"¥{tariff.input:g} in, ¥{tariff.cached:g} cached, ¥{tariff.output:g} out"
-        price = f"{rates} per million tokens, {tariff.note}"
+        read, cached, written = map(currency.price, (tariff.input, tariff.cached, tariff.output))
+        price = f"{read} in, {cached} cached, {written} out per million tokens, {tariff.note}"
     return f"{asked}; sent {facts.sent or 'no thinking settings'}; {price}"
 
 
@@ -121,7 +139,7 @@ def prices(summary: Summary) -> list[str]:
     for batch in summary.batches:
         planned = {name: [facts] for run in batch.state.runs for name, facts in run.models.items()}
         for name, terms in (planned | batch.state.charged_as).items():
-            lines += [_terms(name, facts, served.get(name, set())) for facts in terms]
+            lines += [_terms(name, facts, served.get(name, set()), summary.currency) for facts in terms]
     stating = [model.name for model in summary.models if "endpoint" in model.price_sources]
     lines += [f"{name}: costed as its endpoint stated with each reply, which comes before any list" for name in stating]
     return list(dict.fromkeys(lines))
@@ -141,13 +159,8 @@ def untidy_replies(summary: Summary) -> list[str]:
 
 def troubles(summary: Summary) -> list[str]:
     """Each kind of failure, and how it was handled."""
-    kills = Counter(
-        record.fail_gate or record.fail_stage or "no named gate" for m in summary.models for record in m.failures
-    )
-    lines = [
-        f"{count(times, 'cell')} failed {gate}: killed, and counted against the model"
-        for gate, times in kills.most_common()
-    ]
+    causes = summary.words.causes(record for model in summary.models for record in model.failures)
+    lines = [f"{count(times, 'cell')}, counted against the model. {cause}" for cause, times in causes.most_common()]
     shelved = summary.statuses["shelved"]
     if shelved:
         lines.append(
@@ -159,7 +172,7 @@ def troubles(summary: Summary) -> list[str]:
             f"{count(times, 'attempt')} failed, not counted against the model: {error}" for error, times in errors
         ]
         lines += [
-            f"An earlier run was stopped, and has been continued: {row.reason}"
+            f"An earlier run was stopped, and has been continued: {summary.currency.restated(row.reason)}"
             for row in batch.state.earlier_stops[-5:]
         ]
     return lines
@@ -181,7 +194,7 @@ def publishing(batch: StoredBatch) -> list[str]:
     considered = [entry for entry in state.cells.values() if entry.publish]
     if considered:
         published = sum(entry.published for entry in considered)
-        lines.append(f"Feed: {published} published, {len(considered) - published} accept_unpublished")
+        lines.append(f"Feed: {published} published, {len(considered) - published} passed but not published")
     for kind in ("audit", "retest"):
         agreed = [row.agrees for (which, _), row in state.opinions.items() if which == kind]
         if agreed:
@@ -204,7 +217,9 @@ def provenance(batch: StoredBatch) -> list[str]:
         "Machine and versions: " + ", ".join(f"{name} {value}" for name, value in last.machine.items()),
         "Configuration: "
         + ", ".join(
-            f"{name} = {value}" for name, value in settings.items() if name not in ("limits", "purpose", "gates")
+            f"{name} = {value}"
+            for name, value in settings.items()
+            if name not in _SHOWN_ELSEWHERE and value is not None
         ),
     ]
 
@@ -212,7 +227,7 @@ def provenance(batch: StoredBatch) -> list[str]:
 def sections(summary: Summary) -> dict[str, list[str]]:
     deviations = [line for batch in summary.batches for run in batch.state.runs[-1:] for line in run.deviations]
     found = {
-        "Why each model stopped": settled.lines(summary),
+        STOPPING: settled.lines(summary),
         "Failures and how each was handled": troubles(summary) or ["None"],
         "Replies that were repaired or cut off": untidy_replies(summary),
         "Signs of collapse": collapse(summary) or ["No two cells are known to have the same rules or files"],

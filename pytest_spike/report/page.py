@@ -1,79 +1,111 @@
-"""The report as one HTML page that needs no network. The page draws itself from the data that is put in it."""
+"""A report or a comparison as one HTML page that needs no network. It draws itself from the data that is put in it."""
 
 import json
-import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pytest_spike.core.text import printable, yuan
-from pytest_spike.ledger.state import Gates
-from pytest_spike.report import notes
-from pytest_spike.report.cells import CellView
+from pytest_spike.ledger.paths import BatchPaths
+from pytest_spike.report import comparison, notes
+from pytest_spike.report.comparison import Comparison, Pair
 from pytest_spike.report.decision import decide
+from pytest_spike.report.gallery import Gallery
 from pytest_spike.report.summary import ModelSummary, Summary
 
 _ASSETS = Path(__file__).with_name("assets")
+_SCRIPTS = ("elements", "charts", "gallery", "failures", "cell", "address", "main")
+_HEADLINES = {
+    "worse": "Worse: a pass rate has fallen",
+    "better": "Better: a pass rate has risen, and none has fallen",
+    "unclear": "No clear change",
+}
+
+Places = Mapping[BatchPaths, str]
 
 
-def _cell(cell: CellView, folder: str, patterns: dict[Gates, int]) -> dict[str, Any]:
-    entry, record, row = cell.entry, cell.entry.record, cell.entry.record_row
-    facts = {
-        "id": cell.run_id,
-        "result": cell.result,
-        "why": printable(cell.why),
-        "cost": yuan(cell.cost) if cell.status not in ("untouched", "not needed") else None,
-        "gates": patterns.setdefault(entry.gates, len(patterns)),
-        "publication": cell.publication,
-        "title": row and row.title,
-        "shots": row and row.screenshots,
-        # Only a folder that this batch planned is linked, never a path that a records file names.
-        "folder": folder if entry.cell and cell.evidence else None,
-        "playable": bool(row and record and record.version_id and record.stage == "play"),
-        "figures": record
-        and [record.tokens_in, record.tokens_cached, record.tokens_out, record.repairs, record.wall_seconds],
-    }
-    return {name: value for name, value in facts.items() if value or name == "gates"}
+def _html(data: dict[str, Any]) -> str:
+    page, style = ((_ASSETS / f"report.{kind}").read_text("utf-8") for kind in ("html", "css"))
+    script = "\n".join((_ASSETS / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    embedded = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    return page.replace("/*STYLE*/", style).replace("/*SCRIPT*/", script).replace("/*DATA*/", embedded)
 
 
-def _model(model: ModelSummary) -> dict[str, Any]:
+def _model(model: ModelSummary, summary: Summary) -> dict[str, Any]:
     return {
         "name": model.name,
         "baseline": model.baseline,
-        "row": notes.table_row(model),
+        "row": notes.table_row(model, summary.currency),
         "rate": model.pass_rate,
         "ci": model.ci,
         "price": model.cost_per_success,
         "repairs": model.median_repairs,
         "systems": model.by_system,
-        "stages": model.by_stage,
     }
 
 
-def html(summary: Summary, home: Path) -> str:
-    """`home` is the folder that the page will be in."""
-    patterns: dict[Gates, int] = {}
-    folders = {id(b): Path(os.path.relpath(b.paths.folder / "cells", home)).as_posix() for b in summary.batches}
-    matrix = [
-        [
-            [variant, [_cell(cell, folders[id(cell.batch)], patterns) for cell in cells]]
-            for variant, cells in model.by_variant.items()
-        ]
-        for model in summary.models
-    ]
+def _feed_links(summary: Summary, home: Path, places: Places) -> list[tuple[str, str]]:
+    links = []
+    for batch in summary.batches:
+        index = f"{places[batch.paths]}/feed/index.html"
+        if (home / index).is_file():
+            links.append(("Published games" + (f" of {batch.paths.batch_id}" if len(places) > 1 else ""), index))
+    return links
+
+
+def of_report(summary: Summary, home: Path, places: Places) -> str:
+    """`home` is the folder that the page will be in, and `places` has each batch's, relative to it."""
+    decision, gallery = decide(summary), Gallery(home, places)
+    for model in summary.models:
+        gallery.add(notes.labelled(model), model, summary)
+    sections = notes.sections(summary)
     data = {
         "name": summary.name,
         "purpose": summary.purpose,
-        "target": summary.target,
-        "decision": decide(summary)._asdict(),
+        "verdict": {"tone": decision.tone, "headline": decision.headline, "why": decision.why},
         "alerts": notes.alerts(summary),
-        "columns": notes.COLUMNS,
-        "footnote": f"{notes.spending(summary)} {notes.SCOPE}",
-        "accounting": summary.accounting,
-        "models": [_model(model) for model in summary.models],
-        "matrix": matrix,
-        "gates": list(patterns),
-        "sections": notes.sections(summary),
+        "links": _feed_links(summary, home, places),
+        "gallery": gallery.data(),
+        "target": summary.target,
+        "models": [_model(model, summary) for model in summary.models],
+        "table": [notes.columns(summary.currency), *(notes.table_row(m, summary.currency) for m in summary.models)],
+        "footnote": f"{notes.spending(summary)} {summary.accounting}. {notes.SCOPE}",
+        "remarks": sections.pop(notes.STOPPING, []),
+        "sections": sections,
     }
-    page, style, script = ((_ASSETS / f"report.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
-    embedded = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-    return page.replace("/*STYLE*/", style).replace("/*SCRIPT*/", script).replace("/*DATA*/", embedded)
+    return _html(data)
+
+
+def _change(pair: Pair, both: Comparison) -> dict[str, Any]:
+    old, new = both.old.words.causes(pair.old.failures), both.new.words.causes(pair.new.failures)
+    shares = {cause: (old[cause] / pair.old.cells, new[cause] / pair.new.cells) for cause in old | new}
+    return {
+        "name": pair.new.name,
+        "difference": pair.difference,
+        "ci": pair.ci,
+        "verdict": pair.verdict,
+        "causes": [(cause, f"{was:.0%} to {now:.0%}") for cause, (was, now) in comparison.moved(shares).items()],
+    }
+
+
+def of_comparison(both: Comparison, home: Path, places: Places) -> str:
+    gallery, currency = Gallery(home, places), both.new.currency
+    for pair in both.pairs:
+        gallery.add(f"{pair.old.name}, old", pair.old, both.old)
+        gallery.add(f"{pair.new.name}, new", pair.new, both.new)
+    tone = {"worse": "bad", "better": "good", "unclear": "open"}[both.verdict]
+    sides = {"old": both.old, "new": both.new}
+    data = {
+        "name": f"{both.old.name} (old) against {both.new.name} (new)",
+        "verdict": {"tone": tone, "headline": _HEADLINES[both.verdict], "why": both.why()},
+        "alerts": both.notes(),
+        "links": [
+            (f"The {side} report", f"{places[each.batches[0].paths]}/report.html") for side, each in sides.items()
+        ],
+        "gallery": gallery.data(),
+        "changes": [_change(pair, both) for pair in both.pairs],
+        "table": [comparison.COLUMNS, *(pair.row(currency) for pair in both.pairs)],
+        "footnote": notes.SCOPE,
+        "remarks": [pair.reach() for pair in both.pairs],
+        "sections": {},
+    }
+    return _html(data)

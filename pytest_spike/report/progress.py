@@ -3,7 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from pytest_spike.core.text import duration, marked, yuan
+from pytest_spike.core.money import Currency
+from pytest_spike.core.text import duration, marked
 from pytest_spike.ledger.paths import BatchPaths
 from pytest_spike.ledger.state import State
 from pytest_spike.report.cells import CellView, StoredBatch, cells_of
@@ -24,7 +25,7 @@ class RunProgress:
     uncertain_yuan: float
     seconds_left: float
 
-    def __str__(self) -> str:
+    def line(self, currency: Currency) -> str:
         parts = [marked(f"{self.done}/{self.cells} done", self.source)]
         if self.done:
             parts.append(f"{self.passed / self.done:.0%} pass")
@@ -32,8 +33,8 @@ class RunProgress:
             parts.append(f"{self.infra_failed} infra_fail")
         if self.stages:
             parts.append(", ".join(f"{stage} {cells}" for stage, cells in self.stages.items()))
-        spent = "cost unknown" if self.spent_yuan is None else yuan(self.spent_yuan)
-        parts.append(f"{spent} (+{yuan(self.uncertain_yuan)} uncertain)" if self.uncertain_yuan else spent)
+        spent = "cost unknown" if self.spent_yuan is None else currency.text(self.spent_yuan)
+        parts.append(f"{spent} (+{currency.text(self.uncertain_yuan)} uncertain)" if self.uncertain_yuan else spent)
         if self.seconds_left:
             parts.append(f"about {duration(self.seconds_left)} left")
         return " | ".join(parts)

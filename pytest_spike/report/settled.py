@@ -1,21 +1,22 @@
 """What a report says of a batch that bought only the cells that it needed."""
 
 from pytest_spike.core.settling import Standing, ruled_out_below
-from pytest_spike.core.text import count, yuan
+from pytest_spike.core.text import count
 from pytest_spike.report.summary import ModelSummary, Summary
 
 
 def _why_it_stopped(model: ModelSummary, summary: Summary) -> str:
     assert summary.field
     standing, sample, leader = summary.field.standings[model.name], model.sample, summary.field.leader
+    money = summary.currency.text
     if standing is Standing.PROVEN:
         return f"proven to reach {summary.target:.0%}"
     if standing is Standing.OUT:
         return f"ruled out: its rate is under {ruled_out_below(summary.target):.0%}"
     if standing is Standing.DEAR and leader:
         return (
-            f"too dear: at {yuan(sample.cell_cost)} a cell it is unlikely to beat "
-            f"the {yuan(summary.field.samples[leader].success_cost)} that a success costs with {leader}"
+            f"too dear: at {money(sample.cell_cost)} a cell it is unlikely to beat "
+            f"the {money(summary.field.samples[leader].success_cost)} that a success costs with {leader}"
         )
     return (
         "a baseline, which is run only if no other model will do" if standing is Standing.REFERENCE else str(standing)
@@ -32,5 +33,5 @@ def lines(summary: Summary) -> list[str]:
     spared = [(model, sum(cell.status == "not needed" for cell in model.planned)) for model in summary.models]
     saved = sum(cells * model.sample.cell_cost for model, cells in spared if model.sample.cell_cost)
     at_least = "at least " if any(cells and model.sample.cell_cost is None for model, cells in spared) else ""
-    money = f", which saved {at_least}about {yuan(saved)}" if saved else ""
+    money = f", which saved {at_least}about {summary.currency.text(saved)}" if saved else ""
     return [*told, f"{summary.statuses['not needed']:,} of {len(summary.cells):,} cells were not needed{money}."]

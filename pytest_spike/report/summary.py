@@ -9,6 +9,7 @@ from typing import Literal
 from pytest_spike.core import sequential
 from pytest_spike.core.config import Experiment, Settings
 from pytest_spike.core.errors import Refusal
+from pytest_spike.core.money import Currency
 from pytest_spike.core.records import RunRecord, cost_at_most
 from pytest_spike.core.settling import Field, Sample, risks
 from pytest_spike.core.stats import wilson
@@ -16,6 +17,7 @@ from pytest_spike.core.text import count
 from pytest_spike.llm.profiles import BUILT_IN
 from pytest_spike.report.cells import CellView, StoredBatch, sample_of
 from pytest_spike.report.pooling import pooled
+from pytest_spike.report.words import Words
 from pytest_spike.templates import registry
 
 UNKNOWN_SURFACE = "unknown"
@@ -110,12 +112,8 @@ class ModelSummary:
         return len({record.brief_variant for record in self.records}) == 1 < len(self.by_variant)
 
     @property
-    def by_stage(self) -> Counter[str]:
-        return Counter(record.fail_stage or "unnamed" for record in self.failures)
-
-    @property
     def by_system(self) -> Counter[str]:
-        return Counter(record.fail_system or "none" for record in self.failures)
+        return Counter(record.fail_system or "other" for record in self.failures)
 
     @cached_property
     def cut_short(self) -> bool:
@@ -134,8 +132,24 @@ class Summary:
     models: list[ModelSummary]
     surface: str
     source: str
-    target: float
-    purpose: str
+    experiment: Experiment
+
+    @property
+    def target(self) -> float:
+        return self.experiment.target_pass_rate
+
+    @property
+    def purpose(self) -> str:
+        return self.experiment.purpose
+
+    @cached_property
+    def currency(self) -> Currency:
+        return self.experiment.shown_in
+
+    @cached_property
+    def words(self) -> Words:
+        stored = [run.config["gates"] for batch in self.batches for run in batch.state.runs if "gates" in run.config]
+        return Words(stored[-1] if stored else registry.meanings(self.surface.partition("/")[0]))
 
     @property
     def name(self) -> str:
@@ -206,7 +220,7 @@ def _surfaces_and_sources(batches: list[StoredBatch]) -> tuple[dict[str, str], d
     return surfaces, sources
 
 
-def _experiment(batches: list[StoredBatch], today: Experiment) -> Experiment:
+def experiment_of(batches: list[StoredBatch], today: Experiment) -> Experiment:
     """What the config says today wins over what the batch was run with, but for its purpose."""
     run = next((batch.state.runs[-1] for batch in batches if batch.state.runs), None)
     stored = run.config | run.experiment if run else {}
@@ -236,5 +250,4 @@ def summarize(batches: list[StoredBatch], settings: Settings) -> Summary:
         models.append(ModelSummary(name, _is_baseline(model, batch, settings), cells))
     models.sort(key=lambda model: model.baseline)
     _share_the_risk(models, batches)
-    experiment = _experiment(batches, settings.experiment)
-    return Summary(batches, models, surface, source, experiment.target_pass_rate, experiment.purpose)
+    return Summary(batches, models, surface, source, experiment_of(batches, settings.experiment))

@@ -34,4 +34,5 @@ def lines(summary: Summary) -> list[str]:
         *notes.alerts(summary),
         f"Decision: {decision.verdict}. {decision.why}",
     ]
-    return [*table(notes.COLUMNS, map(notes.table_row, summary.models)), "", *(one_line(line, 2000) for line in told)]
+    rows = [notes.table_row(model, summary.currency) for model in summary.models]
+    return [*table(notes.columns(summary.currency), rows), "", *(one_line(line, 2000) for line in told)]

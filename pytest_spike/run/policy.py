@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.config import Role
-from pytest_spike.core.text import yuan
 from pytest_spike.ledger.rows import StopKind
 from pytest_spike.ledger.state import State
 from pytest_spike.run.settler import Settler
@@ -132,9 +131,10 @@ class Policy:
         cheapest = min((self._waiting[model][0] for model in line), key=budget.likely_rest)
         if budget.is_guessing:
             return self._start(cheapest.model)
+        money = budget.currency.text
         reason = (
-            f"{yuan(budget.spent)} of the budget of {yuan(budget.cap)} is spent, and the rest cannot finish a cell "
-            f"(about {yuan(budget.likely_rest(cheapest))}); raise --budget to go on"
+            f"{money(budget.spent)} of the budget of {money(budget.cap)} is spent, and the rest cannot finish a cell "
+            f"(about {money(budget.likely_rest(cheapest))}); raise --budget to go on"
         )
         return Stop("budget", reason, tuple(line))
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.config import Role
 from pytest_spike.core.errors import Refusal
-from pytest_spike.core.text import count, marked, yuan
+from pytest_spike.core.text import count, marked
 from pytest_spike.judging.judge import Judge
 from pytest_spike.judging.pool import Pool
 from pytest_spike.ledger.state import State
@@ -61,13 +61,13 @@ def _models_asked(plan: Plan, todo: list[Cell]) -> list[str]:
 
 
 def _budget(plan: Plan, state: State) -> Budget:
-    if plan.config.budget is None and state.lost_run:
+    if plan.budget_yuan is None and state.lost_run:
         raise Refusal(f"The batch's budget is not known, since {state.lost_run}. Give --budget again to go on.")
-    cap = state.budget if plan.config.budget is None else plan.config.budget
+    cap = state.budget if plan.budget_yuan is None else plan.budget_yuan
     priced = {name: profile.tariff for name, profile in plan.profiles.items() if profile.tariff}
     bounded = priced if plan.uses_agent or plan.source == "synthetic" else {}
     least_request = {name: tariff.worst_case(0, plan.profiles[name].most_output) for name, tariff in bounded.items()}
-    return Budget(cap, state, {**state.tariffs, **priced}, typical_usage(plan.source), least_request)
+    return Budget(cap, state, {**state.tariffs, **priced}, typical_usage(plan.source), least_request, plan.currency)
 
 
 def _settler(plan: Plan, cells: list[Cell], state: State, roles: Mapping[str, Role]) -> Settler:
@@ -137,9 +137,10 @@ async def prepare(
             listener.say("forecast: none until some of the runner's cells have ended")
         elif order:
             case = ", if the cheapest model passes every time" if settler else ""
-            listener.say(f"forecast{' for the real run' if is_dry else ''}{case}: {whole}")
+            listener.say(f"forecast{' for the real run' if is_dry else ''}{case}: {whole.text(plan.currency)}")
         if budget.cap is not None:
-            listener.say(f"budget: {yuan(budget.cap)}, of which at most {yuan(budget.spent)} is spent")
+            cap, spent = plan.currency.text(budget.cap), plan.currency.text(budget.spent)
+            listener.say(f"budget: {cap}, of which at most {spent} is spent")
 
         prepared = Prepared(plan, todo, budget, policy, affordable, client)
         prepared.findings += money.over_the_limits(plan, budget.cap, whole, affordable)

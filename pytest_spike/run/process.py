@@ -59,7 +59,7 @@ class _Engine(Listener):
         self._outbox.send(outcome)
 
     def tick(self, state: State) -> None:
-        self._outbox.send(messages.Status(str(progress(self._plan.paths, state, alive=True))))
+        self._outbox.send(messages.Status(progress(self._plan.paths, state, alive=True).line(self._plan.currency)))
 
     def obey(self, order: Order | News) -> None:
         match order:

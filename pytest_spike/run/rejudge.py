@@ -110,8 +110,9 @@ class Rejudging:
         stored = self._original.state[old.run_id].record_row
         row = rows.RecordRow(record=self._moved(old), title=stored.title if stored else "")
         folder.mkdir(parents=True, exist_ok=True)
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copyfile(source / evidence.TRANSCRIPT, folder / evidence.TRANSCRIPT)
+        for name in (evidence.TRANSCRIPT, evidence.FIX):
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copyfile(source / name, folder / name)
         has_game = (source / evidence.GAME).is_dir()
         handed_in_none = old.stage == "design" or old.fail_stage == "extract" or not old.version_id
         if not old.pass_gate and (handed_in_none or (not has_game and old.fail_gate == "structure")):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from pytest_spike.core.cells import Cell
+from pytest_spike.core.money import YUAN, Currency
 from pytest_spike.core.records import usage_of
 from pytest_spike.core.usage import Usage
 from pytest_spike.ledger.state import CellState, State, Tariffs
@@ -39,9 +40,16 @@ class Budget:
     """
 
     def __init__(
-        self, cap: float | None, state: State, tariffs: Tariffs, typical: Usage, least_request: Mapping[str, float]
+        self,
+        cap: float | None,
+        state: State,
+        tariffs: Tariffs,
+        typical: Usage,
+        least_request: Mapping[str, float],
+        currency: Currency = YUAN,
     ) -> None:
         self.cap = cap
+        self.currency = currency  # in which it is spoken of
         self.tariffs = tariffs
         self._state = state
         self._least_request = least_request

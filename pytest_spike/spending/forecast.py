@@ -8,7 +8,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from pytest_spike.core.cells import Cell
-from pytest_spike.core.text import count, duration, yuan
+from pytest_spike.core.money import Currency
+from pytest_spike.core.text import count, duration
 from pytest_spike.core.usage import Usage
 from pytest_spike.ledger.state import CellState, State, Tariffs, Timing
 from pytest_spike.spending.budget import cell_cost
@@ -36,8 +37,8 @@ class Forecast:
     seconds: float
     basis: str
 
-    def __str__(self) -> str:
-        money = "an unknown sum" if self.yuan is None else yuan(self.yuan)
+    def text(self, currency: Currency) -> str:
+        money = "an unknown sum" if self.yuan is None else currency.text(self.yuan)
         return f"about {money} and {duration(self.seconds)}, {self.basis}"
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from pytest_spike.core.chat import Prompt, Reply
 from pytest_spike.core.errors import InfraFault, Paused
-from pytest_spike.core.text import yuan
 from pytest_spike.core.usage import Usage
 from pytest_spike.ledger.rows import Purpose
 from pytest_spike.ledger.store import Ledger
@@ -188,8 +187,8 @@ class ModelService:
             room = self._budget.room_for_request(request.run_id, request.worst)
             if room is Room.NEVER:
                 reason = (
-                    f"the budget of {yuan(self._budget.cap)} has no room for a request that could cost "
-                    f"{yuan(request.worst)}; raise --budget to go on"
+                    f"the budget of {self._budget.currency.text(self._budget.cap)} has no room for a request that "
+                    f"could cost {self._budget.currency.text(request.worst)}; raise --budget to go on"
                 )
                 self._stops.stop("budget", reason, [model], only_new_cells=True)
                 raise Paused(reason)

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -41,6 +42,11 @@ _BUILT_IN = {
 
 def caveat(name: str) -> str:
     return _BUILT_IN[name].caveat if name in _BUILT_IN else ""
+
+
+def meanings(name: str) -> Mapping[str, str]:
+    """For a batch that has not stored them. Records with no template are the shop's."""
+    return for_play(name if name in _BUILT_IN else "business-sim").meanings()
 
 
 def of_declared(declared: "Template", reference: str = "", version: int | None = None) -> BaseTemplate:

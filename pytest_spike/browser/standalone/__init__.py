@@ -9,16 +9,31 @@ import json
 import re
 from pathlib import Path
 
+from pytest_spike.browser.setup import Setup
 from pytest_spike.core.package import Files, media_type
 
 _PACKAGE = re.compile(rb'<script id="package" type="application/json">(.*?)</script>', re.S)
+_PLACES = re.compile(r"/\*(GUARD|LOADER|LINKS|PACKAGE)\*/")
 
 
-def page(files: Files, label: str) -> bytes:
+def _around(package: str, links: str) -> bytes:
+    frame, guard, loader = (
+        Path(__file__).with_name(name).read_text("utf-8") for name in ("frame.html", "guard.js", "loader.js")
+    )
+    parts = {"GUARD": guard, "LOADER": loader, "LINKS": links, "PACKAGE": package}
+    return _PLACES.sub(lambda place: parts[place[1]], frame).encode()
+
+
+def page(files: Files, label: str, window: tuple[int, int] = Setup.window, links: str = "") -> bytes:
+    """`links` is HTML for a bar above the game."""
     packed = {path: [media_type(path), base64.b64encode(files[path]).decode()] for path in sorted(files)}
-    data = json.dumps({"label": label, "files": packed}).replace("<", "\\u003c")
-    frame, loader = (Path(__file__).with_name(name).read_text("utf-8") for name in ("frame.html", "loader.js"))
-    return frame.replace("/*LOADER*/", loader).replace("/*PACKAGE*/", data).encode()
+    return _around(json.dumps({"label": label, "window": window, "files": packed}).replace("<", "\\u003c"), links)
+
+
+def renewed(content: bytes) -> bytes:
+    """The same game in today's page, which may guard it better than the one that it was stored in."""
+    packages = _PACKAGE.findall(content)
+    return _around(packages[0].decode(errors="replace"), "") if packages else page({}, "Damaged")
 
 
 def unpack(content: bytes) -> dict[str, bytes]:

@@ -1,4 +1,4 @@
-function load(packed) {
+function load(packed, { trust, disarm }) {
   // Runs inside the sandboxed frame. It gives each file a blob address, points the game's references at those, and
   // then writes the game's own page.
   const ROOT = 'https://game.invalid/';
@@ -78,7 +78,7 @@ function load(packed) {
     return root;
   };
 
-  // A frame with no origin has no storage, and content policies do not cover WebRTC.
+  // A frame with no origin has no storage.
   for (const name of ['localStorage', 'sessionStorage']) {
     const store = Object.create({
       getItem: key => (Object.hasOwn(store, key) ? store[key] : null),
@@ -89,9 +89,9 @@ function load(packed) {
     Object.defineProperty(window, name, { value: store });
   }
   Object.defineProperty(document, 'cookie', { value: '', writable: true });
-  for (const name of ['RTCPeerConnection', 'webkitRTCPeerConnection']) delete window[name];
 
-  const page = new DOMParser().parseFromString(packed['index.html'] ? text('index.html') : 'This game has no index.html.', 'text/html');
+  const page = new DOMParser().parseFromString(trust(packed['index.html'] ? text('index.html') : 'This game has no index.html.'), 'text/html');
+  disarm(page);
   mendAll(page.documentElement);
   for (const inline of page.querySelectorAll('script:not([src])')) inline.textContent = script(inline.textContent, '');
   const imports = Object.fromEntries(Object.keys(packed).filter(path => /\.(m?js|json)$/.test(path)).map(path => [new URL(path, ROOT), address(path)]));
@@ -100,5 +100,5 @@ function load(packed) {
     Object.assign(page.createElement('script'), { type: 'importmap', textContent: JSON.stringify({ imports }) }),
   );
   watch(document);
-  document.write(page.documentElement.outerHTML);
+  document.write(trust(page.documentElement.outerHTML));
 }

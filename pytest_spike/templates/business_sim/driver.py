@@ -43,6 +43,7 @@ class GameDriver:
         self.notes: list[str] = []
         self.covered: set[Hashable] = set()  # what has been seen to work, such as ("supply", 2)
         self.boxes: dict[str, Box] = {}  # where each thing was last seen
+        self.aimed_at: Box | None = None  # by the move that is being checked
         self.spot: Point = (3, 3)  # where the mouse rests
         self._seeds = itertools.count(seed)
         self._hits: Counter[str] = Counter()
@@ -141,6 +142,7 @@ class GameDriver:
                 break
         if self.state.phase != "playing":
             self.moves.append(f"{self.state.time:6.1f} s  {self.state.phase}")
+            self.aimed_at = None
             raise Ended
         await self._check_boxes()
 
@@ -197,10 +199,12 @@ class GameDriver:
             if await self._flick(move, aim):
                 return
             self.haste -= 1
+        self.aimed_at = self.boxes[name]
         try:
             await self._try(move, aim)
         except Ignored as ignored:
             await self._insist(ignored, aim)
+        self.aimed_at = None
 
     def _should_work(self, move: Move) -> bool:
         """Only such a move may be hurried: a refusal would prove nothing."""

@@ -1,7 +1,8 @@
 """The whole play of one game, in the order that finds common faults first."""
 
 import contextlib
-from collections.abc import Awaitable, Callable
+import re
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from pytest_spike.browser.faults import PageFault, StalePicture
@@ -27,6 +28,7 @@ from pytest_spike.templates.business_sim.package import read_package
 from pytest_spike.templates.business_sim.reading_driver import ReadingDriver
 from pytest_spike.templates.business_sim.referee import Ignored
 from pytest_spike.templates.business_sim.setup_moves import OutOfReach, by_price
+from pytest_spike.templates.business_sim.snapshot import Box
 
 
 class Playthrough:
@@ -50,12 +52,28 @@ class Playthrough:
         except GateFailure as failure:
             with contextlib.suppress(StalePicture, PageFault):
                 await self.driver.tab.step(4, watched=4)
-                self.screenshots["failure"] = pixels.marked(await self.driver.tab.screenshot(), failure.box)
+            await self._keep_failure(failure.box or self._box_at_fault(failure))
             if isinstance(failure, Ignored):
                 self.driver.moves.append("tried other moves, to tell what is dead")
                 return self._judgement(GateFailure(await diagnose.gate_of(self.driver, failure), failure.detail))
             return self._judgement(failure)
+        except PageFault:
+            await self._keep_failure(self.driver.aimed_at)
+            raise
         return self._judgement(None)
+
+    def _box_at_fault(self, failure: GateFailure) -> Box | None:
+        """The one that the reason names, else the one that the failing move was aimed at."""
+        named = re.search(r"\[(-?\d+), (-?\d+), (\d+), (\d+)\]", failure.detail)
+        if named:
+            return Box(*map(float, named.groups()))
+        if failure.gate.startswith("economy."):
+            return self.driver.boxes.get("coins")
+        slot = re.search(r"slot (\d+)", failure.detail)
+        return self.driver.aimed_at or (self.driver.boxes.get(f"order {slot[1]}") if slot else None)
+
+    async def _keep_failure(self, box: Sequence[float] | None) -> None:
+        self.screenshots["failure"] = pixels.marked(await self.driver.tab.last_look(), box)
 
     def broken(self, problem: str) -> Judgement:
         last = self.driver.moves[-1].strip() if self.driver.moves else "loading"

@@ -1,0 +1,51 @@
+// Everything that comes from the data is added as text, never as markup.
+const data = JSON.parse(document.getElementById('data').textContent);
+const cells = data.gallery.rows.flatMap(row => row.cells.map(cell => Object.assign(cell, { row })));
+
+const RESULTS = {
+  accept: { tone: 'good', label: '✓ Passed' },
+  kill: { tone: 'bad', label: '✕ Failed' },
+  shelved: { tone: 'open', label: 'Interrupted', note: 'An outage or a fault of the test stopped it. It counts against no model.' },
+  partial: { tone: 'open', label: 'Unfinished', note: 'It is begun, and in no figure yet.' },
+  untouched: { tone: 'idle', label: 'Not begun' },
+  'not needed': { tone: 'idle', label: 'Not needed' },
+};
+
+// h('p.soft', { id: 'x' }, 'text', child): an element with classes, properties and children.
+function h(tag, properties, ...children) {
+  const [name, ...classes] = tag.split('.');
+  const element = Object.assign(document.createElement(name), properties);
+  element.classList.add(...classes);
+  for (const child of children.flat(3)) if (child) element.append(child);
+  return element;
+}
+
+const counted = (number, noun) => `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
+const sentence = text => text.replace(/^[a-z](?=[a-z]*\s)/, letter => letter.toUpperCase());
+const pathTo = path => path.split('/').map(encodeURIComponent).join('/');
+const fileOf = (cell, name) => pathTo(`${cell.folder}/${name}`);
+const nameOf = cell => `${cell.row.name} · ${cell.brief} · try ${cell.repeat + 1}`;
+const causeOf = cell => data.gallery.causes[cell.cause];
+const badge = cell => h(`span.badge.${RESULTS[cell.result].tone}`, {}, RESULTS[cell.result].label);
+const section = (id, title, ...children) => h('section.card', { id }, h('h2', { tabIndex: -1 }, title), children);
+const list = lines => h('ul', {}, lines.map(line => h('li', {}, line)));
+
+// What scrolls must take the keyboard too.
+const scroller = (label, ...children) => h('div.scroll', { tabIndex: 0, role: 'group', ariaLabel: label }, children);
+
+function table(label, [header, ...rows]) {
+  const line = ([name, ...values]) => h('tr', {}, h('th', { scope: 'row' }, name), values.map(value => h('td', {}, value)));
+  return scroller(label, h('table', {}, h('tr', {}, header.map(text => h('th', { scope: 'col' }, text))), rows.map(line)));
+}
+
+// Its contents are made when it is first opened.
+function fold(title, contents) {
+  const details = h('details', {}, h('summary', {}, title));
+  details.addEventListener('toggle', () => details.append(contents()), { once: true });
+  return details;
+}
+
+function cover(cell) {
+  if (!cell.cover) return h('div.cover.blank', {}, cell.figures ? 'No picture' : 'No game yet');
+  return h('img.cover', { loading: 'lazy', decoding: 'async', src: fileOf(cell, cell.cover), alt: '' });
+}

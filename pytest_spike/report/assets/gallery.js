@@ -1,0 +1,88 @@
+// The gallery shows a few cells of each model, and more on request, so it stays quick however many there are.
+const ACROSS = 5, AT_FIRST = 30, MORE = 60;
+const shelves = h('div', {}), found = h('p.soft', { role: 'status' }), pickedBar = h('div.picked', { hidden: true, role: 'status' });
+let picked = null;
+
+function filter(name, any, choices) {
+  const options = choices.map(([text, value]) => h('option', { value }, text));
+  return h('select', { name, onchange: showGallery }, h('option', { value: '' }, any), options);
+}
+
+const briefs = [...new Set(cells.map(cell => cell.brief))];
+const results = Object.keys(RESULTS).filter(result => cells.some(cell => cell.result === result));
+const numbered = texts => texts.map((text, number) => [text, number]);
+const filters = {
+  Model: filter('model', 'All', numbered(data.gallery.rows.map(row => row.name))),
+  Brief: filter('brief', 'All', numbered(briefs)),
+  Outcome: filter('outcome', 'All that began', results.map(result => [RESULTS[result].label, result])),
+  Cause: filter('cause', 'All', numbered(data.gallery.causes)),
+};
+
+function isWanted(cell) {
+  const [model, brief, outcome, cause] = Object.values(filters).map(select => select.value);
+  return (!model || cell.row === data.gallery.rows[model])
+    && (!brief || cell.brief === briefs[brief])
+    && (outcome ? cell.result === outcome : RESULTS[cell.result].tone !== 'idle')
+    && (!cause || cell.cause === Number(cause));
+}
+
+function labelPickButton(button) {
+  const isPicked = button.cell === picked;
+  button.textContent = isPicked ? 'Picked' : picked ? 'Compare with this' : 'Compare';
+  button.ariaLabel = `${button.textContent}: ${nameOf(button.cell)}`;
+  button.ariaPressed = `${isPicked}`;
+}
+
+function pick(cell) {
+  const first = picked;
+  picked = first ? null : cell;
+  document.querySelectorAll('.pick').forEach(labelPickButton);
+  pickedBar.hidden = !picked;
+  if (picked) pickedBar.replaceChildren(`Picked ${nameOf(cell)}. Pick another to see both.`, h('button', { onclick: () => pick(cell) }, 'Cancel'));
+  if (first && first !== cell) visit([first, cell]);
+}
+
+function card(cell) {
+  const button = h('button.pick', { cell, onclick: () => pick(cell) });
+  labelPickButton(button);
+  return h('li.tile', {},
+    linkTo(cell, cover(cell), badge(cell), h('span.caption', {}, h('b', {}, cell.brief), ` · try ${cell.repeat + 1}`, cell.title && ` · ${cell.title}`)),
+    causeOf(cell) && h('small', {}, causeOf(cell)), button);
+}
+
+function shelf(row, wanted, atFirst) {
+  const tiles = h('ul.tiles', {}), more = h('button.more', {});
+  function add(number) {
+    const added = wanted.slice(tiles.children.length, tiles.children.length + number).map(card);
+    tiles.append(...added);
+    const left = wanted.length - tiles.children.length;
+    more.hidden = !left;
+    more.textContent = left > MORE ? `Show ${MORE} more of ${left.toLocaleString('en')}` : `Show ${left} more`;
+    return added;
+  }
+  more.onclick = () => add(MORE)[0].querySelector('a').focus();
+  add(atFirst);
+  return h('div.shelf', {}, h('h3', {}, row.name, ' ', h('small', {}, row.score)), tiles, more);
+}
+
+function showGallery() {
+  const rows = data.gallery.rows.map(row => [row, row.cells.filter(isWanted)]).filter(([, wanted]) => wanted.length);
+  const total = rows.reduce((sum, [, wanted]) => sum + wanted.length, 0);
+  const atFirst = total <= AT_FIRST ? total : ACROSS * Math.max(1, Math.floor(AT_FIRST / ACROSS / rows.length));
+  found.textContent = total ? `${counted(total, 'cell')}. Open one to play it, or pick two to compare.` : 'No cell fits these filters.';
+  shelves.replaceChildren(...rows.map(([row, wanted]) => shelf(row, wanted, atFirst)));
+}
+
+function showCause(cause) {
+  for (const select of Object.values(filters)) select.value = '';
+  filters.Cause.value = cause;
+  showGallery();
+  jumpTo('games');
+}
+
+function gallery() {
+  showGallery();
+  return section('games', 'The games',
+    h('p.soft', {}, 'A cell is one try by one model at one brief. A program played each game, and took these pictures.'),
+    h('div.filters', {}, Object.entries(filters).map(([name, select]) => h('label', {}, name, select))), found, shelves, pickedBar);
+}

@@ -1,0 +1,105 @@
+"""The cells as the page's gallery gets them."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pytest_spike.core.text import printable
+from pytest_spike.ledger.paths import BatchPaths, as_file_name
+from pytest_spike.ledger.state import Gates
+from pytest_spike.pipeline import evidence
+from pytest_spike.report import exhibits, notes
+from pytest_spike.report.cells import CellView
+from pytest_spike.report.summary import ModelSummary, Summary
+
+_COVERS = ("failure", "middle", "start")  # the screenshot that stands for a cell, the best first
+
+
+def _cover(shots: list[str]) -> str | None:
+    by_moment = {Path(name).stem: name for name in shots}
+    return next((by_moment[moment] for moment in _COVERS if moment in by_moment), shots[-1] if shots else None)
+
+
+class Gallery:
+    """A page's rows of cells. `places` has each batch's folder, relative to the page's own in `home`."""
+
+    def __init__(self, home: Path, places: Mapping[BatchPaths, str]) -> None:
+        self._home, self._places = home, places
+        self._rows: list[dict[str, Any]] = []
+        self._keys: set[str] = set()
+        # Thousands of cells share a few of each, and so name them by number.
+        self._checks: dict[tuple[tuple[str, str, bool | None], ...], int] = {}
+        self._checks_of: dict[tuple[int, Gates], int] = {}
+        self._causes: dict[str, int] = {}
+        self._laid_out = {paths: _names_in(home / place / "cells") for paths, place in places.items()}
+
+    def add(self, name: str, model: ModelSummary, summary: Summary) -> None:
+        score = f"{model.passed} of {model.cells} passed" if model.cells else "no cell has ended"
+        if model.cost_per_success is not None:
+            score += f" · {notes.per_success(model, summary.currency)} a success"
+        cells = [
+            self._cell(cell, repeat, summary)
+            for cells in model.by_variant.values()
+            for repeat, cell in enumerate(cells)
+        ]
+        self._rows.append({"name": name, "score": score, "cells": sorted(cells, key=lambda cell: cell["repeat"])})
+
+    def data(self) -> dict[str, Any]:
+        return {"rows": self._rows, "checks": list(self._checks), "causes": list(self._causes)}
+
+    def _key(self, cell: CellView) -> str:
+        """What follows the # in its address. Two batches may have the same run_id."""
+        key = f"{self._places[cell.batch.paths]}/{cell.run_id}" if cell.run_id in self._keys else cell.run_id
+        self._keys.add(key)
+        return key
+
+    def _number_of_checks(self, gates: Gates, summary: Summary) -> int:
+        if (id(summary), gates) not in self._checks_of:
+            checks = tuple((name, summary.words.meaning(name), passed) for name, passed in gates)
+            self._checks_of[id(summary), gates] = self._checks.setdefault(checks, len(self._checks))
+        return self._checks_of[id(summary), gates]
+
+    def _cell(self, cell: CellView, repeat: int, summary: Summary) -> dict[str, Any]:
+        record, row = cell.entry.record, cell.entry.record_row
+        facts = {
+            "key": self._key(cell),
+            "brief": cell.variant,
+            "repeat": repeat,
+            "result": cell.result,
+            "why": printable(notes.why(cell, summary)),
+            "cost": summary.currency.text(cell.cost) if record or cell.entry.has_spent else None,
+            "checks": self._number_of_checks(cell.entry.gates, summary),
+            "publication": notes.publication(cell),
+            "title": row and row.title,
+            **self._files(cell),
+        }
+        if record:
+            facts["figures"] = [
+                record.tokens_in, record.tokens_cached, record.tokens_out, record.repairs, record.wall_seconds,
+            ]  # fmt: skip
+        if record and not record.pass_gate:
+            facts["cause"] = self._causes.setdefault(summary.words.cause(record), len(self._causes))
+        return {name: value for name, value in facts.items() if value not in (None, "", [])}
+
+    def _files(self, cell: CellView) -> dict[str, Any]:
+        """Only what is there is linked, and never a path that a records file names."""
+        paths, name = cell.batch.paths, as_file_name(cell.run_id)
+        if not cell.entry.cell or name not in self._laid_out[paths]:
+            return {}
+        place = self._places[paths]
+        folder = self._home / place / "cells" / name
+        there = _names_in(folder)
+        shots = [shot for shot in exhibits.screenshots(cell) if (folder / shot).is_file()]
+        is_in_feed = cell.entry.published and (self._home / place / "feed" / name).is_dir()
+        return {
+            "folder": f"{place}/cells/{cell.run_id}",
+            "has": [file for file in (evidence.PLAY_PAGE, evidence.TRANSCRIPT, exhibits.DETAILS) if file in there],
+            "shots": shots,
+            "cover": _cover(shots),
+            "feed": f"{place}/feed/{cell.run_id}/index.html" if is_in_feed else None,
+        }
+
+
+def _names_in(folder: Path) -> set[str]:
+    return set(os.listdir(folder)) if folder.is_dir() else set()  # noqa: PTH208
