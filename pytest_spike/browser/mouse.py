@@ -28,6 +28,10 @@ class Mouse:
             sends.append(self._flush())
         await asyncio.gather(*sends)
 
+    async def rest_at(self, point: Point) -> None:
+        if point != self._at:
+            await self.move(point)
+
     async def click(self, point: Point) -> None:
         await self._press(point)
         await self._frames(3)

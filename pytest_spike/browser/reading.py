@@ -1,14 +1,17 @@
 """From letters that were found in a screenshot to the lines that a player reads. Pure."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 Box = Sequence[float]  # x, y, width, height
 
 _LEAST_FIT = 0.6  # a letter's correlation with the pixels at its place
 _LEAST_FIT_OF_OLD = 0.75  # of a run from an earlier frame, which may have been painted over since
+_SQUARE, _WIDEST = 20, 400  # pixels
 _SPACE = 0.2  # of the font size: a wider gap between two runs reads as a space
 
 
@@ -28,9 +31,9 @@ class Letter:
     def is_found(self) -> bool:
         return self.fit >= _LEAST_FIT
 
-    def is_in(self, box: Box) -> bool:
-        x, y = self.box[0] + self.box[2] / 2, self.box[1] + self.box[3] / 2
-        return box[0] <= x <= box[0] + box[2] and box[1] <= y <= box[1] + box[3]
+    @cached_property
+    def middle(self) -> tuple[float, float]:
+        return self.box[0] + self.box[2] / 2, self.box[1] + self.box[3] / 2
 
     def is_on(self, other: "Letter") -> bool:
         shared = min(self.right, other.right) - max(self.left, other.left)
@@ -43,17 +46,17 @@ Piece = list[Letter]  # letters that were written together and stand on one line
 
 def _seen(run: list[Letter]) -> list[Letter]:
     """Marks are too small to be told by themselves, and a reader fills in a letter that is between two others."""
-    kept = []
+    kept = set()
     inked = [letter for letter in run if letter.letter.strip()]
     for index, letter in enumerate(inked):
         neighbours = inked[max(0, index - 1) : index] + inked[index + 1 : index + 2]
         found = sum(other.is_found for other in neighbours)
         is_filled_in = letter.letter.isalpha() and found == 2 and letter.fit > _LEAST_FIT / 2
         if letter.is_found or is_filled_in or (found and not letter.letter.isalnum()):
-            kept.append(letter)
+            kept.add(id(letter))
     if len(inked) > 3 and len(kept) < len(inked) / 3:  # a few strokes of hidden text are matched by chance
         return []
-    return [letter for letter in run if letter in kept or not letter.letter.strip()]
+    return [letter for letter in run if id(letter) in kept or not letter.letter.strip()]
 
 
 def _fit(run: Sequence[Letter]) -> float:
@@ -71,6 +74,10 @@ def _pieces(run: list[Letter]) -> Iterator[Piece]:
             piece = []
         piece.append(letter)
     yield piece
+
+
+def _square(letter: Letter) -> tuple[int, int]:
+    return int((letter.left + letter.right) / 2 // _SQUARE), int(letter.base // _SQUARE)
 
 
 def _text(piece: Piece) -> str:
@@ -91,18 +98,19 @@ class Reading:
         runs = [(run["isOld"], [Letter(**letter) for letter in run["letters"]]) for run in found]
         likely = [(is_old, run) for is_old, run in runs if not is_old or _fit(run) >= _LEAST_FIT_OF_OLD]
         self._pieces: list[Piece] = []
-        rows: dict[int, list[Letter]] = {}
+        squares: dict[tuple[int, int], list[Letter]] = defaultdict(list)  # the letters that reach into each
         # Where two runs claim one place (a shadow, an outline, a stale or covered text), the better one is read.
         for _, run in sorted(likely, key=lambda each: 0.1 * each[0] - _fit(each[1])):
             seen = _seen(run)
             inked = [letter for letter in seen if letter.letter.strip()]
-            taken = sum(any(map(letter.is_on, rows.get(round(letter.base / 20), []))) for letter in inked)
+            taken = sum(any(map(letter.is_on, squares.get(_square(letter), ()))) for letter in inked)
             if 2 * taken >= len(inked):
                 continue
             self._pieces += _pieces(seen)
             for letter in inked:
-                for step in (-1, 0, 1):
-                    rows.setdefault(round(letter.base / 20) + step, []).append(letter)
+                columns = range(int(letter.left // _SQUARE), int(min(letter.right, letter.left + _WIDEST) // _SQUARE) + 1)
+                for column, step in itertools.product(columns, (-1, 0, 1)):
+                    squares[column, _square(letter)[1] + step].append(letter)
 
     def only(self, keep: Callable[[Piece], bool]) -> "Reading":
         reading = Reading([])
@@ -124,8 +132,15 @@ class Reading:
                     groups.append([piece])
         return [Phrase(text_of(group), max(piece[0].size for piece in group)) for group in groups]
 
+    def _within(self, box: Box) -> Iterator[Piece]:
+        left, top, right, bottom = box[0], box[1], box[0] + box[2], box[1] + box[3]
+        for piece in self._pieces:
+            part = [each for each in piece if left <= each.middle[0] <= right and top <= each.middle[1] <= bottom]
+            if part:
+                yield part
+
     def lines(self, box: Box | None = None) -> list[list[Piece]]:
-        inside = ([letter for letter in piece if not box or letter.is_in(box)] for piece in self._pieces)
+        inside = self._within(box) if box else self._pieces
         lines: list[list[Piece]] = []
         for piece in sorted((piece for piece in inside if _text(piece).strip()), key=lambda piece: piece[0].base):
             if lines and piece[0].base - lines[-1][0][0].base < 0.4 * max(piece[0].size, lines[-1][0][0].size):

@@ -1,59 +1,77 @@
 // Believes a letter only if its shape is in the screenshot at its place. That one test drops hidden, covered, clipped,
 // stale and same-coloured text.
-const LEAST_FIT = 0.6, LEAST_CONTRAST = 24, LARGEST = 400;
+const LEAST_FIT = 0.6, SURE_FIT = 0.93, LEAST_CONTRAST = 24, LARGEST = 400, MOST_SHAPES = 3000;
+const NUDGES = [0, -1, 1].flatMap(dy => [0, -1, 1].map(dx => [dx, dy]));
+const shapes = new Map();
 const stencil = new OffscreenCanvas(LARGEST, LARGEST).getContext('2d', { willReadFrequently: true });
+stencil.lineJoin = 'round';
 const PICTURE = /\p{Extended_Pictographic}|\p{Regional_Indicator}/u;
+
+// Setting a font is slow, even to the same one.
+let stencilFont = '';
+function useFont(font) {
+  if (font === stencilFont) return;
+  stencil.font = '10px sans-serif';  // in case the browser refuses the new one
+  stencil.font = stencilFont = font;
+}
 
 // Some letters, drawn alone: how much ink each pixel of their box has.
 function maskOf(letters) {
-  stencil.reset();
-  const corners = letters.flatMap(({ letter, font, outline, place }) => {
-    stencil.font = font;
+  const xs = [], ys = [];
+  for (const { letter, font, outline, place } of letters) {
+    useFont(font);
     const size = stencil.measureText(letter), edge = outline / 2;
-    const xs = [-size.actualBoundingBoxLeft - edge, size.actualBoundingBoxRight + edge];
-    const ys = [-size.actualBoundingBoxAscent - edge, size.actualBoundingBoxDescent + edge];
-    return xs.flatMap(x => ys.map(y => place.transformPoint({ x, y })));
-  });
-  const [xs, ys] = ['x', 'y'].map(axis => corners.map(corner => corner[axis]));
+    for (const x of [-size.actualBoundingBoxLeft - edge, size.actualBoundingBoxRight + edge]) {
+      for (const y of [-size.actualBoundingBoxAscent - edge, size.actualBoundingBoxDescent + edge]) {
+        xs.push(place.a * x + place.c * y + place.e);
+        ys.push(place.b * x + place.d * y + place.f);
+      }
+    }
+  }
   const x = floor(Math.min(...xs)) - 1, y = floor(Math.min(...ys)) - 1;
   const width = Math.min(LARGEST, Math.ceil(max(...xs)) + 1 - x), height = Math.min(LARGEST, Math.ceil(max(...ys)) + 1 - y);
   if (!(width > 2 && height > 2)) return null;
-  for (const { letter, font, outline, place } of letters) {
-    stencil.setTransform(new DOMMatrix().translate(-x, -y).multiply(place));
-    Object.assign(stencil, { font, lineWidth: outline || 1, lineJoin: 'round' });
+  stencil.resetTransform();
+  stencil.clearRect(0, 0, width, height);
+  for (const { letter, font, outline, place: { a, b, c, d, e, f } } of letters) {
+    stencil.setTransform(a, b, c, d, e - x, f - y);
+    useFont(font);
+    stencil.lineWidth = outline || 1;
     apply(outline ? strokeLetters : fillLetters, stencil, [letter, 0, 0]);
   }
   return { x, y, width, height, pixels: stencil.getImageData(0, 0, width, height).data };
 }
 
-// The pixels by which a mask is told, as [x, y, value]. What lies further than `reach` from any ink is left out.
+// The pixels by which a mask is told, as x, y and a value up to 255 in a row. What lies further than `reach` from any
+// ink is left out.
 function samplesOf(mask, reach) {
   const { width, height, pixels } = mask, samples = [], stride = 1 + floor(Math.sqrt(width * height) / 32);
-  const ink = (x, y) => (x < 0 || x >= width ? 0 : pixels[(y * width + x) * 4 + 3] ?? 0);
+  const ink = (x, y) => (x < 0 || y < 0 || x >= width || y >= height ? 0 : pixels[(y * width + x) * 4 + 3]);
   const isNearInk = (x, y) => max(ink(x, y), ink(x - reach, y), ink(x + reach, y), ink(x, y - reach), ink(x, y + reach)) > 99;
   for (let y = 0; y < height; y += stride) {
-    for (let x = 0; x < width; x += stride) if (!reach || isNearInk(x, y)) samples.push([mask.x + x, mask.y + y, ink(x, y) / 255]);
+    for (let x = 0; x < width; x += stride) if (!reach || isNearInk(x, y)) samples.push(mask.x + x, mask.y + y, ink(x, y));
   }
-  return samples;
+  return new Int32Array(samples);
 }
 
 // An emoji is told by its own colours, not by its outline.
 function coloursOf({ x, y, width, pixels }) {
   const samples = [];
   for (let at = 0; at < pixels.length / 4; at++) {
-    if (pixels[at * 4 + 3] > 240) samples.push([x + at % width, y + floor(at / width), pixels[at * 4 + 1] / 255]);
+    if (pixels[at * 4 + 3] > 240) samples.push(x + at % width, y + floor(at / width), pixels[at * 4 + 1]);
   }
-  return samples;
+  return new Int32Array(samples);
 }
 
 // The correlation of the samples with the screen, in its clearest colour; 0 if they are too faint or cut by the window.
-function fitAt(screen, samples, dx, dy) {
+function fitAt({ data, width, height }, samples, dx, dy) {
   let best = 0;
   for (let colour = 0; colour < 3; colour++) {
     let count = 0, ink = 0, light = 0, inkSquared = 0, lightSquared = 0, both = 0;
-    for (const [x, y, value] of samples) {
-      if (x + dx < 0 || y + dy < 0 || x + dx >= screen.width || y + dy >= screen.height) continue;
-      const seen = screen.data[((y + dy) * screen.width + x + dx) * 4 + colour];
+    for (let at = 0; at < samples.length; at += 3) {
+      const x = samples[at] + dx, y = samples[at + 1] + dy, value = samples[at + 2];
+      if (x < 0 || y < 0 || x >= width || y >= height) continue;
+      const seen = data[(y * width + x) * 4 + colour];
       count++;
       ink += value;
       light += seen;
@@ -61,35 +79,50 @@ function fitAt(screen, samples, dx, dy) {
       lightSquared += seen * seen;
       both += value * seen;
     }
-    if (count < 0.7 * samples.length) return 0;
+    if (3 * count < 0.7 * samples.length) return 0;
     const together = Math.abs(both - ink * light / count), spread = inkSquared - ink * ink / count;
-    const isClear = together / spread > LEAST_CONTRAST;
+    const isClear = 255 * together / spread > LEAST_CONTRAST;
     if (isClear) best = max(best, together / Math.sqrt(spread * (lightSquared - light * light / count)));
+    if (best >= SURE_FIT) break;
   }
   return best;
 }
 
-function fitOf(screen, mask, letter) {
-  const ways = [() => samplesOf(mask, 0), () => samplesOf(mask, 1)];  // the second finds outlined letters
-  if (PICTURE.test(letter)) ways.unshift(() => coloursOf(mask));
+function fitOf(screen, { mask, ways, samples }, x, y) {
   let best = 0;
-  for (const way of ways) {
-    const samples = way();
-    for (const dy of [0, -1, 1]) for (const dx of [0, -1, 1]) if (best < 0.93) best = max(best, fitAt(screen, samples, dx, dy));
-    if (best > 0.8) break;
+  for (let way = 0; way < ways.length && best <= 0.8; way++) {
+    samples[way] ??= ways[way](mask);
+    for (const [dx, dy] of NUDGES) if (best < SURE_FIT) best = max(best, fitAt(screen, samples[way], x + dx, y + dy));
   }
   return best;
+}
+
+// A letter's look within its pixel. A screen has the same few again and again.
+function shapeOf({ letter, font, outline, place: { a, b, c, d, e, f } }) {
+  const place = { a, b, c, d, e: Math.round(4 * (e - floor(e))) / 4, f: floor(4 * (f - floor(f))) / 4 };
+  const key = [letter, font, outline, ...Object.values(place)].join('|');
+  if (shapes.size > MOST_SHAPES) shapes.clear();
+  if (!shapes.has(key)) {
+    const mask = letter.trim() ? maskOf([{ letter, font, outline, place }]) : null;
+    const ways = [each => samplesOf(each, 0), each => samplesOf(each, 1)];  // the second finds outlined letters
+    if (PICTURE.test(letter)) ways.unshift(coloursOf);
+    useFont(font);
+    const size = parseFloat(stencil.font.match(/[\d.]+px/)) * Math.hypot(c, d), advance = stencil.measureText(letter).width * a;
+    shapes.set(key, { mask, ways, samples: [], size, advance });
+  }
+  return shapes.get(key);
 }
 
 // Moves letters whose place is not known to where in a box they fit best.
 function searched(screen, letters, [left, top, width, height]) {
   const inked = letters.filter(({ letter }) => letter.trim()), mask = inked.length && maskOf(inked);
   if (!mask) return [];
-  const samples = samplesOf(mask, 2), few = list => list.filter((_, index) => index % Math.ceil(list.length / 14) === 0);
+  const samples = samplesOf(mask, 2), points = Array.from({ length: samples.length / 3 }, (_, at) => samples.subarray(3 * at, 3 * at + 3));
+  const few = list => list.filter((_, index) => index % Math.ceil(list.length / 14) === 0);
   const offset = ([x, y]) => ((y - mask.y) * screen.width + x - mask.x) * 4;
-  const darkest = max(...samples.map(sample => sample[2]));
-  const inks = few(samples.filter(sample => sample[2] > 0.8 * darkest)).map(offset);
-  const gaps = few(samples.filter(sample => sample[2] < 0.1)).map(offset), pairs = Math.min(inks.length, gaps.length);
+  const darkest = max(...points.map(point => point[2]));
+  const inks = few(points.filter(point => point[2] > 0.8 * darkest)).map(offset);
+  const gaps = few(points.filter(point => point[2] < 26)).map(offset), pairs = Math.min(inks.length, gaps.length);
   const { data } = screen, lightAt = at => data[at] + 2 * data[at + 1] + data[at + 2];
   let best = { fit: LEAST_FIT + 0.1 };
   for (let y = max(0, floor(top)); y <= Math.min(screen.height, top + height) - mask.height + 2; y++) {
@@ -108,18 +141,19 @@ function searched(screen, letters, [left, top, width, height]) {
   return best.shift ? letters.map(each => ({ ...each, place: best.shift.multiply(each.place) })) : [];
 }
 
-function look(screen, { letter, font, outline, place }) {
-  const isInView = place.e > -LARGEST && place.f > 0 && place.e < screen.width && place.f < screen.height + LARGEST;
-  const mask = letter.trim() && isInView ? maskOf([{ letter, font, outline, place }]) : null;
-  stencil.font = font;
-  const size = parseFloat(stencil.font.match(/[\d.]+px/)) * Math.hypot(place.c, place.d), advance = stencil.measureText(letter).width;
-  const box = mask ? [mask.x + 1, mask.y + 1, mask.width - 2, mask.height - 2] : [place.e, place.f, 0, 0];
-  return { letter, box, size, left: place.e, right: place.e + advance * place.a, base: place.f, fit: mask ? fitOf(screen, mask, letter) : 0 };
+function look(screen, claimed) {
+  const { letter, place: { e: left, f: base } } = claimed, shape = shapeOf(claimed), x = floor(left), y = floor(base);
+  const isInView = left > -LARGEST && base > 0 && left < screen.width && base < screen.height + LARGEST;
+  const mask = isInView ? shape.mask : null;
+  const box = mask ? [x + mask.x + 1, y + mask.y + 1, mask.width - 2, mask.height - 2] : [left, base, 0, 0];
+  return { letter, box, size: shape.size, left, right: left + shape.advance, base, fit: mask ? fitOf(screen, shape, x, y) : 0 };
 }
 
 // Each run that may be on the screen, with how well each of its letters fits. Answers in JSON.
 async function readScreen(png) {
-  const picture = await createImageBitmap(new Blob([Uint8Array.from(atob(png), letter => letter.charCodeAt(0))]));
+  const text = atob(png), bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  const picture = await createImageBitmap(new Blob([bytes]));
   const pen = new OffscreenCanvas(picture.width, picture.height).getContext('2d', { willReadFrequently: true });
   apply(copyImage, pen, [picture, 0, 0]);
   const screen = pen.getImageData(0, 0, picture.width, picture.height), runs = [];

@@ -80,6 +80,6 @@ async def lose_with_an_order_in_hand(driver: GameDriver) -> None:
                 in_hand = _slots_in_hand(driver)
                 await driver.wait(max(0.5, driver.referee.quiet_seconds()))
         if in_hand and driver.state.phase == "lost":
-            button = (await endings.end_screen(driver, None)).state.boxes["restart"]
+            button = (await endings.at_rest(driver)).boxes["restart"]
             return await endings.latch(driver, button, wait=False)
     raise OutOfReach

@@ -68,7 +68,7 @@ class GameDriver:
         seed = next(self._seeds) if seed is None else seed
         first = not self.moves
         self.moves.append(f"loaded the game with seed {seed}")
-        await self.mouse.move(self.spot)
+        await self.mouse.rest_at(self.spot)
         await self.tab.open(seed)
         await self._begin(await self._await_phase("A_boot", "loading", "ready", "playing"), 0, first=first)
         return seed
@@ -96,7 +96,7 @@ class GameDriver:
         self.boxes |= state.boxes
         if first:
             self.spot = free_spot([*state.boxes.values()])
-        await self.mouse.move(self.spot)
+        await self.mouse.rest_at(self.spot)
         await self.wait(1)  # a title screen may still be fading
 
     async def _await_phase(self, gate: str, since_what: str, *phases: str) -> Snapshot:
@@ -173,7 +173,7 @@ class GameDriver:
         lasting = [name for name, since in self._misplaced_since.items() if self.clock - since >= 1.4]
         if lasting:
             self._misplaced_since.clear()
-            await self.mouse.move(self.spot)
+            await self.mouse.rest_at(self.spot)
             await self.wait(0.6)
             problem = misplaced(self.state).get(lasting[0])
             if problem:
@@ -226,7 +226,18 @@ class GameDriver:
                 await self._advance(None, 1)
         except GateFailure:
             raise TooHasty from None
+        if self.state.board != before:
+            self.covered.add(("flick", type(move)))
         return self.state.board != before
+
+    async def poke(self, kind: type[Move], start: Point, end: Point) -> None:
+        """A gesture that should do nothing. It is hurried only if the game has taken hurried ones of its kind."""
+        if self.haste and ("flick", kind) in self.covered:
+            await self.mouse.flick(start, end, jump=self.haste > 1)
+        elif kind is Drag:
+            await self.mouse.drag(start, end)
+        else:
+            await self.mouse.click(start)
 
     async def _insist(self, ignored: Ignored, aim: tuple[int, int]) -> None:
         """Find out whether an ignored move was late, needs a slower hand, or missed. Returns only for the second."""
@@ -300,7 +311,7 @@ class GameDriver:
 
     async def view(self, seconds: float = 0) -> View:
         """A screenshot after `seconds`, with the mouse out of the way."""
-        await self.mouse.move(self.spot)
+        await self.mouse.rest_at(self.spot)
         await self.wait(max(seconds, _PAINTED / FPS), watched=_PAINTED)
         settled = {f"order {slot}" for slot in range(self.design.order_slots) if self.referee.age(slot) >= 1}
         settled |= {name for name, time in self._shown_by.items() if self.clock >= time - 0.001}

@@ -5,7 +5,7 @@ import contextlib
 from pytest_spike.templates.business_sim import player, setup_moves
 from pytest_spike.templates.business_sim.driver import Ended, GameDriver
 from pytest_spike.templates.business_sim.gates import GateFailure
-from pytest_spike.templates.business_sim.player import LIMIT_SECONDS, MOVE_SECONDS, TRIES, Buy, Serve
+from pytest_spike.templates.business_sim.player import LIMIT_SECONDS, MOVE_SECONDS, TRIES, Buy, Drag, Serve
 from pytest_spike.templates.business_sim.screen_checker import View
 from pytest_spike.templates.business_sim.setup_moves import OutOfReach
 from pytest_spike.templates.business_sim.snapshot import FPS, Box, Snapshot
@@ -75,14 +75,20 @@ async def win(driver: GameDriver) -> View | None:
     raise GateFailure("economy.profitPathWin", detail)
 
 
-async def end_screen(driver: GameDriver, before: View | None) -> View:
-    await driver.mouse.move(driver.spot)
+async def at_rest(driver: GameDriver) -> Snapshot:
+    """A game that has ended, once its end screen has had its second to appear."""
+    await driver.mouse.rest_at(driver.spot)
     state = await driver.peek(FPS + 3, watched=FPS)
     _check_latched(driver.state, state, "a second passed")
     if "restart" not in state.boxes:
         raise GateFailure(
             "I_control", f"the game is {state.phase}, but restartBox is not an array [x, y, width, height]"
         )
+    return state
+
+
+async def end_screen(driver: GameDriver, before: View | None) -> View:
+    state = await at_rest(driver)
     view = await driver.photograph(state)
     driver.check_button(view, "restart")
     if before and not driver.screen.stands_out(before, view):
@@ -122,14 +128,14 @@ async def latch(driver: GameDriver, button: Box, *, wait: bool = True) -> None:
     for name in driver.boxes:
         point = aim(name)
         if point and name.startswith(("supply", "order")):
-            await driver.mouse.click(point)
+            await driver.poke(Buy if name.startswith("supply") else Serve, point, point)
             await then(f"{name} was clicked")
     pairs = [(drag.source, drag.target) for recipe in design.recipes for drag in setup_moves.merges(driver, recipe)]
     pairs += [(a, b) for a, item in enumerate(end.board) for b, other in enumerate(end.board) if item and not other]
     for source, target in pairs:
         start, stop = aim(f"cell {source}"), aim(f"cell {target}")
         if start and stop:
-            await driver.mouse.drag(start, stop)
+            await driver.poke(Drag, start, stop)
             await then(f"cell {source} was dragged onto cell {target}")
             break
 

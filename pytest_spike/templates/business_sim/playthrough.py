@@ -159,6 +159,8 @@ class Playthrough:
             self.notes.append(f"not reached with this design: {case}")
 
     async def _compare_lookalikes(self, most: int) -> None:
+        if self._setup.reads_text:  # each item's name has been read in its cell
+            return
         for first, second in self.driver.screen.lookalikes()[:most]:
             if ("apart", first, second) not in self.driver.covered:
                 await self._try(

@@ -8,7 +8,7 @@ from pytest_spike.templates.business_sim import end_words, words
 from pytest_spike.templates.business_sim.design import Design
 from pytest_spike.templates.business_sim.driver import Ended, GameDriver
 from pytest_spike.templates.business_sim.gates import GateFailure
-from pytest_spike.templates.business_sim.legibility import is_legible
+from pytest_spike.templates.business_sim.legibility import is_legible, luminance
 from pytest_spike.templates.business_sim.player import Drag, Move
 from pytest_spike.templates.business_sim.screen_checker import View
 from pytest_spike.templates.business_sim.snapshot import FPS, Snapshot
@@ -27,7 +27,7 @@ class ReadingDriver(GameDriver):
     async def _read(self, view: View) -> Reading:
         """`view` must be the latest."""
         reading = await self.tab.read(view.png)
-        return reading.only(partial(is_legible, view.picture))
+        return reading.only(partial(is_legible, luminance(view.picture)))
 
     async def _misread(self, view: View) -> dict[str, GateFailure]:
         reading = await self._read(view)

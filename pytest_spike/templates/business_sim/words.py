@@ -1,5 +1,6 @@
 """Edition 2: does the text in each box say what the snapshot says? Pure."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -13,10 +14,12 @@ _MARGIN = 2  # pixels, by which a letter's middle may lie outside its box
 _JUNK = re.compile(r"(?<![A-Za-z])(undefined|NaN|null)(?![A-Za-z])|\[object Object\]|UNDEFINED|\[OBJECT OBJECT\]")
 
 
+@functools.lru_cache(maxsize=4096)
 def _squashed(text: str) -> str:
     return "".join(text.casefold().split()).replace("\ufe0f", "")
 
 
+@functools.lru_cache(maxsize=256)
 def _pattern(name: str) -> str:
     """It may wrap anywhere."""
     return r"[\s\ufe0f]*(?:-\n)?".join(map(re.escape, _squashed(name)))
