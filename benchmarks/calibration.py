@@ -40,18 +40,20 @@ async def judge_all(cases, template="business-sim"):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10, help="for each good game")
+    parser.add_argument("--fault-seeds", type=int, default=1, help="for each fault")
     parser.add_argument("--only", default="", help="a pattern for the names: GAME or GAME/FAULT")
     parser.add_argument("--edition", type=int, choices=(1, 2), default=1)
     options = parser.parse_args()
     names = GAME_NAMES if options.edition == 1 else SECOND_EDITION
     cases = [(name, None, game(name), 1000 * seed) for name in names for seed in range(options.seeds)]
-    cases += [(f"{name}/{fault}", *case, 0) for name in names for fault, case in faults(name).items()]
+    faulty = [(f"{name}/{fault}", *case) for name in names for fault, case in faults(name).items()]
+    cases += [(*case, 1000 * seed) for seed in range(options.fault_seeds) for case in faulty]
     chosen = (case for case in cases if re.search(options.only, case[0]))
     results = asyncio.run(judge_all(chosen, f"business-sim@{options.edition}"))
-    good, bad = ([result for result in results if bool(result[0]) == faulty] for faulty in (False, True))
+    good, bad = ([result for result in results if bool(result[0]) == is_bad] for is_bad in (False, True))
     rejects, accepts = sum(bool(gate) for _, gate, _ in good), sum(not gate for _, gate, _ in bad)
     print(f"false rejects: {rejects} of {len(good)} plays of good games")
-    print(f"false accepts: {accepts} of {len(bad)} faults (model-labelled)")
+    print(f"false accepts: {accepts} of {len(bad)} plays of faults (model-labelled)")
     print(f"rejected first at a listed gate: {sum(gate in label['gates'] for label, gate, _ in bad)} of {len(bad)}")
     for kind, group in (("good game", good), ("fault", bad)):
         if group:

@@ -1,6 +1,7 @@
 """Each speed ratio, from whole processes run side by side. All models here are scripted or synthetic."""
 
 import argparse
+import compileall
 import importlib.util
 import os
 import shutil
@@ -9,14 +10,17 @@ import sys
 import tempfile
 import time
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+from benchmarks.calibration import SECOND_EDITION
 from benchmarks.runners import WAIT_SECONDS
 from tests.support import GAMES, Project, Provider
 
 HERE, BIN = Path(__file__).parent, Path(sys.executable).parent
+FIRST_RELEASE = "a4f8207"
 SIX = ("bakery-dom", "dumpling-dom", "fruit-svg", "grill-canvas", "noodle-canvas", "pizza-canvas")
 
 
@@ -112,9 +116,19 @@ def schedule(project):
 
 
 def judge(project):
-    command = [BIN / "spike", "judge", "--evidence", "results/evidence", *(GAMES / name for name in SIX)]
-    [cost] = medians(lambda: once(project, *command), times=3)
-    tell("seconds to judge six games", cost.seconds, 40, "two browsers")
+    """Against the first release, which is taken from the git history and run from the project's folder."""
+    archive = subprocess.run(
+        ["git", "archive", FIRST_RELEASE, "pytest_spike"], cwd=HERE.parent, capture_output=True, check=True
+    )
+    subprocess.run(["tar", "-x", "-C", project.folder], input=archive.stdout, check=True)
+    compileall.compile_dir(project.folder, quiet=1)
+    first = [sys.executable, "-c", "import sys, pytest_spike.cli as cli; sys.exit(cli.main())"]
+    for template, games in (("business-sim", SIX), ("business-sim@2", SECOND_EDITION)):
+        words = ["judge", "--evidence", "results/evidence", *(GAMES / name for name in games)]
+        commands = ([*first, *words], [BIN / "spike", *words, "--template", template])
+        old, new = medians(*(partial(once, project, *command) for command in commands), times=1)
+        detail = f"{new.seconds:.0f} s / {old.seconds:.0f} s"
+        tell(f"{len(games)} games under {template} / the first release", new.seconds / old.seconds, 1, detail)
 
 
 def demo(project):

@@ -108,7 +108,9 @@ class Reading:
                 continue
             self._pieces += _pieces(seen)
             for letter in inked:
-                columns = range(int(letter.left // _SQUARE), int(min(letter.right, letter.left + _WIDEST) // _SQUARE) + 1)
+                columns = range(
+                    int(letter.left // _SQUARE), int(min(letter.right, letter.left + _WIDEST) // _SQUARE) + 1
+                )
                 for column, step in itertools.product(columns, (-1, 0, 1)):
                     squares[column, _square(letter)[1] + step].append(letter)
 

@@ -45,9 +45,12 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
             XdistWorker(config).register()
     elif flags.given(config.option) and not config.option.help:
         compat.skip_assert_rewriting(config)
+        from pytest_spike.plugin.engine_process import spawn
+
+        process = spawn(config)
         from pytest_spike.plugin.start import start
 
-        start(config)
+        start(config, process)
     if config.pluginmanager.has_plugin("spike-cells"):
         # pytest-asyncio comes with this package, and would greet every run in a new project with this.
         config.addinivalue_line(

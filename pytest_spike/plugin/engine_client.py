@@ -1,9 +1,8 @@
-"""pytest's end of the engine's process: it starts it, passes signals on, and hears its news."""
+"""pytest's end of the engine's process: it launches the run, passes signals on, and hears its news."""
 
 import contextlib
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -13,6 +12,7 @@ import pytest
 
 from pytest_spike.core.records import Outcome
 from pytest_spike.ledger.rows import StopKind
+from pytest_spike.plugin.engine_process import EngineProcess
 from pytest_spike.plugin.outcomes import OutcomeQueue
 from pytest_spike.plugin.status_line import StatusLine
 from pytest_spike.run import messages
@@ -23,9 +23,9 @@ _EXIT_SECONDS = 5
 
 
 class EngineClient:
-    """The process starts at once, so that it does its imports while pytest collects."""
+    """Speaks to a process that waits for its launch."""
 
-    def __init__(self, status_line: StatusLine) -> None:
+    def __init__(self, process: EngineProcess, status_line: StatusLine) -> None:
         self.outcomes = OutcomeQueue()
         self.launched = False
         self.finished: Finished | None = None  # still None at the end if the process died
@@ -38,9 +38,7 @@ class EngineClient:
         self._handlers: dict[signal.Signals, Any] = {}
         self._interrupted_at = 0.0
         self._told_of_interrupt = False
-        # In a session of its own, so that a terminal's signals reach pytest alone and not the browsers.
-        command = [sys.executable, "-P", "-m", "pytest_spike.run.process"]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+        self._process = process
         assert self._process.stdin
         self._outbox = Outbox(self._process.stdin)
         self._listening = threading.Thread(target=self._listen, name="spike-news", daemon=True)
@@ -125,5 +123,3 @@ class EngineClient:
             self._process.kill()
         self._outbox.close()
         self._process.wait()
-        assert self._process.stdout
-        self._process.stdout.close()

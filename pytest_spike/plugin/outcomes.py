@@ -5,8 +5,6 @@ from collections.abc import Iterator
 
 from pytest_spike.core.records import Outcome
 
-_LULL_SECONDS = 0.1
-
 
 class OutcomeQueue:
     """The outcomes of a run's cells, in the order in which they came."""
@@ -44,16 +42,11 @@ class OutcomeQueue:
             return self._outcomes.get(run_id)
 
     def as_posted(self) -> Iterator[str]:
-        """A burst is waited out, since two busy threads that fight over the interpreter take twice the CPU."""
         position = 0
         while True:
             with self._changed:
                 while position == len(self._order) and not self._closed.is_set():
                     self._changed.wait(1)
-            heard = position
-            while heard < len(self._order):
-                heard = len(self._order)
-                self._closed.wait(_LULL_SECONDS)
             fresh = self._order[position:]
             if not fresh:
                 return

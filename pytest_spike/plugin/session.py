@@ -15,6 +15,7 @@ from pytest_spike.core.text import one_line
 from pytest_spike.planning.plan import Plan
 from pytest_spike.plugin import items
 from pytest_spike.plugin.engine_client import EngineClient
+from pytest_spike.plugin.engine_process import EngineProcess
 from pytest_spike.plugin.exit_code import STOPPED, Minimum, exit_code
 from pytest_spike.plugin.items import CellItems, Selection
 from pytest_spike.plugin.status_line import StatusLine
@@ -30,13 +31,19 @@ class SpikeSession:
     """One pytest run that has a batch. `given` is its config as the flags gave it, from which the engine plans anew."""
 
     def __init__(
-        self, config: pytest.Config, given: BatchConfig, plan: Plan, minimum: Minimum | None, notices: list[str]
+        self,
+        config: pytest.Config,
+        process: EngineProcess,
+        given: BatchConfig,
+        plan: Plan,
+        minimum: Minimum | None,
+        notices: list[str],
     ) -> None:
         self._config, self._given, self._plan = config, given, plan
         self._minimum, self._notices = minimum, notices
         self._cwd = Path.cwd()
         self._status_line = StatusLine(config)
-        self._engine = EngineClient(self._status_line)
+        self._engine = EngineClient(process, self._status_line)
         self._keywords = items.keywords_of(plan.cells, plan.template.brief_aliases)
         self._cell_items = CellItems(self._keywords, self._engine.outcomes)
         self._selection = Selection([], has_cells=True)

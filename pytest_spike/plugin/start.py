@@ -11,6 +11,7 @@ from pytest_spike import flags
 from pytest_spike.core.errors import Refusal
 from pytest_spike.llm.profiles import ALIASES, BUILT_IN
 from pytest_spike.planning import plan
+from pytest_spike.plugin.engine_process import EngineProcess
 from pytest_spike.plugin.exit_code import Minimum
 from pytest_spike.plugin.session import SpikeSession
 from pytest_spike.plugin.short_names import TYPED, is_path, values_of
@@ -54,7 +55,7 @@ def _clamp_workers(config: pytest.Config, browsers: int) -> list[str]:
     ]
 
 
-def start(config: pytest.Config) -> None:
+def start(config: pytest.Config, process: EngineProcess) -> None:
     values, typed = flags.given(config.option), config.stash.get(TYPED, list(config.invocation_params.args))
     if any(re.fullmatch("--dry-run(=.*)?", word) for word in typed):  # whoever owns the flag, it means: spend nothing
         values["dry-run"] = True
@@ -70,4 +71,4 @@ def start(config: pytest.Config) -> None:
     minimum = None
     if values.keys() & {"min-pass-rate", "min-brief-pass-rate"}:
         minimum = Minimum(values.get("min-pass-rate", 0), values.get("min-brief-pass-rate", 0))
-    SpikeSession(config, given, planned, minimum, notices).register()
+    SpikeSession(config, process, given, planned, minimum, notices).register()

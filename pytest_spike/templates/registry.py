@@ -91,6 +91,7 @@ def for_play(reference: str) -> BaseTemplate:
 def get(reference: str) -> BaseTemplate:
     """Whatever is wrong with it is refused here."""
     template = for_play(reference)
-    template.prompt()
-    template.scaffold()
+    if not template.is_built_in:
+        template.prompt()
+        template.scaffold()
     return template

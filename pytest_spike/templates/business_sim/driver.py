@@ -227,12 +227,12 @@ class GameDriver:
         except GateFailure:
             raise TooHasty from None
         if self.state.board != before:
-            self.covered.add(("flick", type(move)))
+            self.covered.add(("flick", type(move).__name__))
         return self.state.board != before
 
     async def poke(self, kind: type[Move], start: Point, end: Point) -> None:
         """A gesture that should do nothing. It is hurried only if the game has taken hurried ones of its kind."""
-        if self.haste and ("flick", kind) in self.covered:
+        if self.haste and ("flick", kind.__name__) in self.covered:
             await self.mouse.flick(start, end, jump=self.haste > 1)
         elif kind is Drag:
             await self.mouse.drag(start, end)

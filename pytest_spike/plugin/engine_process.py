@@ -1,0 +1,21 @@
+"""Starting the engine's process. It comes before any heavy import, so that the two processes do theirs side by side."""
+
+import subprocess
+import sys
+
+import pytest
+
+EngineProcess = subprocess.Popen[bytes]
+
+
+def spawn(config: pytest.Config) -> EngineProcess:
+    # In a session of its own, so that a terminal's signals reach pytest alone and not the browsers.
+    command = [sys.executable, "-P", "-m", "pytest_spike.run.process"]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+
+    def end() -> None:
+        with process:  # which closes its pipes, and waits for it
+            process.kill()
+
+    config.add_cleanup(end)
+    return process
