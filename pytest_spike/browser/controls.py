@@ -30,11 +30,15 @@ class Controls:
         self._mouse = Mouse(tab)
         self._held: set[str] = set()
         self._spare_frames = 0.0
+        self._fresh: tuple[int, bool, int] | None = None
 
     async def reset(self) -> None:
+        if self._fresh == (self.tab.calls, self.tab.skip_paint, len(self.moves)):  # nothing has touched it since
+            return
         await self._let_go()
         self.moves.append("loaded the game afresh")
         await self.tab.open(self._seed)
+        self._fresh = (self.tab.calls, self.tab.skip_paint, len(self.moves))
 
     async def reload(self) -> None:
         await self._let_go()

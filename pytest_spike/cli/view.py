@@ -15,6 +15,9 @@ from pytest_spike.core.package import media_type
 from pytest_spike.pipeline.evidence import GAME
 from pytest_spike.report import files
 
+# A browser that knows the allowlist opens no other connection, even for a game that tries to leave its page.
+_ALWAYS = {"x-content-type-options": "nosniff", "connection-allowlist": "(response-origin)"}
+
 
 class _Server(ThreadingHTTPServer):
     """Serves the report's folder and its batches', and nothing else."""
@@ -36,7 +39,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _answer(self, status: int, body: bytes = b"", **headers: str) -> None:
         self.send_response(status)
-        for name, value in {"content-length": str(len(body)), "x-content-type-options": "nosniff", **headers}.items():
+        for name, value in {"content-length": str(len(body)), **_ALWAYS, **headers}.items():
             self.send_header(name.replace("_", "-"), value)
         self.end_headers()
         with contextlib.suppress(ConnectionError):

@@ -26,6 +26,17 @@ function guard() {
     .replace(/\bshadowrootmode\b/gi, 'data-shadowrootmode');
   window.trustedTypes?.createPolicy('default', { createHTML: harmless, createScript: code => code, createScriptURL: url => url });
 
+  // A tag may be written in pieces, so one that is not yet whole waits for the next.
+  const { write } = Document.prototype;
+  let unfinished = '';
+  for (const [name, ending] of [['write', ''], ['writeln', '\n']]) {
+    Document.prototype[name] = function (...pieces) {
+      const markup = unfinished + pieces.join('') + ending, end = markup.search(/<[^>]*$/);
+      unfinished = end < 0 ? '' : markup.slice(end);
+      write.call(this, end < 0 ? markup : markup.slice(0, end));
+    };
+  }
+
   // Elements that a script makes.
   const renamed = position => args => args.map((arg, at) => (at !== position || !arg ? arg : isFrame(arg = `${arg}`) ? 'template' : arg));
   filterArguments(Document.prototype, 'createElement', renamed(0));
@@ -60,5 +71,13 @@ function guard() {
   }
 
   const loader = window.trustedTypes?.createPolicy('loader', { createHTML: markup => markup });
-  return { disarm, trust: markup => loader?.createHTML(markup) ?? markup };
+  const trust = markup => loader?.createHTML(markup) ?? markup;
+  return {
+    parse(markup) {
+      const page = new DOMParser().parseFromString(trust(markup), 'text/html');
+      disarm(page);
+      return page;
+    },
+    show: page => write.call(document, trust(page.documentElement.outerHTML)),
+  };
 }

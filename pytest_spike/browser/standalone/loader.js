@@ -1,4 +1,4 @@
-function load(packed, { trust, disarm }) {
+function load(packed, guarded) {
   // Runs inside the sandboxed frame. It gives each file a blob address, points the game's references at those, and
   // then writes the game's own page.
   const ROOT = 'https://game.invalid/';
@@ -90,8 +90,7 @@ function load(packed, { trust, disarm }) {
   }
   Object.defineProperty(document, 'cookie', { value: '', writable: true });
 
-  const page = new DOMParser().parseFromString(trust(packed['index.html'] ? text('index.html') : 'This game has no index.html.'), 'text/html');
-  disarm(page);
+  const page = guarded.parse(packed['index.html'] ? text('index.html') : 'This game has no index.html.');
   mendAll(page.documentElement);
   for (const inline of page.querySelectorAll('script:not([src])')) inline.textContent = script(inline.textContent, '');
   const imports = Object.fromEntries(Object.keys(packed).filter(path => /\.(m?js|json)$/.test(path)).map(path => [new URL(path, ROOT), address(path)]));
@@ -100,5 +99,5 @@ function load(packed, { trust, disarm }) {
     Object.assign(page.createElement('script'), { type: 'importmap', textContent: JSON.stringify({ imports }) }),
   );
   watch(document);
-  document.write(trust(page.documentElement.outerHTML));
+  guarded.show(page);
 }

@@ -31,7 +31,7 @@ async def draws(game: Game) -> None:
 
 async def _opening(game: Game) -> list[Gesture]:
     for trial in TRIALS:
-        gestures = await first_response(game, [], trial)
+        gestures = await first_response(game, [], trial, is_likely=trial is COMMON)
         if gestures:
             return gestures
     raise AssertionError("no key, click or drag changes what is on the screen")
@@ -44,7 +44,7 @@ async def responds(game: Game) -> None:
     for trial in TRIALS:
         steering_first = sorted(trial, key=lambda gesture: gesture.kind != "wait" and gesture.may_restart)
         again = [] if trial is not COMMON else opening[-1:]  # a game may have one button
-        if await first_response(game, opening, [*again, *steering_first]):
+        if await first_response(game, opening, [*again, *steering_first], is_likely=trial is COMMON):
             return
     raise AssertionError("it leaves its first screen, but after that no key, click or drag changes what happens")
 

@@ -40,17 +40,20 @@ class Gesture:
         return self.kind != "key" or not (self.what.startswith("Arrow") or self.what in "wasd")
 
     async def make(self, game: Game, *, deaf: bool = False) -> None:
-        page = await survey(game, deaf=deaf)
         if self.kind == "wait":
             await game.advance(self.what)
         elif self.kind == "key":
             await (game.advance(_HOLD) if deaf else game.press(self.what, _HOLD))
-        elif self.kind == "piece" and page["pieces"]:
-            with contextlib.suppress(AssertionError):  # it has gone meanwhile
-                await game.click(page["pieces"][int(self.what * len(page["pieces"]))])
-        elif self.kind != "piece":
-            await self._point(game, page)
+        elif self.kind == "piece":
+            await self._touch(game, (await survey(game, deaf=deaf))["pieces"])
+        else:
+            await self._point(game, await survey(game, deaf=deaf))
         await game.advance(_REST)
+
+    async def _touch(self, game: Game, pieces: list[str]) -> None:
+        if pieces:
+            with contextlib.suppress(AssertionError):  # it has gone meanwhile
+                await game.click(pieces[int(self.what * len(pieces))])
 
     async def _point(self, game: Game, page: dict[str, Any]) -> None:
         left, top, width, height = page["stage"]

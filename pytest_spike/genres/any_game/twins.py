@@ -12,6 +12,7 @@ from pytest_spike.genres.any_game.gestures import Gesture, photograph, survey
 _LEAST_CHANGE = 12  # of a colour, out of 255
 _LEAST_PIXELS = 12
 _SHORT_TRIAL = 9  # gestures
+_FIRST_FEW = 3  # groups, in which most games respond
 _ENDING = re.compile(r"game\s*over|(try|play)\s*again|you\s*(lose|lost|died)|游戏结束|再来|再玩", re.I)
 
 
@@ -52,18 +53,32 @@ async def _endings(game: Game) -> int:
     return len(_ENDING.findall(await game.text()))
 
 
-async def first_response(game: Game, opening: Sequence[Gesture], trial: Sequence[Gesture]) -> list[Gesture]:
+async def _first_to_differ(game: Game, opening: Sequence[Gesture], groups: Sequence[Sequence[Gesture]]) -> int | None:
+    await begin(game, opening)
+    still = await photograph(game) if len(groups) > _FIRST_FEW else None
+    heard = [await _after(game, group, deaf=False) for group in groups]
+    if still and not any(differ(still, picture) for picture in heard):
+        return None  # nothing moves at all, so no twin is needed
+    await begin(game, opening)
+    for index, group in enumerate(groups):
+        if differ(await _after(game, group, deaf=True), heard[index]):
+            return index
+    return None
+
+
+async def first_response(
+    game: Game, opening: Sequence[Gesture], trial: Sequence[Gesture], *, is_likely: bool
+) -> list[Gesture]:
     """The trial up to its first response, or none of it. After an opening, to leave an ending is no response."""
-    await begin(game, opening)
-    unheard = [await _after(game, group, deaf=True) for group in _groups(trial)]
-    await begin(game, opening)
-    made: list[Gesture] = []
-    for group, twin in zip(_groups(trial), unheard, strict=True):
-        if differ(await _after(game, group, deaf=False), twin):
-            is_suspect = opening and made and all(gesture.may_restart for gesture in group)
-            return [] if is_suspect and await _has_ended(game, opening, made) else [*made, *group]
-        made += group
-    return []
+    groups = _groups(trial)
+    index = await _first_to_differ(game, opening, groups[:_FIRST_FEW]) if is_likely else None
+    if index is None:
+        index = await _first_to_differ(game, opening, groups)
+    if index is None:
+        return []
+    made = [gesture for group in groups[:index] for gesture in group]
+    is_suspect = opening and made and all(gesture.may_restart for gesture in groups[index])
+    return [] if is_suspect and await _has_ended(game, opening, made) else [*made, *groups[index]]
 
 
 async def _has_ended(game: Game, opening: Sequence[Gesture], gestures: Sequence[Gesture]) -> bool:

@@ -1,0 +1,85 @@
+"""The page in which people play a game: it reaches no network, and fits any window."""
+
+import contextlib
+import select
+import socket
+
+from pytest_spike.browser import standalone
+
+CALL = """(() => {
+  const peer = new RTCPeerConnection({ iceServers: [{ urls: 'stun:127.0.0.1:UDP' }] });
+  peer.createDataChannel('x');
+  peer.createOffer().then(offer => peer.setLocalDescription(offer));
+})()"""
+NESTED = f"<script>{CALL}</script>".replace("\n", " ")
+NESTED_IN_A_SCRIPT = NESTED.replace("</", "<\\/")
+
+
+def script(code):
+    return f"<body><script>const add = tag => document.body.appendChild(document.createElement(tag)); {code}</script>"
+
+
+WAYS_OUT = {
+    "requests": script(
+        "fetch('TARGET'); new Image().src = 'TARGET'; navigator.sendBeacon('TARGET'); new WebSocket('SOCKET')"
+    ),
+    "a worker": script("""new Worker(URL.createObjectURL(new Blob(["fetch('TARGET')"])))"""),
+    "tags": '<link rel=stylesheet href="TARGET"><script src="TARGET"></script><img src="TARGET"><video src="TARGET" autoplay>',
+    "WebRTC": script(CALL),
+    "a frame in the page": '<iframe src="TARGET"></iframe><object data="TARGET"></object><embed src="TARGET">',
+    "a frame from a script": script(
+        "add('iframe').src = 'TARGET'; add('div').innerHTML = '<iframe src=TARGET></iframe>'"
+    ),
+    "a frame that is written": script("document.write('<ifr'); document.write('ame src=TARGET></iframe>')"),
+    "a frame in a shadow": '<div><template shadowrootmode=closed><iframe src="TARGET"></iframe></template></div>',
+    "WebRTC in a frame of the page": f'<iframe srcdoc="{NESTED}"></iframe>',
+    "WebRTC in a frame from a script": script(f'add("iframe").srcdoc = "{NESTED_IN_A_SCRIPT}"'),
+    "a hint in the page": '<link rel=preconnect href="TARGET"><link rel=prefetch href="TARGET">',
+    "a hint from a script": script("Object.assign(add('link'), { href: 'TARGET', rel: 'prefetch' })"),
+    "a refresh": '<meta http-equiv=refresh content="0;url=TARGET">',
+    "a form": '<form action="TARGET"></form><script>document.forms[0].submit()</script>',
+    "a link": '<a href="TARGET" style="position:fixed;inset:0">x</a><script>document.links[0].click()</script>',
+    "leaving": script("location.href = 'TARGET'"),
+}
+
+
+class Listeners:
+    """A TCP and a UDP port on loopback, of which nobody should hear."""
+
+    def __init__(self, stack):
+        self.tcp = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        self.udp = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+        self.udp.bind(("127.0.0.1", 0))
+
+    def aimed(self, html):
+        host = f"127.0.0.1:{self.tcp.getsockname()[1]}"
+        return (
+            html.replace("TARGET", f"http://{host}/")
+            .replace("SOCKET", f"ws://{host}/")
+            .replace("UDP", str(self.udp.getsockname()[1]))
+        )
+
+    def were_reached(self):
+        return bool(select.select([self.tcp, self.udp], [], [], 0)[0])
+
+
+async def reached(page, folder, wrap):
+    with contextlib.ExitStack() as stack:
+        listeners = {way: Listeners(stack) for way in WAYS_OUT}
+        for number, (way, html) in enumerate(WAYS_OUT.items()):
+            (folder / f"{number}.html").write_bytes(wrap(listeners[way].aimed(html).encode()))
+            tab = await page.context.browser.new_page()
+            await tab.goto((folder / f"{number}.html").as_uri(), wait_until="commit")
+            await tab.wait_for_timeout(500)
+            await tab.mouse.click(600, 300)
+            await tab.wait_for_timeout(200)
+            await tab.close()
+        return {way for way in WAYS_OUT if listeners[way].were_reached()}
+
+
+async def test_a_played_game_reaches_no_network(page, tmp_path):
+    assert await reached(page, tmp_path, lambda html: standalone.page({"index.html": html}, "game")) == set()
+
+
+async def test_each_way_out_is_real(page, tmp_path):
+    assert await reached(page, tmp_path, lambda html: html) == set(WAYS_OUT)
