@@ -4,13 +4,12 @@ Its argument is a folder with a clone of each repository that is named there, as
 """
 
 import asyncio
-import io
 import json
 import statistics
 import subprocess
 import sys
-import tarfile
 from collections import Counter
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from pytest_spike.judging.judge import Judge
@@ -23,9 +22,12 @@ GAMES = json.loads(Path(__file__).with_name("public_games.json").read_text("utf-
 def files_of(game, clones):
     page = PurePosixPath(game["path"])
     tree = f"{game['commit']}:{'/'.join(page.parts[:-1])}"
-    archive = subprocess.check_output(["git", "archive", tree], cwd=clones / game["repo"].replace("/", "+"))
-    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        files = {each.name: tar.extractfile(each).read() for each in tar if each.isfile() and ":" not in each.name}
+    git = partial(subprocess.run, cwd=clones / game["repo"].replace("/", "+"), capture_output=True)
+    names = git(["git", "ls-tree", "-r", "-z", "--name-only", tree], check=True).stdout.decode().split("\0")[:-1]
+    # A file that a partial clone lacks is left empty.
+    files = {
+        name: git(["git", "show", f"{game['commit']}:{page.parent / name}"]).stdout for name in names if ":" not in name
+    }
     return files | {"index.html": files[page.name]}
 
 

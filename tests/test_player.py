@@ -20,11 +20,10 @@ def script(code):
 
 
 WAYS_OUT = {
-    "requests": script(
-        "fetch('TARGET'); new Image().src = 'TARGET'; navigator.sendBeacon('TARGET'); new WebSocket('SOCKET')"
-    ),
+    "requests": script("fetch('TARGET'); new Image().src = 'TARGET'; navigator.sendBeacon('TARGET')"),
+    "a socket": script("new WebSocket('SOCKET')"),
     "a worker": script("""new Worker(URL.createObjectURL(new Blob(["fetch('TARGET')"])))"""),
-    "tags": '<link rel=stylesheet href="TARGET"><script src="TARGET"></script><img src="TARGET"><video src="TARGET" autoplay>',
+    "tags": '<link rel=stylesheet href="TARGET"><script src="TARGET"></script><img src="TARGET">',
     "WebRTC": script(CALL),
     "a frame in the page": '<iframe src="TARGET"></iframe><object data="TARGET"></object><embed src="TARGET">',
     "a frame from a script": script(

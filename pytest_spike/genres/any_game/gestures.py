@@ -1,6 +1,7 @@
 """What a player who has read no instructions would try. A deaf game gets the same time and hover, but no input."""
 
 import contextlib
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -15,7 +16,7 @@ _HOLD, _REST = 0.2, 0.15  # seconds
 
 
 async def survey(game: Game, *, deaf: bool = False) -> dict[str, Any]:
-    found: dict[str, Any] = await game.evaluate(f"(\n{_PAGE}\n)({int(deaf)})")
+    found: dict[str, Any] = json.loads(await game.evaluate(f"JSON.stringify((\n{_PAGE}\n)({int(deaf)}))"))
     return found
 
 

@@ -53,9 +53,11 @@ async def _endings(game: Game) -> int:
     return len(_ENDING.findall(await game.text()))
 
 
-async def _first_to_differ(game: Game, opening: Sequence[Gesture], groups: Sequence[Sequence[Gesture]]) -> int | None:
+async def _first_to_differ(
+    game: Game, opening: Sequence[Gesture], groups: Sequence[Sequence[Gesture]], *, may_be_dead: bool
+) -> int | None:
     await begin(game, opening)
-    still = await photograph(game) if len(groups) > _FIRST_FEW else None
+    still = await photograph(game) if may_be_dead else None
     heard = [await _after(game, group, deaf=False) for group in groups]
     if still and not any(differ(still, picture) for picture in heard):
         return None  # nothing moves at all, so no twin is needed
@@ -71,9 +73,11 @@ async def first_response(
 ) -> list[Gesture]:
     """The trial up to its first response, or none of it. After an opening, to leave an ending is no response."""
     groups = _groups(trial)
-    index = await _first_to_differ(game, opening, groups[:_FIRST_FEW]) if is_likely else None
+    index = await _first_to_differ(game, opening, groups[:_FIRST_FEW], may_be_dead=False) if is_likely else None
     if index is None:
-        index = await _first_to_differ(game, opening, groups)
+        if is_likely:  # these need no screenshots of their own again
+            groups[:_FIRST_FEW] = [[gesture for group in groups[:_FIRST_FEW] for gesture in group]]
+        index = await _first_to_differ(game, opening, groups, may_be_dead=True)
     if index is None:
         return []
     made = [gesture for group in groups[:index] for gesture in group]

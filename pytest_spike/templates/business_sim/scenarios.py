@@ -1,5 +1,6 @@
 """Scenarios that together reach every supply, cell, slot, needed recipe and refusal."""
 
+import contextlib
 import itertools
 from collections import Counter
 
@@ -245,6 +246,9 @@ async def last_coins(driver: GameDriver) -> None:
     if driver.state.coins >= dearest:
         raise OutOfReach
     await driver.play(Buy(order[-1]))
+    if driver.tab.setup.reads_text:  # a supply that cannot be afforded may be dimmed
+        with contextlib.suppress(Ended):
+            await driver.look()
 
 
 async def let_orders_expire(driver: GameDriver) -> None:
