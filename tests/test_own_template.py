@@ -1,6 +1,7 @@
 """A user's template, from `spike new` to a batch."""
 
 import json
+import re
 
 import pytest
 
@@ -54,6 +55,22 @@ def test_a_new_template_is_calibrated_and_run_under_xdist_and_an_edit_is_refused
     project.write("walker.py", source.replace("int | float", "int"))  # in a helper
     done = project.pytest(*batch)
     assert done.returncode == 4 and "spike rejudge" in done.out
+
+
+def test_the_readmes_example_runs_as_written(project, provider):
+    project.write("task.py", re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[1])
+    project.write("walker.md", "A walker, with its place in `x`.")
+    good, bad = (
+        (ROOT / f"pytest_spike/cli/starter/template/{name}/index.html").read_text() for name in ("good", "bad")
+    )
+    provider.script = lambda request: Answer(
+        "", [write("index.html", bad if request.run_id[-1] == "1" else good), FINISH]
+    )
+    project.pytest("spike_tests", "--template", "task:walker", "--models", "v4-flash", "--n", 2, "-n", 2)
+    reasons = {record["run_id"][-1]: record["reason"] for record in project.records()}
+    assert reasons == {"0": "", "1": "walks_while_held: it walks on after the key is released"}
+    [cell] = project.batch().glob("cells/*-1")
+    assert "walks on after the key" in project.spike("judge", cell).out
 
 
 @pytest.mark.parametrize(

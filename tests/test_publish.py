@@ -10,6 +10,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from typing import get_args
 
 import pytest
+from PIL import Image
+from playwright.async_api import expect
 
 from pytest_spike.browser import standalone
 from pytest_spike.core.judgement import Judgement
@@ -24,6 +26,7 @@ from pytest_spike.pipeline.evidence import load_game
 from pytest_spike.templates import registry
 from pytest_spike.templates.business_sim import gates
 from tests.support import GAME_NAMES, QUICK, competent, design_for, game, reply_with, wait_until, write
+from tests.test_page import assert_sound, viewed
 from tests.test_report import buy_something
 
 
@@ -231,3 +234,23 @@ async def test_a_fix_that_only_a_reviewer_asked_for_cannot_lose_the_accept(publi
     kept = load_game(project.folder / "results" / record.evidence / "game", registry.get("business-sim"))[0]
     assert record.pass_gate and version_id(kept) == record.version_id and record.design_hash
     assert [row["decision"] for row in project.ledger("verdict")] == ["fix", "accept"]
+
+
+async def test_the_report_the_feed_and_a_game_link_to_one_another(publish, project, page, tmp_path):
+    await publish()
+    [shot] = project.batch().glob("cells/*/round-0/middle.png")
+    Image.new("RGB", (9, 6)).save(shot)
+    shutil.copy(shot, next(project.batch().glob("feed/*/screenshot.png")))
+    await page.set_viewport_size({"width": 390, "height": 700})
+    with viewed(project) as served:
+        for url in (served, (project.batch() / "report.html").as_uri()):
+            await page.goto(url)
+            for link in ("Published games", "deepseek-v4-flash", "All games", "The report", "Passed", "See it among"):
+                await page.get_by_role("link", name=link).click()
+                await page.wait_for_load_state()
+                await assert_sound(page)
+            await page.get_by_role("link", name="Report").click()
+            await expect(page.locator("dialog")).to_be_visible()
+        assert (await page.goto(served.replace("report.html", "feed"))).status == 200
+    await page.goto((shutil.copytree(project.batch() / "feed", tmp_path / "alone") / "index.html").as_uri())
+    await expect(page.get_by_role("link")).to_have_count(1)

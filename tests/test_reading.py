@@ -32,6 +32,7 @@ async def test_a_game_that_reads_right_is_accepted(pool):
         ("naicha", "counter-shows-profit", "E_live: the coins are"),
         ("naicha", "endings-swapped", "E_live: the game is lost"),
         ("tacos", "cost-attr-mismatch", "at a cost of"),
+        ("naicha-pu", "unaffordable-supply-faded", "D_render: supply"),
         ("garden", "price-tiny-after-scaling", "D_render: supply 0"),
     ],
 )

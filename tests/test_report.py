@@ -49,7 +49,7 @@ async def test_model_written_text_stays_text(run, project, page):
     )
     assert "<" not in line and "](" not in line.replace("\\](", "") and len(re.findall(r"(?<!\\)\|", line)) == 5
     await page.goto((project.batch() / "report.html").as_uri())
-    await page.click(".tile")
+    await page.click(".tile a")
     assert printable(HOSTILE) in await page.inner_text("dialog") and await page.title() != "hacked"
 
 
@@ -74,11 +74,11 @@ async def test_a_cell_opens_and_its_game_plays_from_disk_and_from_spike_view(run
         for url in ((project.batch() / "report.html").as_uri(), served):
             await page.goto(url)
             assert "inconclusive" in await page.inner_text("h1") and await page.locator(".chart").count() == 3
-            await page.click(".tile.accept")
+            await page.click(".tile a")
             await page.wait_for_function(
-                "[...document.images].filter(image => image.naturalWidth === 960).length === 4"
+                "[...document.querySelectorAll('.shots img')].filter(image => image.naturalWidth === 960).length === 4"
             )
-            await page.click(".transcript")
+            await page.get_by_text("The conversation with the model").click()
             await page.frame_locator("iframe").get_by_text("面包店经营游戏").wait_for()
             await page.click(".play")
             frame = await buy_something(page)

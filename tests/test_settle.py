@@ -3,13 +3,21 @@
 import json
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
+from tests.support import ROOT
+
 RUNNER = """
+NAMED = {"A": "good-0.5", "B": "bad-0.1", "C": "good-2", "D": "picky-3", "E": "good-9"}
+
 async def run_one(*, game_id, brief, model, cfg):
-    kind, cost = model.split("-")
+    kind, cost = NAMED.get(model, model).split("-")
     repeat = int(game_id.rpartition("-")[2])
     passed = {"good": True, "bad": False, "picky": "面包" not in brief, "slow": repeat > 0}[kind]
     verdict = {"decision": "accept" if passed else "fix", "layerResults": {"L1": {"passed": passed}}}
@@ -63,3 +71,39 @@ def test_a_dry_run_settles_and_a_settled_batch_needs_no_key(project):
         done = project.pytest("--dry-run", "--settle")
         assert done.returncode == 0 and "cells were not needed" in done.out, done.out
     assert "nothing to add" in done.out
+
+
+def test_the_manuals_recipes_run_as_printed(batch, project):
+    screen, prompts, nightly = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "settling.md").read_text("utf-8"), re.S)
+    project.write("task.py", "from pytest_spike import Template\n")
+    for name in ("old", "new"):
+        project.write(f"{name}.md", f"The {name} prompt.")
+        with (project.folder / "task.py").open("a") as file:
+            print(f"{name} = Template('snek', base='snake', prompt='{name}.md')", file=file)
+    path = f"{Path(sys.executable).parent}:{project.env['PATH']}"
+    env = project.env | {"PYTEST_ADDOPTS": "--runner mine:run_one", "PATH": path}
+
+    def follow(recipe):
+        done = subprocess.run(["bash", "-ec", recipe], cwd=project.folder, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    assert "Decision: go. Use A." in follow(screen)
+    assert re.search(r"What differs: .*prompt", follow(prompts))
+    shutil.copy(project.folder / "results" / "spike-runs.jsonl", project.folder / "results" / "reference.jsonl")
+    assert re.search(r"\nA .*30/30 .* unclear", follow(nightly))
+
+
+def test_what_would_skew_a_settled_decision_is_refused(batch, project):
+    done = batch("--settle", "--models", "good-1", "-k", "bread")
+    assert done.returncode == 4 and "needs all of a model's cells" in done.out
+    project.configure("[experiment]\ntarget_pass_rate = 1.0")
+    done = batch("--settle", "--models", "good-1")
+    assert done.returncode == 4 and "above 0 and below 1" in done.out and not project.records()
+
+
+def test_a_model_that_was_dropped_leaves_no_decision_open(batch, project):
+    batch("--settle", "--models", "bad-1", "picky-1", "--n", 2)
+    assert decision(project)["verdict"] == "inconclusive"
+    batch("--settle", "--models", "bad-1")
+    assert decision(project)["verdict"] != "inconclusive"

@@ -26,11 +26,17 @@ class Controls:
     def __init__(self, tab: Tab, seed: int) -> None:
         self.tab = tab
         self.moves: list[str] = []
+        self._read: tuple[int, Box | None] = (0, None)  # the last box that was read, and after how many moves
         self._seed = seed
         self._mouse = Mouse(tab)
         self._held: set[str] = set()
         self._spare_frames = 0.0
         self._fresh: tuple[int, bool, int] | None = None
+
+    @property
+    def box_just_read(self) -> Box | None:
+        moves, box = self._read
+        return box if moves == len(self.moves) else None
 
     async def reset(self) -> None:
         if self._fresh == (self.tab.calls, self.tab.skip_paint, len(self.moves)):  # nothing has touched it since
@@ -155,6 +161,7 @@ class Controls:
         return await self.tab.screenshot()
 
     async def text(self, box: Box | None) -> str:
+        self._read = (len(self.moves), box)
         reading = await self.tab.read(await self.screenshot())
         return reading.text(box)
 

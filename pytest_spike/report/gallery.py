@@ -35,7 +35,7 @@ class Gallery:
         self._laid_out = {paths: _names_in(home / place / "cells") for paths, place in places.items()}
 
     def add(self, name: str, model: ModelSummary, summary: Summary) -> None:
-        score = f"{model.passed} of {model.cells} passed" if model.cells else "no cell has ended"
+        score = f"{model.passed} of {model.cells} passed" if model.cells else "no try has ended"
         if model.cost_per_success is not None:
             score += f" · {notes.per_success(model, summary.currency)} a success"
         cells = [

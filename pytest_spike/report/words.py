@@ -36,7 +36,7 @@ class Words:
         if record.stage == "design":
             return _NO_DESIGN
         if record.fail_gate:
-            return f"Failed the check: {self.meaning(record.fail_gate)}"
+            return f"Failed the check “{self.meaning(record.fail_gate).removesuffix('.')}”."
         return _OF_STAGE.get(record.fail_stage, _spelt_out(record.fail_stage)) if record.fail_stage else _NO_CAUSE
 
     def causes(self, failures: Iterable[RunRecord]) -> Counter[str]:

@@ -44,8 +44,9 @@ const code = (label, ...lines) => scroller(label, h('pre', {}, lines));
 function movesOf(cell, moves) {
   const all = () => code('All moves', moves.join('\n'));
   if (cell.result !== 'kill') return fold(`The moves that were played (${moves.length})`, all);
-  return [h('h4', {}, 'The moves that led there'), code('The last moves', moves.slice(-LAST_MOVES).join('\n')),
-    moves.length > LAST_MOVES && fold(`All ${moves.length} moves`, all)];
+  const last = moves.slice(Math.max(0, moves.findLastIndex(move => move.startsWith('loaded the game')))).slice(-LAST_MOVES);
+  return [h('h4', {}, 'The moves that led there'), code('The last moves', last.join('\n')),
+    moves.length > last.length && fold(`All ${moves.length} moves`, all)];
 }
 
 function fixOf({ fix, hadFix }) {
@@ -92,8 +93,7 @@ function panelOf(cell) {
       cell.why && h('p', {}, sentence(cell.why)),
       h('p.soft', {}, billOf(cell)),
       cell.feed && h('p', {}, h('a', { href: pathTo(cell.feed) }, 'See it among the published games')),
-      details, checksOf(cell),
-      cell.has?.includes('transcript.txt') && fold('The conversation with the model', transcript)));
+      checksOf(cell), cell.has?.includes('transcript.txt') && fold('The conversation with the model', transcript), details));
 }
 
 function showCells(shown) {

@@ -16,11 +16,12 @@ function h(tag, properties, ...children) {
   const [name, ...classes] = tag.split('.');
   const element = Object.assign(document.createElement(name), properties);
   element.classList.add(...classes);
-  for (const child of children.flat(3)) if (child) element.append(child);
+  for (const child of children.flat(Infinity)) if (child) element.append(child);
   return element;
 }
 
 const counted = (number, noun) => `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
+const tries = number => (number === 1 ? '1 try' : `${number.toLocaleString('en')} tries`);
 const sentence = text => text.replace(/^[a-z](?=[a-z]*\s)/, letter => letter.toUpperCase());
 const pathTo = path => path.split('/').map(encodeURIComponent).join('/');
 const fileOf = (cell, name) => pathTo(`${cell.folder}/${name}`);
@@ -47,5 +48,5 @@ function fold(title, contents) {
 
 function cover(cell) {
   if (!cell.cover) return h('div.cover.blank', {}, cell.figures ? 'No picture' : 'No game yet');
-  return h('img.cover', { loading: 'lazy', decoding: 'async', src: fileOf(cell, cell.cover), alt: '' });
+  return h('img.cover', { loading: 'lazy', src: fileOf(cell, cell.cover), alt: '' });
 }

@@ -3,7 +3,7 @@ function failureGroup(cause, failed) {
   for (const cell of failed) byRow.set(cell.row, (byRow.get(cell.row) ?? 0) + 1);
   const worst = [...byRow].sort((a, b) => b[1] - a[1]).map(([row, times]) => `${row.name}: ${times}`);
   return h('li.cause', {}, cover(example), h('div', {},
-    h('h3', {}, h('span.badge.bad', {}, counted(failed.length, 'cell')), ' ', data.gallery.causes[cause]),
+    h('h3', {}, h('span.badge.bad', {}, tries(failed.length)), ' ', data.gallery.causes[cause]),
     h('p.soft', {}, worst.slice(0, 6).join(' · '), worst.length > 6 && ` · and ${worst.length - 6} more`),
     h('p', {}, 'For example, ', linkTo(example, nameOf(example)), example.why && `: ${example.why}`),
     h('button', { onclick: () => showCause(cause) }, 'Show these games')));

@@ -69,7 +69,7 @@ function showGallery() {
   const rows = data.gallery.rows.map(row => [row, row.cells.filter(isWanted)]).filter(([, wanted]) => wanted.length);
   const total = rows.reduce((sum, [, wanted]) => sum + wanted.length, 0);
   const atFirst = total <= AT_FIRST ? total : ACROSS * Math.max(1, Math.floor(AT_FIRST / ACROSS / rows.length));
-  found.textContent = total ? `${counted(total, 'cell')}. Open one to play it, or pick two to compare.` : 'No cell fits these filters.';
+  found.textContent = total ? `${tries(total)}. Open one to play it, or pick two to compare.` : 'No try fits these filters.';
   shelves.replaceChildren(...rows.map(([row, wanted]) => shelf(row, wanted, atFirst)));
 }
 
@@ -83,6 +83,6 @@ function showCause(cause) {
 function gallery() {
   showGallery();
   return section('games', 'The games',
-    h('p.soft', {}, 'A cell is one try by one model at one brief. A program played each game, and took these pictures.'),
+    h('p.soft', {}, 'Each model had several tries (or cells) at each brief. A program played each game, and took these pictures.'),
     h('div.filters', {}, Object.entries(filters).map(([name, select]) => h('label', {}, name, select))), found, shelves, pickedBar);
 }

@@ -1,9 +1,9 @@
 """Comparing pictures. Identical tiles can differ by a grey level and different ones by one digit, so no hashes."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageStat
+from PIL import Image, ImageChops, ImageFilter, ImageStat
 
 from pytest_spike.templates.business_sim.snapshot import HEIGHT, WIDTH, Box
 
@@ -138,16 +138,3 @@ def news(change: Picture, noise: Picture, without: Iterable[Box] = (), within: B
         kept.paste(0, _corners(box, -4, -4))
     usual = noise.reduce(_BLOCK).filter(ImageFilter.MaxFilter(3)).point(lambda level: min(255, 2 * level))
     return sum(ImageChops.subtract(kept.reduce(_BLOCK), usual).tobytes()) * _BLOCK**2 / 255
-
-
-def marked(png: bytes, box: Sequence[float] | None) -> bytes:
-    if not box:
-        return png
-    picture, file = decode(png), io.BytesIO()
-    x, y, width, height = box
-    for colour, margin in (("white", 7), ("magenta", 5)):
-        ImageDraw.Draw(picture).rectangle(
-            (x - margin, y - margin, x + width + margin, y + height + margin), outline=colour, width=4
-        )
-    picture.save(file, "PNG")
-    return file.getvalue()

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from pytest_spike.browser.faults import PageFault, StalePicture
+from pytest_spike.browser.marking import marked
 from pytest_spike.browser.setup import Setup
 from pytest_spike.browser.tab import Tab
 from pytest_spike.core.judgement import Judgement
@@ -17,7 +18,6 @@ from pytest_spike.templates.business_sim import (
     endings,
     gates,
     paired_runs,
-    pixels,
     player,
     scenarios,
 )
@@ -73,7 +73,7 @@ class Playthrough:
         return self.driver.aimed_at or (self.driver.boxes.get(f"order {slot[1]}") if slot else None)
 
     async def _keep_failure(self, box: Sequence[float] | None) -> None:
-        self.screenshots["failure"] = pixels.marked(await self.driver.tab.last_look(), box)
+        self.screenshots["failure"] = marked(await self.driver.tab.last_look(), box)
 
     def broken(self, problem: str) -> Judgement:
         last = self.driver.moves[-1].strip() if self.driver.moves else "loading"

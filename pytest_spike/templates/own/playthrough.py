@@ -1,10 +1,11 @@
 """One game through a template's own gates, after its base's."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pytest_spike.browser.controls import Controls
 from pytest_spike.browser.faults import PageFault, StalePicture
+from pytest_spike.browser.marking import marked
 from pytest_spike.browser.setup import Setup
 from pytest_spike.browser.tab import Tab
 from pytest_spike.core.judgement import Judgement
@@ -42,7 +43,7 @@ class OwnPlay:
             self._current = name
             failure = await self._try_quickly(gate)
             if failure is not None:
-                await self._keep("failure")
+                await self._keep("failure", self._controls.box_just_read)
                 return self._judgement(failure)
         if not self._base:
             await self._keep("middle")
@@ -71,9 +72,9 @@ class OwnPlay:
         self._screenshots |= {f"{self._current}-{number}": png for number, png in enumerate(game._screenshots, 1)}
         return failure
 
-    async def _keep(self, name: str) -> None:
+    async def _keep(self, name: str, box: Sequence[float] | None = None) -> None:
         with contextlib.suppress(StalePicture, PageFault):
-            self._screenshots[name] = await self._controls.screenshot()
+            self._screenshots[name] = marked(await self._controls.screenshot(), box)
 
     def broken(self, problem: str) -> Judgement:
         if self._base and not self._of_base:

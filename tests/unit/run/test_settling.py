@@ -3,7 +3,7 @@ import pytest
 from benchmarks.settling import FIELDS, measure
 from pytest_spike.core.records import RunRecord
 from pytest_spike.core.sequential import evidence_above, interval
-from pytest_spike.core.settling import Sample, Standing, risks
+from pytest_spike.core.settling import Field, Sample, Standing, risks
 from pytest_spike.core.stats import wilson
 
 PASS = RunRecord(run_id="x", model="m", stage="play", brief_variant="b", pass_gate=True)
@@ -35,3 +35,12 @@ def test_adding_models_changes_no_share_and_never_passes_five_percent():
 def test_the_policy_finds_the_cheapest_that_works_for_a_part_of_the_bill():
     figures = measure(FIELDS["five, with dear ones"], 5)
     assert figures["right"] == 1 and figures["bill"] < 0.25
+
+
+def test_what_an_outage_may_have_cost_does_not_make_a_model_too_dear():
+    def sample(cells, cost, uncertain=0):
+        record = PASS.model_copy(update={"cost_yuan": cost, "cost_uncertain_yuan": uncertain})
+        return Sample([[record] * 5] * cells + [[None] * 5], 0.01)
+
+    field = Field({"leader": sample(4, 2), "unlucky": sample(1, 1, uncertain=50), "dear": sample(1, 50)}, 0.5)
+    assert list(field.standings.values()) == [Standing.PROVEN, Standing.OPEN, Standing.DEAR]
