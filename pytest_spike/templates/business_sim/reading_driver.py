@@ -14,6 +14,13 @@ from pytest_spike.templates.business_sim.screen_checker import View
 from pytest_spike.templates.business_sim.snapshot import FPS, Snapshot
 
 _SECOND_LOOKS = (1.6, 1.7, 2.3)  # seconds apart: a message may be in the way for 3 s, and come again with each rent
+_LONGEST_MESSAGE = 3  # seconds
+
+
+def _no_message_lasts(first: Snapshot, last: Snapshot) -> bool:
+    """Whether two looks are too far apart for one message to cover both, with nothing between to cause another."""
+    events = [(state.coins, [entry and entry.order for entry in state.orders]) for state in (first, last)]
+    return last.time - first.time > _LONGEST_MESSAGE and events[0] == events[1]
 
 
 class ReadingDriver(GameDriver):
@@ -35,7 +42,7 @@ class ReadingDriver(GameDriver):
         return words.Wording(self.design, view.state, reading, view.settled).problems()
 
     async def look(self, view: View | None = None) -> View:
-        view = await super().look(view)
+        view = later = await super().look(view)
         problems = await self._misread(view)
         for seconds in _SECOND_LOOKS:
             if not problems:
@@ -43,6 +50,8 @@ class ReadingDriver(GameDriver):
             try:
                 later = await self.view(seconds)
             except Ended:
+                if _no_message_lasts(view.state, later.state):
+                    break
                 self.notes.append(f"could not tell, since the game ended: {next(iter(problems.values())).detail}")
                 raise
             problems = {place: failure for place, failure in (await self._misread(later)).items() if place in problems}
