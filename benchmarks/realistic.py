@@ -2,12 +2,14 @@
 
 import argparse
 import contextlib
+import heapq
 import json
 import re
 import shlex
 import tempfile
 import threading
 import time
+from collections import Counter
 from pathlib import Path
 
 import psutil
@@ -62,12 +64,18 @@ def schedule(folder, speed):
         timed(project, "--models", "v4-flash", "--n", 1)
         before, charges = provider.yuan(), len(provider.bill)
         run = timed(project, "--models", "v4-flash", "--n", 18)
-        streaming = sum(charge.output for charge in provider.bill[charges:]) / speed
+        cells = Counter()
+        for charge in provider.bill[charges:]:
+            cells[charge.request.run_id] += charge.output / speed
         forecast_yuan = float(re.search(r"forecast: about ¥([\d.]+)", run.out)[1])
         forecast_seconds = project.ledger("run")[-1]["expectedSeconds"]
         spent = provider.yuan() - before
-    ideal = streaming / 16
-    tell("wall time / all streaming over 16 cells", run.seconds / ideal, 1.1, f"{run.seconds:.0f} s / {ideal:.0f} s")
+    lanes = [0] * 16
+    for seconds in cells.values():
+        heapq.heapreplace(lanes, lanes[0] + seconds)
+    ideal, packed = max(lanes), cells.total() / 16
+    tell("wall time / the same cells with no wait", run.seconds / ideal, 1.1, f"{run.seconds:.0f} s / {ideal:.0f} s")
+    tell("wall time / all streaming spread evenly", run.seconds / packed, None, f"{packed:.0f} s")
     tell("forecast error, money", abs(forecast_yuan / spent - 1), 0.25, f"¥{forecast_yuan:.2f} for ¥{spent:.2f}")
     tell("forecast error, time", abs(forecast_seconds / run.seconds - 1), 0.25, f"{forecast_seconds:.0f} s")
     tell("peak MB without the browsers", run.megabytes, 150, "pytest and the engine")

@@ -4,6 +4,8 @@ import contextlib
 import select
 import socket
 
+from playwright.async_api import expect
+
 from pytest_spike.browser import standalone
 from pytest_spike.browser.discovery import candidates
 
@@ -39,7 +41,8 @@ WAYS_OUT = {
     "a refresh": '<meta http-equiv=refresh content="0;url=TARGET">',
     "a form": '<form action="TARGET"></form><script>document.forms[0].submit()</script>',
     "a link": '<a href="TARGET" style="position:fixed;inset:0">x</a><script>document.links[0].click()</script>',
-    "leaving": script("location.href = 'TARGET'"),
+    "an address": script("location.href = 'TARGET'"),
+    "leaving": script("location['href'] = 'TARGET'"),
 }
 
 
@@ -87,8 +90,36 @@ async def test_without_the_player_these_ways_out_are_real(page, tmp_path):
     assert await reached(page, tmp_path, lambda html: html) >= {"requests", "WebRTC in a frame of the page", "leaving"}
 
 
-async def test_a_game_may_still_write_markup(page, tmp_path):
-    code = "document.write('<p>1 <'); document.write('b>2</b></p>'); add('p').innerHTML = `<i>${eval('1+2')}</i>`"
-    (tmp_path / "game.html").write_bytes(standalone.page({"index.html": script(code).encode()}, "game"))
-    await page.goto((tmp_path / "game.html").as_uri())
-    assert (await page.frame_locator("iframe").locator("body").inner_text()).split() == ["1", "2", "3"]
+DONE = "document.body.append('done')"
+MODULE = {"lib/a.js": "export const done = () => " + DONE}
+ORDINARY = {
+    "written markup": script(
+        "document.write('<p>do<'); document.write('b>n</b>e</p>'); add('p').innerHTML = eval('1')"
+    ),
+    "a link that starts it": f'<a href="#" onclick="setTimeout(() => {DONE}, 400)">go</a>',
+    "a form": f'<form onsubmit="event.preventDefault(); {DONE}"><button>go</button></form>',
+    "an import map": """<script type=importmap>{"imports": {"a": "./lib/a.js", "all/": "./lib/"}}</script>
+        <script type=module>import 'all/a.js'; import { done } from 'a'; done()</script>""",
+    "imports": "<script type=module>import './lib/a.js?v=2'; (await import(`./lib/${'a'}.js`)).done()</script>",
+    "a link to another page": '<a href="lib/next.html">go</a>',
+    "a script that turns the page": """<button onclick="window.location.href = 'lib/next.html'">go</button>""",
+    "storage over a reload": script(
+        f"var name = 'x'; if (localStorage.key(0) && localStorage.level === '2') {DONE};"
+        "else { localStorage.setItem('level', 2); location.reload() }"
+    ),
+    "its own address": script(
+        f"history.replaceState(null, '', '#play'); fetch(new URL('lib/a.js', location.href)).then(() => {DONE})"
+    ),
+}
+
+
+async def test_what_ordinary_games_do_works_in_the_player(page, tmp_path):
+    others = MODULE | {"lib/next.html": "<script type=module>import { done } from './a.js'; done()</script>"}
+    for number, (what, html) in enumerate(ORDINARY.items()):
+        files = {path: text.encode() for path, text in (others | {"index.html": html}).items()}
+        (tmp_path / f"{number}.html").write_bytes(standalone.page(files, "game"))
+        await page.goto((tmp_path / f"{number}.html").as_uri())
+        game = page.frame_locator("iframe")
+        if ">go<" in html:
+            await game.get_by_text("go", exact=True).click()
+        await expect(game.locator("body"), what).to_contain_text("done", use_inner_text=True)

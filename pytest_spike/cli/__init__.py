@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import io
+import os
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -95,6 +96,9 @@ def main(argv: list[str] | None = None) -> int:
         options = _parser().parse_args(argv)
         module, function = options.function.split(":")
         return int(getattr(importlib.import_module(f"{__name__}.{module}"), function)(options))
+    except BrokenPipeError:  # the reader has had enough, as `head` soon has
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (SpikeError, OSError) as error:
         print(f"spike: {error}", file=sys.stderr)
         return REFUSED

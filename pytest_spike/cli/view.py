@@ -15,6 +15,7 @@ from pytest_spike.core.package import media_type
 from pytest_spike.pipeline.evidence import GAME
 from pytest_spike.report import files
 
+_SANDBOX = "sandbox allow-scripts allow-modals allow-forms allow-pointer-lock"
 # A browser that knows the allowlist opens no other connection, even for a game that tries to leave its page.
 _ALWAYS = {"x-content-type-options": "nosniff", "connection-allowlist": "(response-origin)"}
 
@@ -64,7 +65,7 @@ class _Handler(BaseHTTPRequestHandler):
         if GAME in inside.parts[2:3] and inside.parts[0] == "cells":  # it is played through its player page
             return self._answer(200, body, content_type="text/plain; charset=utf-8")
         is_ours = path.name == files.PAGE or "feed" in inside.parts[:2]
-        apart = {} if is_ours else {"content_security_policy": "sandbox allow-scripts allow-modals"}
+        apart = {} if is_ours else {"content_security_policy": _SANDBOX}
         return self._answer(200, body, content_type=media_type(path.name), **apart)
 
 

@@ -5,7 +5,7 @@ import functools
 import json
 import os
 import ssl
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 from urllib.parse import quote
 
@@ -39,6 +39,11 @@ def _certificates(*settings: str | None) -> ssl.SSLContext:
 
 def _headers(profile: Profile) -> dict[str, str]:
     return {"content-type": "application/json", "user-agent": "pytest-spike", **FORMATS[profile.api].headers(profile)}
+
+
+async def _once(body: bytes) -> AsyncIterator[bytes]:
+    """httpx would keep plain bytes in a reference cycle, and so hold on to every turn's whole conversation."""
+    yield body
 
 
 async def _http_error(response: httpx.Response, provider: str) -> ProviderFault:
@@ -113,13 +118,13 @@ class Client:
     ) -> None:
         limits = self._limits
         url = FORMATS[profile.api].url(profile.base_url)
-        headers = _headers(profile) | {"x-spike-run-id": quote(run_id)}
+        headers = _headers(profile) | {"x-spike-run-id": quote(run_id), "content-length": str(len(body))}
         deadline = asyncio.timeout(limits.request_seconds)
         try:
             async with (
                 deadline,
                 asyncio.timeout(limits.idle_seconds) as silence,
-                self._http(profile).stream("POST", url, content=body, headers=headers) as response,
+                self._http(profile).stream("POST", url, content=_once(body), headers=headers) as response,
             ):
                 if not response.is_success:
                     raise await _http_error(response, profile.provider.name)

@@ -13,7 +13,7 @@ from pytest_spike.planning import identity_v1
 from pytest_spike.report import notes
 from pytest_spike.report.summary import ModelSummary, Summary
 
-COLUMNS = ("model", "old", "new", "difference", "95% interval", "verdict", "a success")
+COLUMNS = ("model", "old", "new", "difference", "95% interval", "verdict", "cost per success")
 
 
 def _failed_at(record: RunRecord) -> str:
@@ -70,8 +70,9 @@ class Pair:
 
     def reach(self) -> str:
         fall = self.detectable_fall
-        reach = "no fall could have shown" if fall is None else f"a fall of {100 * fall:.0f} points would have shown"
-        return f"{self.new.name}: with these cells, {reach}."
+        if fall is None:
+            return f"{self.new.name}: there are too few cells, or too few passes, to detect any fall."
+        return f"{self.new.name}: the smallest fall that these cells could detect is {100 * fall:.0f} points."
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -24,6 +24,7 @@ class RunProgress:
     spent_yuan: float | None  # None: all that was bought has no price
     uncertain_yuan: float
     seconds_left: float
+    is_settling: bool  # the time is then that of this round, since more may follow
 
     def line(self, currency: Currency) -> str:
         parts = [marked(f"{self.done}/{self.cells} done", self.source)]
@@ -36,7 +37,7 @@ class RunProgress:
         spent = "cost unknown" if self.spent_yuan is None else currency.text(self.spent_yuan)
         parts.append(f"{spent} (+{currency.text(self.uncertain_yuan)} uncertain)" if self.uncertain_yuan else spent)
         if self.seconds_left:
-            parts.append(f"about {duration(self.seconds_left)} left")
+            parts.append(f"about {duration(self.seconds_left)} left{' in this round' if self.is_settling else ''}")
         return " | ".join(parts)
 
 
@@ -66,7 +67,8 @@ def _seconds_left(state: State, cells: list[CellView]) -> float:
 
 def progress(paths: BatchPaths, state: State, *, alive: bool) -> RunProgress:
     cells = [cell for cell in cells_of(StoredBatch(paths, state)) if cell.status != "not needed"]
-    is_fixed = bool(state.runs) and not state.runs[-1].config.get("settle")  # else its end cannot be foreseen
+    is_settling = bool(state.runs and state.runs[-1].config.get("settle"))
+    foreseen = [cell for cell in cells if cell.entry.doing] if is_settling else cells
     results = Counter(cell.result for cell in cells)
     return RunProgress(
         source=state.runs[-1].source if state.runs else "real",
@@ -77,5 +79,6 @@ def progress(paths: BatchPaths, state: State, *, alive: bool) -> RunProgress:
         stages=dict(Counter(cell.entry.doing for cell in cells if cell.entry.doing and alive)),
         spent_yuan=state.total.cost(state.tariffs) or state.total.known or (None if state.total.unpriced else 0),
         uncertain_yuan=state.total.uncertain,
-        seconds_left=_seconds_left(state, cells) if alive and is_fixed else 0,
+        seconds_left=_seconds_left(state, foreseen) if alive and state.runs else 0,
+        is_settling=is_settling,
     )

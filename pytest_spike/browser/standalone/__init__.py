@@ -13,15 +13,14 @@ from pytest_spike.browser.setup import Setup
 from pytest_spike.core.package import Files, media_type
 
 _PACKAGE = re.compile(rb'<script id="package" type="application/json">(.*?)</script>', re.S)
-_PLACES = re.compile(r"/\*(GUARD|LOADER|LINKS|PACKAGE)\*/")
+_PLACES = re.compile(r"/\*(GUARD|ORIGIN|LOADER|LINKS|PACKAGE)\*/")
 
 
 def _around(package: str, links: str) -> bytes:
-    frame, guard, loader = (
-        Path(__file__).with_name(name).read_text("utf-8") for name in ("frame.html", "guard.js", "loader.js")
-    )
-    parts = {"GUARD": guard, "LOADER": loader, "LINKS": links, "PACKAGE": package}
-    return _PLACES.sub(lambda place: parts[place[1]], frame).encode()
+    folder = Path(__file__).parent
+    parts = {name.upper(): (folder / f"{name}.js").read_text("utf-8") for name in ("guard", "origin", "loader")}
+    parts |= {"LINKS": links, "PACKAGE": package}
+    return _PLACES.sub(lambda place: parts[place[1]], (folder / "frame.html").read_text("utf-8")).encode()
 
 
 def page(files: Files, label: str, window: tuple[int, int] = Setup.window, links: str = "") -> bytes:

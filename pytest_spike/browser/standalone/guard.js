@@ -58,6 +58,10 @@ function guard() {
   for (const type of ['pointerover', 'pointerdown', 'focusin', 'click']) addEventListener(type, event => unlink(event.composedPath()), true);
   filterArguments(HTMLElement.prototype, 'click', (args, element) => (unlink([element]), args));
 
+  // Nor does a form.
+  addEventListener('submit', event => { if (event.target.method !== 'dialog') event.preventDefault(); });
+  HTMLFormElement.prototype.submit = () => {};
+
   // A game may take the Tab key, so Escape is the way out.
   addEventListener('keydown', event => { if (event.key === 'Escape') parent.postMessage('leave the game', '*'); }, true);
 

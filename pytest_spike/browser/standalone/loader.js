@@ -1,12 +1,13 @@
-function load(packed, guarded) {
+function load(packed, guarded, origin) {
   // Runs inside the sandboxed frame. It gives each file a blob address, points the game's references at those, and
   // then writes the game's own page.
   const ROOT = 'https://game.invalid/';
+  const PAGE = origin(ROOT);
   const bytes = path => Uint8Array.from(atob(packed[path][1]), letter => letter.charCodeAt(0));
   const text = path => new TextDecoder().decode(bytes(path));
   const addresses = new Map();
 
-  function find(reference, from = '') {
+  function find(reference, from = PAGE) {
     try {
       const url = new URL(reference, ROOT + from), path = decodeURIComponent(url.pathname.slice(1));
       return url.href.startsWith(ROOT) && Object.hasOwn(packed, path) ? { path, hash: url.hash } : null;
@@ -34,12 +35,21 @@ function load(packed, guarded) {
 
   // Modules import each other through an import map, since a blob has no folder.
   const script = (code, from) => code
-    .replace(/\b(from\s*|import\s*\(?\s*)(['"])(\.\.?\/[^'"\n]+)\2/g, (_, before, quote, url) => before + quote + new URL(url, ROOT + from) + quote)
+    .replace(/\b(from\s*|import\s*)(['"])(\.\.?\/[^'"\n?#]+)[^'"\n]*\2/g, (_, before, quote, url) => before + quote + new URL(url, ROOT + from) + quote)
+    .replace(/(?<![.\w$])import\s*\((?=\s*['"`]\.)/g, `importFrom(${JSON.stringify(from)}, `)
+    .replace(/(?<![.\w$])(?:(?:window|document)\.)?location\.(href|search|assign(?=\()|replace(?=\())\b/g, 'gameLocation.$1')
+    .replace(/(?<![.\w$])(?:window|document)\.location(?=\s*=[^=])/g, 'gameLocation.href')
     .replace(/\bimport\.meta\.url\b/g, JSON.stringify(ROOT + from));
 
+  window.importFrom = (from, reference, options) => import(address(reference, from), options);
+
   function mend(node) {
+    for (const { name, value } of [...node.attributes].filter(({ name }) => name.startsWith('on'))) {
+      if (value.includes('location')) node.setAttribute(name, script(value, PAGE));
+    }
     for (const name of ['src', 'href', 'xlink:href', 'poster', 'data', 'style']) {
       const value = node.getAttribute(name);
+      if (name === 'href' && node.matches('a, area')) continue;
       const mended = value && (name === 'style' ? style(value) : address(value));
       if (mended !== value) node.setAttribute(name, mended);
     }
@@ -78,24 +88,27 @@ function load(packed, guarded) {
     return root;
   };
 
-  // A frame with no origin has no storage.
-  for (const name of ['localStorage', 'sessionStorage']) {
-    const store = Object.create({
-      getItem: key => (Object.hasOwn(store, key) ? store[key] : null),
-      setItem: (key, value) => { store[key] = String(value); },
-      removeItem: key => { delete store[key]; },
-      clear: () => Object.keys(store).forEach(store.removeItem),
-    });
-    Object.defineProperty(window, name, { value: store });
+  // The game's own import map joins ours. One of its names may stand for a whole folder.
+  function importsOf(page) {
+    const modules = Object.keys(packed).filter(path => /\.(m?js|json)$/.test(path));
+    const imports = Object.fromEntries(modules.map(path => [new URL(path, ROOT), address(path, '')]));
+    for (const map of page.querySelectorAll('script[type=importmap]')) {
+      for (const [name, target] of Object.entries(JSON.parse(map.textContent).imports ?? {})) {
+        const { href } = new URL(target, ROOT + PAGE);
+        if (!name.endsWith('/')) imports[name] = address(target);
+        else for (const url of Object.keys(imports).filter(url => url.startsWith(href))) imports[name + url.slice(href.length)] = imports[url];
+      }
+      map.remove();
+    }
+    return imports;
   }
-  Object.defineProperty(document, 'cookie', { value: '', writable: true });
 
-  const page = guarded.parse(packed['index.html'] ? text('index.html') : 'This game has no index.html.');
+  const page = guarded.parse(packed[PAGE] ? text(PAGE) : 'This game has no such page.');
+  const imports = importsOf(page);
   mendAll(page.documentElement);
-  for (const inline of page.querySelectorAll('script:not([src])')) inline.textContent = script(inline.textContent, '');
-  const imports = Object.fromEntries(Object.keys(packed).filter(path => /\.(m?js|json)$/.test(path)).map(path => [new URL(path, ROOT), address(path)]));
+  for (const inline of page.querySelectorAll('script:not([src], [type*=json])')) inline.textContent = script(inline.textContent, PAGE);
   page.head.prepend(
-    Object.assign(page.createElement('base'), { href: ROOT }),
+    Object.assign(page.createElement('base'), { href: ROOT + PAGE }),
     Object.assign(page.createElement('script'), { type: 'importmap', textContent: JSON.stringify({ imports }) }),
   );
   watch(document);

@@ -28,7 +28,7 @@ function stageOf(cell) {
     if (play) play.textContent = '▶ Play the game';
   }
   function start() {
-    screen.replaceChildren(h('iframe', { sandbox: 'allow-scripts allow-modals', src: fileOf(cell, 'play.html'), title: `The game of ${nameOf(cell)}` }));
+    screen.replaceChildren(h('iframe', { sandbox: 'allow-scripts allow-modals allow-forms allow-pointer-lock', src: fileOf(cell, 'play.html'), title: `The game of ${nameOf(cell)}` }));
     screen.hidden = false;
     screen.scrollIntoView({ block: 'nearest' });
     caption.textContent = 'Escape leaves the game.';

@@ -83,6 +83,6 @@ function showCause(cause) {
 function gallery() {
   showGallery();
   return section('games', 'The games',
-    h('p.soft', {}, 'Each model had several tries (or cells) at each brief. A program played each game, and took these pictures.'),
+    h('p.soft', {}, 'A try, or cell, is one game by one model for one brief.', cells.some(cell => cell.cover) && ' A program played each, and took these pictures.'),
     h('div.filters', {}, Object.entries(filters).map(([name, select]) => h('label', {}, name, select))), found, shelves, pickedBar);
 }
