@@ -1,10 +1,13 @@
+import os
+
 import pytest
 from hypothesis import settings
 from playwright.async_api import async_playwright
 
 from pytest_spike import BatchConfig
 from pytest_spike.browser.discovery import candidates
-from pytest_spike.judging.workers import local_pool
+from pytest_spike.judging.pool import Pool
+from pytest_spike.judging.workers import LocalWorker, local_pool
 from pytest_spike.listener import Listener
 from pytest_spike.planning import plan
 from pytest_spike.run.batch import BatchRun
@@ -39,6 +42,28 @@ class Heard(Listener):
         self.lines.append(text)
 
 
+DESCRIBED = {}
+
+
+class Acquainted(LocalWorker):
+    """Asks its real browser each of preflight's questions once a session, so a batch with no play starts none."""
+
+    async def run(self, job):
+        if job.kind != "describe":
+            return await super().run(job)
+        question = (job.text, os.environ.get("SPIKE_CHROMIUM"))
+        if question not in DESCRIBED or not DESCRIBED[question].facts:
+            DESCRIBED[question] = await super().run(job)
+        return DESCRIBED[question].model_copy(update={"id": job.id})
+
+
+def two_browsers():
+    pool = Pool()
+    for _ in range(2):
+        pool.add(Acquainted())
+    return pool
+
+
 @pytest.fixture
 def run(project, provider, monkeypatch):
     """Run a batch in this process, against `provider`. The result also has what was said, as `heard`."""
@@ -49,7 +74,7 @@ def run(project, provider, monkeypatch):
     async def run(run_one=None, pool=None, **flags):
         config = BatchConfig(**{"models": ["v4-flash"], "variants": ["bread"], "n": 1} | flags)
         planned, listener = plan.make(config, run_one and plan.Runner("test:run_one", binds=False)), Heard()
-        batch = BatchRun(planned, planned.cells, pool or local_pool(2), listener, run_one)
+        batch = BatchRun(planned, planned.cells, pool or two_browsers(), listener, run_one)
         result = await batch.run()
         result.heard = "\n".join(listener.lines)
         result.statuses = [result.outcomes[cell.run_id].status for cell in planned.cells]

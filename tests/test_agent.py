@@ -162,7 +162,7 @@ async def test_bad_calls_are_answered_and_paths_stay_inside(run, provider, proje
     provider.script = builder(lambda request: Answer("", calls))
     await run()
     assert [text.split(":")[0] for text in provider.requests[-1].said[1:5]] == ["Error"] * 4
-    assert not list(project.folder.rglob("*.js"))
+    assert [path.name for path in project.folder.rglob("*.js")] == ["details.js"]  # which is the report's
 
 
 def test_the_workspace_holds_the_package_limits():

@@ -194,7 +194,7 @@ async def test_a_renderer_that_is_killed_again_and_again_is_never_the_games_faul
     await Judge(pool, TEMPLATE).describe_browser("")
     judging = asyncio.create_task(gate_of(pool, game("fruit-svg"), tries=3))
     while not (await asyncio.wait([judging], timeout=1.5))[0]:
-        for child in own_browser().children(True):
+        for child in psutil.Process().children(recursive=True):
             with contextlib.suppress(psutil.Error):
                 if "--type=renderer" in " ".join(child.cmdline()):
                     child.kill()

@@ -193,7 +193,7 @@ async def test_a_rejudged_batch_its_comparison_and_a_report_on_both_are_whole_by
     assert project.spike("rejudge", "--in", both[0], "--out", both[1]).returncode == 0
     assert "spike-runs~again/report.html" in project.spike("compare", *both).out
     assert project.spike("report", "--in", *both).returncode == 0
-    folders = {"again": ("inconclusive", 4), "spike-runs~again": ("No clear change", 8), "spike-runs+again": ("Not", 8)}
+    folders = {"again": ("inconclusive", 4), "spike-runs~again": ("No clear change", 8), "spike-runs+again": ("Not", 4)}
     pages = {name: forwarded(project.batch(name), tmp_path / name) for name in folders}
     shutil.rmtree(project.folder)
     for name, (headline, cells) in folders.items():

@@ -58,8 +58,12 @@ def test_a_config_as_windows_saves_it(tmp_path, encoding):
     assert settings.load(path, tmp_path).variants == {"奶茶": "奶茶店"}
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_installed_outside_the_checkout_init_and_the_demo_run(tmp_path, origin):
+def files_in(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*.*") if path.suffix != ".pyc"}
+
+
+@pytest.mark.parametrize(("origin", "flags"), [("wheel", "--publish"), ("git", "--dry-run")])
+def test_installed_outside_the_checkout_it_is_whole_and_runs(tmp_path, origin, flags):
     source, environment, work = tmp_path / "source", tmp_path / "venv", tmp_path / "work"
     shutil.copytree(ROOT / "pytest_spike", source / "pytest_spike", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
@@ -81,6 +85,8 @@ def test_installed_outside_the_checkout_init_and_the_demo_run(tmp_path, origin):
     subprocess.run(
         [python, *pip[1:], "install", "--no-deps", "--no-build-isolation", "--ignore-installed", target], check=True
     )
+    installed = next(environment.glob("lib/*/site-packages/pytest_spike"))
+    assert files_in(installed) == files_in(source / "pytest_spike")
     shutil.rmtree(source)
 
     work.mkdir()
@@ -88,18 +94,7 @@ def test_installed_outside_the_checkout_init_and_the_demo_run(tmp_path, origin):
     (work / "conftest.py").write_text(
         f"import pytest_spike\nassert pytest_spike.__file__.startswith({str(environment)!r})"
     )
-    demo = [
-        python,
-        "-m",
-        "pytest",
-        "spike_tests",
-        "--models",
-        "demo-pro",
-        "--variants",
-        "food",
-        "--n",
-        "1",
-        "--publish",
-    ]
+    demo = [python, "-m", "pytest", "spike_tests", "--models", "demo-pro", "--variants", "food", "--n", "1", flags]
     done = subprocess.run(demo, cwd=work, env=Project(tmp_path / "x").env, capture_output=True, text=True)
-    assert done.returncode == 0 and (work / "results/runs/demo/feed/index.html").exists(), done.stdout + done.stderr
+    made = "demo/feed/index.html" if origin == "wheel" else "dry-run/report.html"
+    assert done.returncode == 0 and (work / "results/runs" / made).exists(), done.stdout + done.stderr

@@ -20,17 +20,17 @@ from pytest_spike.demo.endpoint import Answer
 from pytest_spike.judging.jobs import JobResult
 from pytest_spike.judging.judge import Judge
 from pytest_spike.judging.pool import Pool
-from pytest_spike.judging.workers import LocalWorker
 from pytest_spike.ledger.rows import Stage
 from pytest_spike.pipeline.evidence import load_game
 from pytest_spike.templates import registry
 from pytest_spike.templates.business_sim import gates
+from tests.conftest import Acquainted
 from tests.support import GAME_NAMES, QUICK, competent, design_for, game, reply_with, wait_until, write
 from tests.test_page import assert_sound, viewed
 from tests.test_report import buy_something
 
 
-class TrustingWorker(LocalWorker):
+class TrustingWorker(Acquainted):
     """Accepts every game unplayed, since the boundaries below need dozens of accepts. Postcheck is real."""
 
     async def run(self, job):
