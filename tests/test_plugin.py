@@ -446,3 +446,8 @@ def test_progress_is_plain_lines_in_a_log(project, provider):
     )
     out = project.pytest("--models", "v4-flash", "--variants", "bread", "--n", 1).out
     assert "\nspike: 0/1 done | design 1" in out and "\x1b" not in out
+
+
+def test_a_path_that_a_remote_worker_cannot_get_is_refused(project):
+    done = project.pytest("spike_tests", "--dry-run", "--dist", "load", "--tx", "popen//chdir=elsewhere")
+    assert done.returncode == 4 and "name it in testpaths" in done.out

@@ -45,6 +45,17 @@ def _refuse_misread_paths(config: pytest.Config, typed: list[str]) -> None:
                 )
 
 
+def _refuse_paths_for_remote_workers(config: pytest.Config) -> None:
+    """xdist would end with an internal error."""
+    is_remote = any("popen" not in worker or "chdir=" in worker for worker in getattr(config.option, "tx", None) or ())
+    paths = config.option.file_or_dir
+    if is_remote and paths and not (config.option.rsyncdir or config.getini("rsyncdirs")):
+        raise Refusal(
+            f"xdist cannot give the path {paths[0]} to a worker on another machine. "
+            "Leave it out and name it in testpaths there, or send it with --rsyncdir."
+        )
+
+
 def _clamp_workers(config: pytest.Config, browsers: int) -> list[str]:
     workers = getattr(config.option, "numprocesses", None)
     if not workers or (isinstance(workers, int) and workers <= browsers):
@@ -61,6 +72,7 @@ def start(config: pytest.Config, process: EngineProcess) -> None:
         values["dry-run"] = True
     try:
         _refuse_misread_paths(config, typed)
+        _refuse_paths_for_remote_workers(config)
         given = flags.batch_config(values)
         planned = plan.make(given, plan.Runner(values["runner"]) if "runner" in values else None)
     except Refusal as refusal:
