@@ -55,7 +55,7 @@ def _feed_links(summary: Summary, home: Path, places: Places) -> list[tuple[str,
 def of_report(summary: Summary, home: Path, places: Places) -> str:
     """`home` is the folder that the page will be in, and `places` has each batch's, relative to it."""
     decision, gallery = decide(summary), Gallery(home, places)
-    for model in summary.models:
+    for model in sorted(summary.models, key=lambda model: model.name != decision.model):
         gallery.add(notes.labelled(model), model, summary)
     sections = notes.sections(summary)
     data = {

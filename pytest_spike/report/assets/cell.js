@@ -85,15 +85,17 @@ function panelOf(cell) {
   const details = h('div.details', {});
   const transcript = () => h('iframe.transcript', { sandbox: '', src: fileOf(cell, 'transcript.txt'), title: `The transcript of ${nameOf(cell)}` });
   if (cell.has?.includes('details.js')) withDetails(cell, loaded => details.append(detailsOf(cell, loaded)));
+  const facts = h('div.facts', {},
+    [causeOf(cell), RESULTS[cell.result].note].map(text => text && h('p', {}, h('b', {}, text))),
+    cell.why && h('p', {}, sentence(cell.why)),
+    h('p.soft', {}, billOf(cell)),
+    cell.feed && h('p', {}, h('a', { href: pathTo(cell.feed) }, 'See it among the published games')),
+    checksOf(cell), cell.has?.includes('transcript.txt') && fold('The conversation with the model', transcript), details);
+  facts.dataset.of = nameOf(cell);
   return h('article', {},
     h('h3', {}, badge(cell), ' ', nameOf(cell), cell.title && ` · ${cell.title}`),
     stageOf(cell),
-    h('div.facts', {},
-      [causeOf(cell), RESULTS[cell.result].note].map(text => text && h('p', {}, h('b', {}, text))),
-      cell.why && h('p', {}, sentence(cell.why)),
-      h('p.soft', {}, billOf(cell)),
-      cell.feed && h('p', {}, h('a', { href: pathTo(cell.feed) }, 'See it among the published games')),
-      checksOf(cell), cell.has?.includes('transcript.txt') && fold('The conversation with the model', transcript), details));
+    facts);
 }
 
 function showCells(shown) {

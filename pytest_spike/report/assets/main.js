@@ -15,5 +15,6 @@ function smallPrint() {
 
 document.title = `${data.name}: ${data.verdict.headline}`;
 const alerts = data.alerts.map(text => h(text.startsWith('PUBLISHING') ? 'p.alert.frozen' : 'p.alert', {}, text));
-document.querySelector('main').append(h('div', {}, heading(), alerts, gallery(), failures(), figures(), smallPrint()));
+const sections = data.changes ? [figures(), gallery(), failures()] : [gallery(), failures(), figures(), smallPrint()];
+document.querySelector('main').append(h('div', {}, heading(), alerts, sections));
 followAddress();
