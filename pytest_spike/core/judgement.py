@@ -5,7 +5,7 @@ from pydantic import BaseModel, ConfigDict
 from pytest_spike.core.verdict import Verdict
 
 # Raise it with each correction to the judge or the builder's tools. It is recorded, and stops no resume.
-REVISION = 2
+REVISION = 3
 
 
 class Judgement(BaseModel):

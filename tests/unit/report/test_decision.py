@@ -153,4 +153,4 @@ def test_compare_exits_1_on_a_real_fall_and_names_what_moved(tmp_path, monkeypat
     assert model["ci"] == pytest.approx([-0.3339, -0.0524], abs=5e-5) and model["gates"]["steers"] == [0, 0.4]
     assert [main(["compare", *names]) for names in (("new", "old"), ("old", "b"), ("old", "gone"))] == [0, 4, 4]
     said = capsys.readouterr()
-    assert "better" in said.out and "points would have shown" in said.out and "No model has ended cells" in said.err
+    assert "better" in said.out and "could detect is 17 points" in said.out and "No model has ended cells" in said.err
