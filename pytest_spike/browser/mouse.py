@@ -50,7 +50,9 @@ class Mouse:
             await asyncio.gather(*sends, self._release())
             return
         await asyncio.gather(*sends)
-        data = await self._dragged_data()
+        if self._held.empty():  # either the browser is slow to tell, or there was nothing to drag
+            await self._tab.step(0, snapshot=False)
+        data = await self._dragged_data() if self._tab.dragging or not self._held.empty() else None
         if data:
             await asyncio.gather(*(self._drag_event(kind, end, data) for kind in ("dragEnter", "dragOver")))
             await self._drag_event("drop", end, data)

@@ -5,7 +5,8 @@ const textures = new Set();
 const ruler = new OffscreenCanvas(1, 1).getContext('2d');
 const { fillText: fillLetters, strokeText: strokeLetters, drawImage: copyImage } = OffscreenCanvasRenderingContext2D.prototype;
 const graphemes = new Intl.Segmenter();
-const lettersOf = text => [...graphemes.segment(text)].map(piece => piece.segment);
+const NEVER_JOINED = /^[ -~\u00d7\u3001\u3002\u4e00-\u9fff\uff01-\uff5e]*$/;  // for these, the slow segmenter is not needed
+const lettersOf = text => (NEVER_JOINED.test(text) ? [...text] : [...graphemes.segment(text)].map(piece => piece.segment));
 
 function remember(canvas, run) {
   if (!written.has(canvas)) written.set(canvas, new Map());
@@ -75,7 +76,10 @@ function scaleOfCanvas(canvas, origin) {
 
 function* claimsOfCanvas(canvas, origin) {
   const toWindow = scaleOfCanvas(canvas, origin), runs = [...written.get(canvas)?.values() ?? []].reverse();
-  for (const run of runs) yield { letters: () => spell(run, toWindow), isOld: run.frame < runs[0].frame };
+  for (const run of runs) {
+    const spot = [run.text, run.font, run.textAlign, run.textBaseline, toWindow.multiply(run.place)].join('|');
+    yield { letters: () => spell(run, toWindow), isOld: run.frame < runs[0].frame, spot };
+  }
   if (written.has(canvas)) return;
   // Where WebGL puts a texture is not known, so its text is searched for, at the size at which it was written.
   const { x, y } = toWindow.transformPoint(), within = [x, y, canvas.width * toWindow.a, canvas.height * toWindow.d];

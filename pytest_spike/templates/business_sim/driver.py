@@ -86,8 +86,9 @@ class GameDriver:
         if state.phase == "ready":
             since, button = self.clock, state.boxes["start"]
             if first:
-                self.check_button(await self.photograph(state), "start")
-                await self.check_words(state, "start")
+                title = await self.photograph(state)
+                self.check_button(title, "start")
+                await self.check_words(title, "start")
             await self.mouse.click(button.point())
             state = await self._await_phase("A_boot", "clicking startBox", "playing")
         self.referee = Referee.start(self.design, state, self.clock, self.clock - since)
@@ -118,8 +119,8 @@ class GameDriver:
         if name == "start" and not pixels.is_drawn(view.picture, box):
             raise GateFailure("D_render", f"nothing is drawn in startBox {box}")
 
-    async def check_words(self, state: Snapshot, button: str) -> None:
-        """Of a title or end screen. Edition 1 asks for none."""
+    async def check_words(self, view: View, button: str) -> None:
+        """Of a title or end screen, whose latest view is given. Edition 1 asks for none."""
 
     async def peek(self, frames: int, *, watched: int = _PAINTED) -> Snapshot:
         """Let time pass without asking the referee."""

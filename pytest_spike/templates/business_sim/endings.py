@@ -89,7 +89,7 @@ async def at_rest(driver: GameDriver) -> Snapshot:
 
 async def end_screen(driver: GameDriver, before: View | None) -> View:
     state = await at_rest(driver)
-    view = await driver.photograph(state)
+    view = later = await driver.photograph(state)
     driver.check_button(view, "restart")
     if before and not driver.screen.stands_out(before, view):
         later = await driver.photograph(await driver.peek(FPS, watched=FPS))
@@ -97,7 +97,7 @@ async def end_screen(driver: GameDriver, before: View | None) -> View:
             raise GateFailure("E_live", f"the game is {state.phase}, but no end screen appeared within 1 s")
     if before:
         driver.screen.check_ending(before, view)
-    await driver.check_words(state, "restart")
+    await driver.check_words(later, "restart")
     return view
 
 

@@ -65,12 +65,13 @@ class ReadingDriver(GameDriver):
         if isinstance(move, Drag) and move.target is None and self.state.board != board:
             raise GateFailure("G_rules", f"{board[move.source]} was dropped outside the board, and did not stay on it")
 
-    async def check_words(self, state: Snapshot, button: str) -> None:
+    async def check_words(self, view: View, button: str) -> None:
         for seconds in (0, *_SECOND_LOOKS):
-            state = await self.peek(round(seconds * FPS), watched=FPS) if seconds else state
-            if button not in state.boxes:  # the title screen has gone by itself
+            if seconds:
+                view = await self.photograph(await self.peek(round(seconds * FPS), watched=FPS))
+            if button not in view.state.boxes:  # the title screen has gone by itself
                 return
-            failure = self._wrong_words(state, await self._read(await self.photograph(state)), button)
+            failure = self._wrong_words(view.state, await self._read(view), button)
             if not failure:
                 return
         assert failure
