@@ -49,7 +49,8 @@ def storable(value: Any, secrets: list[str]) -> Any:
 
 def secrets_in(environ: Mapping[str, str]) -> list[str]:
     """The values of variables that are named like secrets, and are too long to be ordinary words."""
-    return [value for name, value in environ.items() if name.upper().endswith(SECRET_WORDS) and len(value) > 11]
+    values = (environ[name] for name in environ if name.upper().endswith(SECRET_WORDS))
+    return [value for value in values if len(value) > 11]
 
 
 def digest(*parts: object) -> str:

@@ -17,7 +17,7 @@ from pytest_spike.ledger import rescue
 from pytest_spike.ledger.paths import BatchPaths, shown
 from pytest_spike.ledger.records_file import RecordsFile
 from pytest_spike.ledger.replay import read_ledger
-from pytest_spike.ledger.rows import MarkRow, Row
+from pytest_spike.ledger.rows import MarkRow, Row, VerdictRow
 from pytest_spike.ledger.state import State
 
 _RESERVE_BYTES = 16 * 2**20
@@ -134,7 +134,7 @@ class Ledger:
         self._unwritten += _line(row)
         self.state.apply(row)
         try:
-            self._write()
+            self._write(sync=not isinstance(row, VerdictRow))  # a resumed cell would write that one again
         except OSError as error:
             cure = "free some disk or make it writable, then run the same command"
             reason = f"cannot write {shown(self.paths.ledger)}: {error.strerror}; {cure}"
@@ -146,16 +146,16 @@ class Ledger:
     def _write_in_need(self, reason: str) -> None:
         self._free_reserve()
         try:
-            self._write()
+            self._write(sync=True)
         except OSError:
             self._rescued = True
             rescue.keep(self.paths, self._file.seek(0, os.SEEK_END), self._unwritten)
             raise DiskFault(reason) from None
 
-    def _write(self) -> None:
+    def _write(self, *, sync: bool) -> None:
         while self._unwritten:  # after a short write the rest follows, so a full disk leaves no damage behind it
             self._unwritten = self._unwritten[self._file.write(self._unwritten) :]
-        if self._durable:
+        if self._durable and (sync or self._rescued):
             os.fsync(self._file.fileno())
         if self._rescued:
             self._rescued = False

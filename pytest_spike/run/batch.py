@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from pytest_spike.llm.client import Client
 
 _TICK_SECONDS = 0.5
+_CELLS_A_TICK_SECOND = 500  # a tick goes through every cell, so a large batch has fewer
 _RUNNER_GRACE_SECONDS = 900  # past the deadline, for a call that may never return
 
 
@@ -167,8 +168,9 @@ class BatchRun:
     async def _keep_time(self, work: asyncio.Task[None], state: State, stops: StopSignals) -> None:
         loop, limits = asyncio.get_running_loop(), self._plan.limits
         deadline = loop.time() + limits.batch_minutes * 60
+        pause = max(_TICK_SECONDS, len(state.cells) / _CELLS_A_TICK_SECOND)
         while True:
-            await asyncio.wait([work], timeout=min(_TICK_SECONDS, max(0.05, deadline - loop.time())))
+            await asyncio.wait([work], timeout=min(pause, max(0.05, deadline - loop.time())))
             if work.done():
                 return work.result()
             self._listener.tick(state)

@@ -9,7 +9,7 @@ INFRA_FROM = 10  # ended cells
 
 
 def too_much_infra(failed: int, ended: int, ratio: float) -> bool:
-    return ended >= INFRA_FROM and exceeds(failed, ended, ratio)
+    return failed > 0 and ended >= INFRA_FROM and exceeds(failed, ended, ratio)
 
 
 def gate_is_broken(bugs: int, judged: int, ratio: float) -> bool:

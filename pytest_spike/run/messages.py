@@ -5,12 +5,15 @@ import pickle
 import queue
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 from pytest_spike.core.config import BatchConfig
 from pytest_spike.core.records import Outcome
 from pytest_spike.ledger.rows import StopKind
+
+_GATHER_SECONDS = 0.03  # between sends, since it costs more to wake the other process than to handle a message
 
 
 class Launch(NamedTuple):
@@ -117,6 +120,7 @@ class Outbox:
                 pickle.dump(message, self._pipe)
                 if self._queue.empty():
                     self._pipe.flush()
+                    time.sleep(_GATHER_SECONDS)
 
 
 def received(pipe: IO[bytes]) -> Iterator[Order | News]:

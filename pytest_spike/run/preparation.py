@@ -144,11 +144,14 @@ async def prepare(
 
         prepared = Prepared(plan, todo, budget, policy, affordable, client)
         prepared.findings += money.over_the_limits(plan, budget.cap, whole, affordable)
+        if listings:
+            from pytest_spike.preflight import endpoints
+
+            prepared.findings += endpoints.check([plan.profiles[name] for name in listings], listings)
         if has_work and not is_dry:
-            from pytest_spike.preflight import checks, endpoints
+            from pytest_spike.preflight import checks
 
             browsers = limits.browsers if local_browsers is None else local_browsers
-            prepared.findings += endpoints.check([plan.profiles[name] for name in listings], listings)
             prepared.findings += money.prices(plan, asked, budget.cap)
             judge = None if prepared.said("refuse") else Judge(pool, plan.template, limits)
             prepared.findings += await checks.run(plan, len(todo), asked, judge, browsers)
