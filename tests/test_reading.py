@@ -9,9 +9,10 @@ from pytest_spike import SpikeError
 from pytest_spike.demo.endpoint import Answer
 from pytest_spike.judging.judge import Judge
 from pytest_spike.templates import registry
-from tests.support import CHECK, FINISH, faults, game, write
+from tests.support import CHECK, FINISH, edited, faults, game, write
 
 SECOND = registry.get("business-sim@2")
+SCALED_ONCE = "ctx.setTransform(DPR,0,0,DPR,0,0); function draw(dt){"
 GATES = """from pytest_spike import Template
 t = Template("t")
 @t.gate
@@ -39,6 +40,27 @@ async def test_a_game_that_reads_right_is_accepted(pool):
 async def test_a_screen_that_lies_is_rejected_with_what_was_read(pool, name, fault, said):
     verdict = (await Judge(pool, SECOND).judge(faults(f"edition-2/{name}")[fault][1], 0)).verdict
     assert said in verdict.reasons[0]
+
+
+@pytest.mark.parametrize(
+    "effect",
+    [
+        "ctx.save(); ctx.globalCompositeOperation = 'lighter'; ctx.restore();",
+        "if (!window.zoomed) { window.zoomed = 1; ctx.scale(1.3, 1.3); }"
+        "if (game.t > 0.75 && window.zoomed == 1) { window.zoomed = 2; ctx.scale(1 / 1.3, 1 / 1.3); }",
+    ],
+    ids=["a blend mode in each frame", "a zoom that a later frame undoes"],
+)
+async def test_frames_that_are_not_painted_never_fail_a_canvas_game(pool, effect):
+    edit = ("index.html", "function draw(dt){ctx.setTransform(DPR,0,0,DPR,0,0);", SCALED_ONCE + effect)
+    verdict = (await Judge(pool, SECOND).judge(edited(game("edition-2/ember-forge"), edit), 0)).verdict
+    assert verdict.pass_gate, verdict.reasons
+
+
+async def test_the_coins_are_read_near_the_target_too(pool):
+    edit = ("index.html", "`${game.gold} /", "`${game.gold < 150 ? game.gold : (game.gold / 1000).toFixed(2) + 'K'} /")
+    verdict = (await Judge(pool, SECOND).judge(edited(game("edition-2/ember-forge"), edit), 0)).verdict
+    assert verdict.failed_gate == "E_live" and "K / 260" in verdict.reasons[0], verdict.reasons
 
 
 def test_edition_1_keeps_its_prompts_and_edition_2_states_its_rules():

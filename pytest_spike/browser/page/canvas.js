@@ -71,8 +71,9 @@ if (config.skipPaint) {
     after(pens, name, function () { readSkippedPaint ||= !!isMuted(this); });
   }
   // A bad call goes through, and an image is drawn at no size, so that each throws as it would for a player.
+  // `save` and `restore` always go through, or a blend mode or a shadow that is set between them would stay.
   const strokes = 'fill stroke clearRect fillRect strokeRect fillText strokeText beginPath closePath moveTo lineTo rect '
-    + 'quadraticCurveTo bezierCurveTo save restore translate rotate scale clip';
+    + 'quadraticCurveTo bezierCurveTo translate rotate scale clip';
   for (const name of strokes.split(' ')) {
     const paint = pens[name], least = paint.length;
     pens[name] = function () { if (!skips(this) || arguments.length < least) apply(paint, this, arguments); };

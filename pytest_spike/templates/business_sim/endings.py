@@ -62,6 +62,8 @@ async def win(driver: GameDriver) -> View | None:
                     moves_left += 0 if last else 120
                     await setup_moves.spend_to(driver, [economy.target_coins - entry[0].reward], seconds=entry[1] - 3)
                     last = await driver.view(1 if entry[1] > 3 else 0)
+                    if driver.tab.setup.reads_text and "coins" in last.settled:  # they are at their longest here
+                        await driver.look(last)
                     if wins(driver, choice[0]) and driver.referee.is_legal(Serve(choice[0])):
                         if driver.state.coins + entry[0].reward == economy.target_coins:
                             driver.covered.add("exact win")

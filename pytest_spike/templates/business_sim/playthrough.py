@@ -30,6 +30,8 @@ from pytest_spike.templates.business_sim.referee import Ignored
 from pytest_spike.templates.business_sim.setup_moves import OutOfReach, by_price
 from pytest_spike.templates.business_sim.snapshot import Box
 
+_OF_THE_PICTURE = ("D_render", "E_live")
+
 
 class Playthrough:
     """Stops at the first failure. `proven` are the gates that have held so far."""
@@ -50,6 +52,8 @@ class Playthrough:
         try:
             await self._visit_all()
         except GateFailure as failure:
+            if failure.gate in _OF_THE_PICTURE and self.driver.tab.skip_paint and self.driver.tab.has_skipped_paint:
+                raise StalePicture from None  # a picture is wrong only if it is so with every frame painted
             with contextlib.suppress(StalePicture, PageFault):
                 await self.driver.tab.step(4, watched=4)
             await self._keep_failure(failure.box or self._box_at_fault(failure))

@@ -25,16 +25,28 @@ def _pattern(name: str) -> str:
     return r"[\s\ufe0f]*(?:-\n)?".join(map(re.escape, _squashed(name)))
 
 
-def _is_spelt_by(name: str, pieces: list[str], *, is_begun: bool = False) -> bool:
-    """Whether it runs on from one piece into later ones, as when it wraps beside other text."""
+def _after_spelling(name: str, pieces: list[str], *, is_begun: bool = False) -> list[str] | None:
+    """What is left of the pieces once it has run on from one into later ones, as when it wraps beside other text."""
     for index, piece in enumerate(pieces):
+        earlier, later = pieces[:index], pieces[index + 1 :]
         if is_begun and piece.startswith(name):
-            return True
-        lengths = [len(piece)] if is_begun else range(1, len(name))
-        heads = (name[:length] for length in lengths if piece.endswith(name[:length]) and length < len(name))
-        if any(_is_spelt_by(name[len(head) :], pieces[index + 1 :], is_begun=True) for head in heads):
-            return True
-    return False
+            return [*earlier, piece[len(name) :], *later]
+        for length in [len(piece)] if is_begun else range(1, len(name)):
+            if 0 < length < len(name) and piece.endswith(name[:length]):
+                rest = _after_spelling(name[length:], later, is_begun=True)
+                if rest is not None:
+                    return [*earlier, piece[:-length], *rest]
+    return None
+
+
+def _times_spelt(name: str, pieces: list[str]) -> int:
+    """The copies that are whole in a piece, and those that wrap. No letter serves twice."""
+    times = sum(piece.count(name) for piece in pieces)
+    rest = _after_spelling(name, [piece.replace(name, "|") for piece in pieces])
+    while rest is not None:
+        times += 1
+        rest = _after_spelling(name, rest)
+    return times
 
 
 class BoxText:
@@ -65,7 +77,8 @@ class BoxText:
         orders = (self.text, "\n".join(self._pieces))
         most = max(len(re.findall(_pattern(name), self._without_longer(name, text))) for text in orders)
         pieces = [_squashed(self._without_longer(name, piece)) for piece in self._pieces]
-        return most or int(_is_spelt_by(_squashed(name), pieces))
+        unhyphenated = [piece.removesuffix("-") for piece in pieces]
+        return max(most, _times_spelt(_squashed(name), pieces), _times_spelt(_squashed(name), unhyphenated))
 
     def has_count(self, count: int) -> bool:
         return bool(re.search(rf"[×x✕✖*/]\ufe0f?\s*{count}(?!\d)|(?<!\d){count}\s*[×x✕✖]", self.text, re.I))
