@@ -15,6 +15,7 @@ from tests.support import CHECK, FINISH, ROOT, edited, write
 
 HEAD = "import asyncio, time\nfrom pytest_spike import Template\n"
 SNAKE = {"index.html": (ROOT / "pytest_spike/genres/snake/demo/index.html").read_bytes()}
+TARGET = "position: relative; left: 30px; width: 30px; height: 30px; background: red"
 
 
 @pytest.fixture
@@ -150,6 +151,23 @@ def test_a_base_gives_its_prompt_and_its_gates_come_first(tmp_path):
 async def test_the_built_in_genres(pool, template, edit, failed):
     files = edited(SNAKE, ("index.html", *edit)) if edit else SNAKE
     verdict = (await Judge(pool, registry.get(template)).judge(files, 0)).verdict
+    assert verdict.failed_gate == failed, verdict.reasons
+
+
+@pytest.mark.parametrize(
+    ("markup", "listener", "failed"),
+    [
+        ("", "addEventListener('keypress', score)", None),
+        ("<textarea id=a style='color: white'></textarea>", "a.addEventListener('input', score)", None),
+        (f"<div id=a style='{TARGET}'></div>", "a.addEventListener('click', score)", None),
+        (f"<div id=a style='{TARGET}'></div>", "", "responds"),
+        ("<p style='height: 3000px'>A page that Space would scroll</p>", "", "responds"),
+        ("<button onclick='score()'>Start</button>", "", "responds"),
+    ],
+)
+async def test_any_game_finds_what_a_game_listens_to_and_nothing_else(pool, markup, listener, failed):
+    page = f"<h1 id=points>0</h1>{markup}<script>const score = () => points.innerText++; {listener}</script>"
+    verdict = (await Judge(pool, registry.get("any-game")).judge({"index.html": page.encode()}, 0)).verdict
     assert verdict.failed_gate == failed, verdict.reasons
 
 

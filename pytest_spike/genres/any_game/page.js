@@ -3,7 +3,7 @@ deaf => {
   const START = /\b(start|play|begin|go|new game|continue|easy|normal|1 ?player|single)\b|开始|進入|进入|スタート|▶/i;
   const CHROME = /start|begin|new game|new round|pause|resume|reset|again|retry|mute|sound|music|audio|setting|option|help|how to|about|theme|share|screen|开始|暂停|继续|重|声音|音效|设置|帮助/i;
   const labelOf = element => (element.innerText || element.value || element.ariaLabel || element.title || '').trim();
-  const isField = element => element?.matches?.('input:not([type=button], [type=submit]), textarea');
+  const isField = element => element?.matches?.('input:not([type=button], [type=submit]), textarea, [contenteditable]');
 
   if (!window.spikeGuard) {
     window.spikeGuard = {};
@@ -13,7 +13,13 @@ deaf => {
       const isAway = link && !/^(#|javascript:)/.test(link.getAttribute('href'));
       if (isAway && !(link.origin === origin && START.test(labelOf(link)))) event.preventDefault();
     }, true);
-    addEventListener('keydown', event => { if (!isField(event.target)) event.preventDefault(); });
+    // A `keydown` that is prevented has no `keypress`, to which some games listen.
+    addEventListener('keydown', event => {
+      const pressesButton = [' ', 'Enter'].includes(event.key) && event.target.matches?.('button, a, input, select, summary');
+      const hasKeypress = event.key.length === 1 || event.key === 'Enter';
+      if (!isField(event.target) && (pressesButton || !hasKeypress)) event.preventDefault();
+    });
+    addEventListener('keypress', event => { if (!isField(event.target)) event.preventDefault(); });
     const types = 'click dblclick mousedown mouseup mousemove mouseover mouseout mouseenter mouseleave pointerdown pointerup '
       + 'pointermove pointerover pointerout pointerenter pointerleave dragstart drop input change submit';
     for (const type of types.split(' ')) {
@@ -39,7 +45,7 @@ deaf => {
   };
   const pointsAt = element => element && getComputedStyle(element).cursor === 'pointer';
   const isControl = element => !element.disabled && isShown(element)
-    && (element.matches('button, input, [role=button], [onclick]') || element.onclick || (pointsAt(element) && !pointsAt(element.parentElement)));
+    && (element.matches('button, input, textarea, [contenteditable], [role=button], [onclick]') || element.onclick || (pointsAt(element) && !pointsAt(element.parentElement)));
   const isOnTop = element => {
     const { left, top, width, height } = element.getBoundingClientRect(), hit = document.elementFromPoint(left + width / 2, top + height / 2);
     return !hit || element.contains(hit);
@@ -50,7 +56,7 @@ deaf => {
   const isChrome = element => labelOf(element).length < 30 && (CHROME.test(labelOf(element)) || /^\W*play\W*$/i.test(labelOf(element)));
   const isStart = element => labelOf(element).length < 40 && START.test(labelOf(element)) && !/how to|auto/i.test(labelOf(element));
   const pieces = controls.filter(element => element !== canvas && !isChrome(element) && !element.matches('a[href]:not([href^="#"])'));
-  const isSprite = element => getComputedStyle(element).position === 'absolute' && area(element) > 300 && area(element) < 40000
+  const isSprite = element => getComputedStyle(element).position !== 'static' && area(element) > 300 && area(element) < 40000
     && !labelOf(element) && isShown(element) && isOnTop(element);
   return {
     stage: hasStage ? boxOf(canvas) : [0, 0, innerWidth, innerHeight],
