@@ -12,7 +12,21 @@ from pytest_spike.templates import registry
 from tests.support import CHECK, FINISH, edited, faults, game, write
 
 SECOND = registry.get("business-sim@2")
-SCALED_ONCE = "ctx.setTransform(DPR,0,0,DPR,0,0); function draw(dt){"
+EFFECTS = {  # what a frame does; the judge stops painting a busy canvas after 0.7 s
+    "state that outlives a frame": """
+        ctx.save(); ctx.globalCompositeOperation = 'lighter'; ctx.restore();
+        if (!window.zoomed) { window.zoomed = 1; ctx.scale(1.3, 1.3); }
+        if (game.t > 0.75 && window.zoomed == 1) { window.zoomed = 2; ctx.scale(1 / 1.3, 1 / 1.3); }
+        draw(dt)""",
+    "a layer that is copied once": """
+        if (game.t > 0.75 && !window.layer) {
+          ctx.clearRect(0, 0, 960, 640);
+          window.layer = new OffscreenCanvas(960, 640);
+          layer.getContext('2d').drawImage(ctx.canvas, 0, 0);
+        }
+        draw(dt);
+        if (window.layer) ctx.drawImage(layer, 0, 0)""",
+}
 GATES = """from pytest_spike import Template
 t = Template("t")
 @t.gate
@@ -34,6 +48,7 @@ async def test_a_game_that_reads_right_is_accepted(pool):
         ("naicha", "endings-swapped", "E_live: the game is lost"),
         ("tacos", "cost-attr-mismatch", "at a cost of"),
         ("naicha-pu", "unaffordable-supply-faded", "D_render: supply"),
+        ("tide-pool-deli", "unaffordable-supply-ghosted", "D_render: supply"),
         ("garden", "price-tiny-after-scaling", "D_render: supply 0"),
     ],
 )
@@ -42,18 +57,14 @@ async def test_a_screen_that_lies_is_rejected_with_what_was_read(pool, name, fau
     assert said in verdict.reasons[0]
 
 
-@pytest.mark.parametrize(
-    "effect",
-    [
-        "ctx.save(); ctx.globalCompositeOperation = 'lighter'; ctx.restore();",
-        "if (!window.zoomed) { window.zoomed = 1; ctx.scale(1.3, 1.3); }"
-        "if (game.t > 0.75 && window.zoomed == 1) { window.zoomed = 2; ctx.scale(1 / 1.3, 1 / 1.3); }",
-    ],
-    ids=["a blend mode in each frame", "a zoom that a later frame undoes"],
-)
+@pytest.mark.parametrize("effect", EFFECTS)
 async def test_frames_that_are_not_painted_never_fail_a_canvas_game(pool, effect):
-    edit = ("index.html", "function draw(dt){ctx.setTransform(DPR,0,0,DPR,0,0);", SCALED_ONCE + effect)
-    verdict = (await Judge(pool, SECOND).judge(edited(game("edition-2/ember-forge"), edit), 0)).verdict
+    scaled_once = "ctx.setTransform(DPR,0,0,DPR,0,0); function draw(dt){"
+    edits = [
+        ("index.html", "function draw(dt){ctx.setTransform(DPR,0,0,DPR,0,0);", scaled_once),
+        ("index.html", "draw(dt);requestAnimationFrame", f"{EFFECTS[effect]}; requestAnimationFrame"),
+    ]
+    verdict = (await Judge(pool, SECOND).judge(edited(game("edition-2/ember-forge"), *edits), 0)).verdict
     assert verdict.pass_gate, verdict.reasons
 
 

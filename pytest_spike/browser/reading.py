@@ -12,6 +12,7 @@ Box = Sequence[float]  # x, y, width, height
 _LEAST_FIT = 0.6  # a letter's correlation with the pixels at its place
 _LEAST_FIT_OF_OLD = 0.75  # of a run from an earlier frame, which may have been painted over since
 _SQUARE, _WIDEST = 20, 400  # pixels
+UNSEEN = frozenset("\u00ad\u200b\u200e\u200f\u2060\ufeff")  # marks for wrapping and direction, such as a soft hyphen
 _SPACE = 0.2  # of the font size: a wider gap between two runs reads as a space
 
 
@@ -42,6 +43,10 @@ class Letter:
 
 
 Piece = list[Letter]  # letters that were written together and stand on one line
+
+
+def _letters(found: Iterable[dict[str, Any]]) -> list[Letter]:
+    return [Letter(**letter) for letter in found if letter["letter"] not in UNSEEN]
 
 
 def _seen(run: list[Letter]) -> list[Letter]:
@@ -95,7 +100,7 @@ class Reading:
     """All that can be read on one screen."""
 
     def __init__(self, found: Iterable[dict[str, Any]]) -> None:
-        runs = [(run["isOld"], [Letter(**letter) for letter in run["letters"]]) for run in found]
+        runs = [(run["isOld"], _letters(run["letters"])) for run in found]
         likely = [(is_old, run) for is_old, run in runs if not is_old or _fit(run) >= _LEAST_FIT_OF_OLD]
         self._pieces: list[Piece] = []
         squares: dict[tuple[int, int], list[Letter]] = defaultdict(list)  # the letters that reach into each

@@ -17,7 +17,7 @@ function applyStyles(pen) {
 function skips(pen) {
   if (pen !== lastPen) {
     if (canvases.size > 32) canvases.forEach((state, old) => { if (!state.muted) canvases.delete(old); });
-    if (!canvases.has(pen)) canvases.set(pen, { streak: 0, strokes: 0, frame: 0, muted: false, wiped: false, styles: {} });
+    if (!canvases.has(pen)) canvases.set(pen, { streak: 0, strokes: 0, frame: 0, muted: false, wiped: false, styles: {}, saved: [] });
     lastPen = pen;
     lastState = canvases.get(pen);
   }
@@ -29,7 +29,7 @@ function skips(pen) {
     const wasMuted = state.muted;
     state.muted = unwatched && state.streak >= 20;
     tookShortCut ||= state.streak >= 20;
-    if (wasMuted && !state.muted) state.styles = {};
+    if (wasMuted && !state.muted) applyStyles(pen);
     // A wipe also lets Chromium drop the last frame's strokes unpainted.
     if (!state.muted && (wasMuted || state.streak >= 20)) {
       state.wiped = true;
@@ -67,13 +67,12 @@ function pictureIsStale() {
 if (config.skipPaint) {
   const pens = CanvasRenderingContext2D.prototype;
   const isMuted = pen => (pen === lastPen ? lastState : canvases.get(pen))?.muted;
-  for (const name of ['getImageData', 'getTransform', 'isPointInPath', 'isPointInStroke']) {
+  for (const name of ['getImageData', 'isPointInPath', 'isPointInStroke']) {
     after(pens, name, function () { readSkippedPaint ||= !!isMuted(this); });
   }
   // A bad call goes through, and an image is drawn at no size, so that each throws as it would for a player.
-  // `save` and `restore` always go through, or a blend mode or a shadow that is set between them would stay.
   const strokes = 'fill stroke clearRect fillRect strokeRect fillText strokeText beginPath closePath moveTo lineTo rect '
-    + 'quadraticCurveTo bezierCurveTo translate rotate scale clip';
+    + 'quadraticCurveTo bezierCurveTo clip';
   for (const name of strokes.split(' ')) {
     const paint = pens[name], least = paint.length;
     pens[name] = function () { if (!skips(this) || arguments.length < least) apply(paint, this, arguments); };
@@ -90,7 +89,7 @@ if (config.skipPaint) {
     const { a, d } = this.getTransform();
     state.wiped = !(x <= 0 && y <= 0 && a * width >= this.canvas.width - 1 && d * height >= this.canvas.height - 1);
   });
-  // Styles are slow to set. One that is set while muted takes effect only if the game reads it back.
+  // Styles are slow to set. One that is set while muted is put off until it is read back or painting goes on.
   for (const name of STYLES) {
     const { get, set } = Object.getOwnPropertyDescriptor(pens, name);
     styleSetters[name] = set;
@@ -99,6 +98,20 @@ if (config.skipPaint) {
       set(value) { if (skips(this)) lastState.styles[name] = value; else apply(set, this, [value]); },
     });
   }
+  // The pen's state is kept exact, since it outlives a frame: transforms, `save` and `restore` are never skipped.
+  const { save, restore } = pens;
+  pens.save = function () {
+    skips(this);
+    apply(save, this, []);
+    lastState.saved.push({ ...lastState.styles });
+  };
+  pens.restore = function () {
+    const muted = skips(this);
+    apply(restore, this, []);
+    lastState.styles = lastState.saved.pop() ?? lastState.styles;
+    if (!muted) applyStyles(this);
+  };
+  after(pens, 'clip', function () { readSkippedPaint ||= lastState.muted && !lastState.saved.length; });
   const measureText = pens.measureText;
   pens.measureText = function (text) { applyStyles(this); return apply(measureText, this, [text]); };
   const drawImage = pens.drawImage;

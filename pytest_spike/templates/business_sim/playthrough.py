@@ -30,7 +30,7 @@ from pytest_spike.templates.business_sim.referee import Ignored
 from pytest_spike.templates.business_sim.setup_moves import OutOfReach, by_price
 from pytest_spike.templates.business_sim.snapshot import Box
 
-_OF_THE_PICTURE = ("D_render", "E_live")
+_EARLY_SECONDS = 20  # of play
 
 
 class Playthrough:
@@ -52,8 +52,8 @@ class Playthrough:
         try:
             await self._visit_all()
         except GateFailure as failure:
-            if failure.gate in _OF_THE_PICTURE and self.driver.tab.skip_paint and self.driver.tab.has_skipped_paint:
-                raise StalePicture from None  # a picture is wrong only if it is so with every frame painted
+            if self._may_be_skipped_paint(failure):
+                raise StalePicture from None
             with contextlib.suppress(StalePicture, PageFault):
                 await self.driver.tab.step(4, watched=4)
             await self._keep_failure(failure.box or self._box_at_fault(failure))
@@ -65,6 +65,11 @@ class Playthrough:
             await self._keep_failure(self.driver.aimed_at)
             raise
         return self._judgement(None)
+
+    def _may_be_skipped_paint(self, failure: GateFailure) -> bool:
+        """A game that the short cut does not suit looks wrong from the start, when it is cheap to play again."""
+        tab = self.driver.tab
+        return failure.gate in ("D_render", "E_live") and tab.has_skipped_paint and tab.played < _EARLY_SECONDS
 
     def _box_at_fault(self, failure: GateFailure) -> Box | None:
         """The one that the reason names, else the one that the failing move was aimed at."""

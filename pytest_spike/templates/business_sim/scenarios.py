@@ -9,9 +9,10 @@ from pytest_spike.templates.business_sim.design import Order
 from pytest_spike.templates.business_sim.driver import Ended, GameDriver
 from pytest_spike.templates.business_sim.gates import GateFailure
 from pytest_spike.templates.business_sim.player import Buy, Drag, MovePlan, Position, Serve, Tap
-from pytest_spike.templates.business_sim.setup_moves import OutOfReach, by_price, make, prepare, shopping
+from pytest_spike.templates.business_sim.setup_moves import OutOfReach, by_price, make, prepare, shopping, time_for
 
 SERVING_SECONDS = 300  # of play spent waiting for every order to come up
+_LOOKING_SECONDS = 7  # for a screen to settle, and to be read four times
 
 
 async def buy_supply(driver: GameDriver, index: int) -> None:
@@ -235,19 +236,30 @@ async def last_coins(driver: GameDriver) -> None:
     design, order = driver.design, by_price(driver.design)
     cheapest, dearest = (design.supplies[order[end]].cost for end in (0, -1))
     await driver.fresh()
-    exact = await setup_moves.spend_to(driver, [cheapest], keep_free=1, moves_after=3)
+    exact = await setup_moves.spend_to(driver, [cheapest], keep_free=1, spare=time_for(design, 3))
     if exact and cheapest < dearest:
         await driver.play(Buy(order[-1]))
     if exact:
         await driver.play(Buy(order[0]))
     if None not in driver.state.board or not exact:
         await driver.fresh()
-    await setup_moves.spend_to(driver, range(max(0, dearest - 8), dearest), keep_free=1, moves_after=1)
+    await setup_moves.spend_to(driver, range(max(0, dearest - 8), dearest), keep_free=1, spare=time_for(design, 1))
     if driver.state.coins >= dearest:
         raise OutOfReach
     await driver.play(Buy(order[-1]))
     if driver.tab.setup.reads_text:  # a supply that cannot be afforded may be dimmed
-        with contextlib.suppress(Ended):
+        try:
+            await driver.look()
+        except Ended:
+            await _look_while_poor(driver, dearest)
+
+
+async def _look_while_poor(driver: GameDriver, dearest: int) -> None:
+    """The next rent ends such a game, so spend early enough for every look to come before it."""
+    await driver.fresh()
+    spare = min(_LOOKING_SECONDS, driver.design.economy.rent_every - 2)
+    with contextlib.suppress(Ended):
+        if await setup_moves.spend_to(driver, range(max(0, dearest - 8), dearest), spare=spare):
             await driver.look()
 
 

@@ -107,11 +107,16 @@ def _purchases(design: Design, amount: int, room: int) -> list[int] | None:
     return baskets.get(amount)
 
 
+def time_for(design: Design, moves: int) -> float:
+    """The seconds to keep spare for some moves, as far as a quick rent allows."""
+    return min(moves * player.MOVE_SECONDS, design.economy.rent_every / 3)
+
+
 async def spend_to(
-    driver: GameDriver, amounts: Iterable[int], *, keep_free: int = 0, seconds: float = 180, moves_after: int = 0
+    driver: GameDriver, amounts: Iterable[int], *, keep_free: int = 0, seconds: float = 180, spare: float = 0
 ) -> bool:
-    """Buy, and let rent be paid, until the coins are one of `amounts`, with time for some moves before a rent."""
-    spare = 0.3 + min(moves_after * player.MOVE_SECONDS, driver.design.economy.rent_every / 3)
+    """Buy, and let rent be paid, until the coins are one of `amounts`, with `spare` seconds left before a rent."""
+    margin = 0.3 + spare
     wanted, give_up = sorted(amounts, reverse=True), driver.clock + seconds
     while driver.position.coins not in wanted:
         at = driver.position
@@ -120,7 +125,7 @@ async def spend_to(
         room, dearest = at.board.count(None) - keep_free, by_price(driver.design)[-1]
         baskets = (_purchases(driver.design, at.coins - amount, min(room, _BASKET)) for amount in wanted[:8])
         basket = next(filter(None, baskets), None)
-        if basket and not player.rent_within(driver.design, at, len(basket) * player.MOVE_SECONDS + spare):
+        if basket and not player.rent_within(driver.design, at, len(basket) * player.MOVE_SECONDS + margin):
             await driver.play(Buy(basket[-1]))
         elif room > _BASKET and at.coins - wanted[0] > _BASKET * driver.design.supplies[dearest].cost:
             await driver.play(Buy(dearest))

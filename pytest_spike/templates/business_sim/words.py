@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from pytest_spike.browser.reading import Reading
+from pytest_spike.browser.reading import UNSEEN, Reading
 from pytest_spike.templates.business_sim.design import Design
 from pytest_spike.templates.business_sim.gates import GateFailure
 from pytest_spike.templates.business_sim.snapshot import Box, Snapshot
@@ -16,13 +16,14 @@ _JUNK = re.compile(r"(?<![A-Za-z])(undefined|NaN|null)(?![A-Za-z])|\[object Obje
 
 @functools.lru_cache(maxsize=4096)
 def _squashed(text: str) -> str:
-    return "".join(text.casefold().split()).replace("\ufe0f", "")
+    letters = "".join(text.casefold().split()).replace("\ufe0f", "")
+    return "".join(letter for letter in letters if letter not in UNSEEN)
 
 
 @functools.lru_cache(maxsize=256)
 def _pattern(name: str) -> str:
     """It may wrap anywhere."""
-    return r"[\s\ufe0f]*(?:-\n)?".join(map(re.escape, _squashed(name)))
+    return r"[\s\ufe0f]*(?:[-‐]\n)?".join(map(re.escape, _squashed(name)))
 
 
 def _after_spelling(name: str, pieces: list[str], *, is_begun: bool = False) -> list[str] | None:
@@ -63,7 +64,7 @@ class BoxText:
         return repr(" ".join(self.text.split())) if self.text else "nothing that is legible"
 
     def has_number(self, number: float) -> bool:
-        spellings = (self.text, " ".join(self._pieces), re.sub(r"(?<=\d)[,，.' ](?=\d{3}(?!\d))", "", self.text))
+        spellings = (self.text, " ".join(self._pieces), re.sub(r"(?<=\d)[,，.'’ ](?=\d{3}(?!\d))", "", self.text))
         return any(int(digits) == number for text in spellings for digits in re.findall(r"[0-9]{1,18}", text))
 
     def _without_longer(self, name: str, text: str) -> str:
@@ -77,7 +78,7 @@ class BoxText:
         orders = (self.text, "\n".join(self._pieces))
         most = max(len(re.findall(_pattern(name), self._without_longer(name, text))) for text in orders)
         pieces = [_squashed(self._without_longer(name, piece)) for piece in self._pieces]
-        unhyphenated = [piece.removesuffix("-") for piece in pieces]
+        unhyphenated = [piece.rstrip("-‐") for piece in pieces]
         return max(most, _times_spelt(_squashed(name), pieces), _times_spelt(_squashed(name), unhyphenated))
 
     def has_count(self, count: int) -> bool:

@@ -38,6 +38,7 @@ def box_text(lines):
         (["Iced|Iced|Iced", "Lemon|Lemon|Lemon", "Soda|Soda|Soda"], 3),
         (["Iced Lemon Soda|Iced Lemon", "40 coins|Soda"], 2),
         (["Iced Le-|Iced Le-", "mon Soda|mon Soda"], 2),
+        (["Iced Le\u00ad", "mon\u200b Soda"], 1),
         (["Iced Lemon|Iced Lemon", "Soda|Tea"], 1),
         (["Iced Lemon|Hot Lemon", "Soda|Soda"], 1),
         (["Soda", "Iced Lemon"], 0),
