@@ -38,6 +38,21 @@ setInterval(() => {
 }, 100);
 </script>"""
 
+FANCY_WORDS = """<!doctype html><meta charset=utf-8>
+<style>body { margin: 0; font: 16px sans-serif } p { margin: 10px } canvas { display: block }
+#wraps { width: 50px } #wraps::after { content: "Honey Tea 120" }
+#turned { height: 40px } #turned::after { content: "Sale 15"; position: absolute; rotate: -6deg }</style>
+<p style="font: bold 30px sans-serif; -webkit-text-stroke: 1px black; color: transparent">Hollow 1</p>
+<p><span style="transform: scale(2)">Inline 2</span></p><p id=wraps></p><p id=turned></p>
+<canvas id=small width=200 height=16 style="width: 400px; image-rendering: pixelated"></canvas><canvas id=plain></canvas>
+<script>
+Object.assign(small.getContext('2d'), { font: '10px sans-serif' }).fillText('Pixels 120', 5, 12);
+const pen = Object.assign(plain.getContext('2d'), { font: '16px monospace' }), sprite = new OffscreenCanvas(200, 24);
+Object.assign(sprite.getContext('2d'), { font: '16px serif' }).fillText('Bitmap 4', 0, 18);
+createImageBitmap(sprite).then(bitmap => pen.drawImage(bitmap, 10, 30));
+[...'YOU WIN'].forEach((letter, at) => pen.fillText(letter, 10 + 10 * at, 110 + 14 * Math.sin(at / 1.5)));
+</script>"""
+
 WEBGL = """<!doctype html><body style="margin: 0"><canvas width=960 height=640></canvas><script>
 const gl = document.querySelector('canvas').getContext('webgl');
 (function loop(now) { gl.clearColor(now > 1000, 0, 1, 1); gl.clear(gl.COLOR_BUFFER_BIT); requestAnimationFrame(loop); })(0);
@@ -80,6 +95,13 @@ async def test_text_is_what_a_player_can_read(open_page):
     expected = ["Score: 1,250. 得分", "Gold 120", "LEVEL TWO", "tilted 45", "Start now", "drawn 77", "shadow 9"]
     assert (await game.text()).splitlines() == [*expected, "Lives 5", "copied 3"]
     assert await game.text((0, 0, 960, 30)) == expected[0]
+
+
+async def test_text_is_read_in_outline_wrapped_enlarged_and_on_a_wave(open_page):
+    game = await open_page(FANCY_WORDS)
+    await game.advance(0.2)
+    in_the_page = ["Hollow 1", "Inline 2", "Honey", "Tea", "120", "Sale 15"]
+    assert (await game.text()).splitlines() == [*in_the_page, "Pixels 120", "Bitmap 4", "YOU WIN"]
 
 
 async def test_webgl_follows_the_clock_in_a_window_of_the_templates(open_page):

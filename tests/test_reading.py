@@ -27,6 +27,11 @@ EFFECTS = {  # what a frame does; the judge stops painting a busy canvas after 0
         draw(dt);
         if (window.layer) ctx.drawImage(layer, 0, 0)""",
 }
+COUNTER = "#cash::after { counter-reset: coins var(--coins); content: '$' counter(coins) } #cash {"
+ON_A_CSS_COUNTER = (
+    ("src/main.js", "textContent = `$${truck.coins}`", "style.setProperty('--coins', truck.coins)"),
+    ("style.css", "#cash {", COUNTER),
+)
 GATES = """from pytest_spike import Template
 t = Template("t")
 @t.gate
@@ -66,6 +71,18 @@ async def test_frames_that_are_not_painted_never_fail_a_canvas_game(pool, effect
     ]
     verdict = (await Judge(pool, SECOND).judge(edited(game("edition-2/ember-forge"), *edits), 0)).verdict
     assert verdict.pass_gate, verdict.reasons
+
+
+async def test_text_that_the_reader_cannot_follow_gets_a_note_and_fails_no_game(pool):
+    judgement = await Judge(pool, SECOND).judge(edited(game("edition-2/tacos"), *ON_A_CSS_COUNTER), 0)
+    assert judgement.verdict.pass_gate, judgement.verdict.reasons
+    doubts = [note for note in judgement.notes if note.startswith("could not tell")]
+    assert len(doubts) == 1 and "coinsBox" in doubts[0]
+
+
+async def test_a_blind_spot_excuses_no_other_box(pool):
+    files = edited(faults("edition-2/tacos")["cost-attr-mismatch"][1], *ON_A_CSS_COUNTER)
+    assert "at a cost of" in (await Judge(pool, SECOND).judge(files, 0)).verdict.reasons[0]
 
 
 async def test_the_coins_are_read_near_the_target_too(pool):

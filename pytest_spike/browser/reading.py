@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -81,6 +81,29 @@ def _pieces(run: list[Letter]) -> Iterator[Piece]:
     yield piece
 
 
+def _follows(letter: Letter, before: Letter) -> bool:
+    is_beside = before.left < letter.left < before.right + letter.size
+    return is_beside and abs(letter.size - before.size) < 1 and abs(letter.base - before.base) < 0.7 * letter.size
+
+
+def _strung(pieces: list[Piece]) -> list[Piece]:
+    """Letters that were written one by one, as on an arch or a wave, become one piece."""
+    strings: list[Piece] = []
+    for letter in sorted((piece[0] for piece in pieces if len(piece) == 1), key=lambda letter: letter.left):
+        string = next((string for string in strings if _follows(letter, string[-1])), None)
+        if string is None:
+            strings.append([letter])
+        elif letter.left - string[-1].right < _SPACE * letter.size:
+            string.append(letter)
+        else:
+            string += [replace(letter, letter=" "), letter]
+    return [piece for piece in pieces if len(piece) > 1] + strings
+
+
+def _overlap(one: Box, other: Box) -> bool:
+    return all(one[at] < other[at] + other[at + 2] and other[at] < one[at] + one[at + 2] for at in (0, 1))
+
+
 def _square(letter: Letter) -> tuple[int, int]:
     return int((letter.left + letter.right) / 2 // _SQUARE), int(letter.base // _SQUARE)
 
@@ -97,9 +120,10 @@ class Phrase(NamedTuple):
 
 
 class Reading:
-    """All that can be read on one screen."""
+    """All that can be read on one screen. A blind spot may hold text that the reader cannot follow."""
 
-    def __init__(self, found: Iterable[dict[str, Any]]) -> None:
+    def __init__(self, found: Iterable[dict[str, Any]], blind_spots: Sequence[Box] = ()) -> None:
+        self._blind_spots = blind_spots
         runs = [(run["isOld"], _letters(run["letters"])) for run in found]
         likely = [(is_old, run) for is_old, run in runs if not is_old or _fit(run) >= _LEAST_FIT_OF_OLD]
         self._pieces: list[Piece] = []
@@ -118,9 +142,13 @@ class Reading:
                 )
                 for column, step in itertools.product(columns, (-1, 0, 1)):
                     squares[column, _square(letter)[1] + step].append(letter)
+        self._pieces = _strung(self._pieces)
+
+    def is_blind_in(self, box: Box | None = None) -> bool:
+        return any(box is None or _overlap(box, spot) for spot in self._blind_spots)
 
     def only(self, keep: Callable[[Piece], bool]) -> "Reading":
-        reading = Reading([])
+        reading = Reading([], self._blind_spots)
         reading._pieces = list(filter(keep, self._pieces))
         return reading
 

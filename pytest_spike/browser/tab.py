@@ -28,7 +28,8 @@ _REPLACED = ("context was destroyed", "Cannot find context", "navigated or close
 @functools.cache
 def _harness() -> str:
     folder = resources.files(__package__) / "page"
-    parts = ("prelude", "clock", "motion", "canvas", "webgl", "letters", "reader", "files", "worker", "harness")
+    reader = ("writing", "letters", "reader")
+    parts = ("prelude", "clock", "motion", "canvas", "webgl", *reader, "files", "worker", "harness")
     return "\n".join((folder / f"{part}.js").read_text("utf-8") for part in parts)
 
 
@@ -171,7 +172,8 @@ class Tab:
         answer = await self.send("Runtime.evaluate", expression=call, awaitPromise=True)
         if "exceptionDetails" in answer:
             raise InfraFault(f"the screen could not be read: {tidy(answer['result'].get('description', ''))}")
-        return Reading(json.loads(answer["result"]["value"]))
+        found = json.loads(answer["result"]["value"])
+        return Reading(found["runs"], found["blindSpots"])
 
     async def _ask(self, frames: int, watched: int, snapshot: bool, *, unveil: bool = False) -> dict[str, Any]:
         call = f"{self._name}.step({frames}, {watched}, {int(snapshot)}, {int(unveil)})"

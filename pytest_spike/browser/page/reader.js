@@ -151,6 +151,25 @@ function look(screen, claimed) {
   return { letter, box, size: shape.size, left, right: left + shape.advance, base, fit: mask ? fitOf(screen, shape, x, y) : 0 };
 }
 
+// The screen as it would be at an enlarged canvas's own size.
+function shrunk(screen, { toWindow: { a, d, e, f }, width, height }) {
+  const data = new Uint8Array(4 * width * height), from = new Uint32Array(screen.data.buffer), to = new Uint32Array(data.buffer);
+  for (let y = 0; y < height; y++) {
+    for (let x = 0; x < width; x++) {
+      const column = floor(e + a * (x + 0.5)), row = floor(f + d * (y + 0.5));
+      if (column >= 0 && column < screen.width) to[y * width + x] = from[row * screen.width + column];
+    }
+  }
+  return { data, width, height };
+}
+
+function lookOnGrid(screen, grid, claimed) {
+  grid.screen ??= shrunk(screen, grid);
+  const { letter, box: [x, y, width, height], size, left, right, base, fit } = look(grid.screen, claimed), { a, d, e, f } = grid.toWindow;
+  const box = [e + a * x, f + d * y, a * width, d * height];
+  return { letter, box, size: d * size, left: e + a * left, right: e + a * right, base: f + d * base, fit };
+}
+
 async function pixelsOf(png) {
   const text = atob(png), bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
@@ -163,17 +182,37 @@ async function pixelsOf(png) {
   return { data, width, height };
 }
 
-// Each run that may be on the screen, with how well each of its letters fits. Answers in JSON.
-async function readScreen(png) {
-  const screen = await pixelsOf(png), runs = [], spotsRead = new Set();
-  for (const claim of claimsIn(document.documentElement, new DOMMatrix(), new DOMMatrix())) {
-    if (spotsRead.has(claim.spot)) continue;  // the outline under a text that has been read
-    const letters = claim.within ? searched(screen, claim.letters(), claim.within) : claim.letters();
-    const first = letters.find(({ letter }) => /[\p{L}\p{N}]/u.test(letter));
-    if (claim.isOld && first && look(screen, first).fit < LEAST_FIT) continue;
-    const seen = letters.map(letter => look(screen, letter));
-    runs.push({ isOld: !!claim.isOld, letters: seen });
-    if (claim.spot && seen.every(({ letter, fit }) => fit > GOOD_FIT || !letter.trim())) spotsRead.add(claim.spot);
+// The letters of a claim at their places, as one run, or as several if only its parts are found.
+function placed(screen, claim) {
+  if (!claim.within) return [claim.letters()];
+  const whole = searched(screen, claim.letters(), claim.within);
+  return whole.length || !(claim.parts?.length > 1) ? [whole] : claim.parts.map(part => searched(screen, part(), claim.within));
+}
+
+// Letters that were missed for a reason of the reader's own, and those on their side, whose order it does not follow.
+function* blindSpotsOf(letters, seen) {
+  for (const [at, { letter, unsure, place }] of letters.entries()) {
+    if (!WORDY.test(letter)) continue;
+    if (seen[at].fit < LEAST_FIT && unsure) yield unsure;
+    if (seen[at].fit >= LEAST_FIT && Math.abs(place.b) > Math.abs(place.a)) yield seen[at].box;
   }
-  return stringify(runs);
+}
+
+// Each run that may be on the screen, with how well each of its letters fits, and the blind spots. Answers in JSON.
+async function readScreen(png) {
+  const screen = await pixelsOf(png), runs = [], blindSpots = [], spotsRead = new Set();
+  for (const claim of claimsIn(document.documentElement, new DOMMatrix(), new DOMMatrix())) {
+    if (claim.unsure) blindSpots.push(claim.unsure);
+    if (claim.unsure || spotsRead.has(claim.spot)) continue;  // the latter is the outline under a text that has been read
+    const lookAt = letter => (claim.grid ? lookOnGrid(screen, claim.grid, letter) : look(screen, letter));
+    for (const letters of placed(screen, claim)) {
+      const first = letters.find(({ letter }) => WORDY.test(letter));
+      if (claim.isOld && first && lookAt(first).fit < LEAST_FIT) continue;
+      const seen = letters.map(lookAt);
+      runs.push({ isOld: !!claim.isOld, letters: seen });
+      blindSpots.push(...blindSpotsOf(letters, seen));
+      if (claim.spot && seen.every(({ letter, fit }) => fit > GOOD_FIT || !letter.trim())) spotsRead.add(claim.spot);
+    }
+  }
+  return stringify({ runs, blindSpots });
 }

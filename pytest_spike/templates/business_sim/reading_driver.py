@@ -1,5 +1,6 @@
 """Edition 2's driver, which also reads each screen that it looks at."""
 
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from pytest_spike.browser.reading import Reading
@@ -30,6 +31,7 @@ class ReadingDriver(GameDriver):
         super().__init__(tab, design, seed)
         self._endings = endings
         self._seen_in_play: set[str] = set()
+        self._blind_boxes: set[Sequence[float] | None] = set()
 
     async def _read(self, view: View) -> Reading:
         """`view` must be the latest."""
@@ -39,7 +41,21 @@ class ReadingDriver(GameDriver):
     async def _misread(self, view: View) -> dict[str, GateFailure]:
         reading = await self._read(view)
         self._seen_in_play |= set(map(end_words.without_numbers, reading.phrases()))
-        return words.Wording(self.design, view.state, reading, view.settled).problems()
+        problems = words.Wording(self.design, view.state, reading, view.settled).problems()
+        return {
+            place: failure
+            for place, failure in problems.items()
+            if place == words.ANYWHERE or self._is_sure(reading, failure)
+        }
+
+    def _is_sure(self, reading: Reading, failure: GateFailure) -> bool:
+        """What seems to be missing from a blind spot gets a note, once for each box."""
+        if not reading.is_blind_in(failure.box):
+            return True
+        if failure.box not in self._blind_boxes:
+            self._blind_boxes.add(failure.box)
+            self.notes.append(f"could not tell, since text there is drawn in a way that is not read: {failure.detail}")
+        return False
 
     async def look(self, view: View | None = None) -> View:
         view = later = await super().look(view)
@@ -78,12 +94,17 @@ class ReadingDriver(GameDriver):
         raise failure
 
     def _wrong_words(self, state: Snapshot, reading: Reading, button: str) -> GateFailure | None:
+        for failure in self._missing_words(state, reading, button):
+            if self._is_sure(reading, failure):
+                return failure
+        return words.junk(reading)
+
+    def _missing_words(self, state: Snapshot, reading: Reading, button: str) -> Iterator[GateFailure]:
         box = state.boxes[button]
         if not reading.text(box):
-            return GateFailure("D_render", f"no text can be read in {button}Box {box}", box)
+            yield GateFailure("D_render", f"no text can be read in {button}Box {box}", box)
         if state.phase in ("won", "lost") and self._seen_in_play:
             new = [each for each in reading.phrases() if end_words.without_numbers(each) not in self._seen_in_play]
             problem = end_words.problem(state.phase, new, self._endings)
             if problem:
-                return GateFailure("E_live", problem)
-        return words.junk(reading)
+                yield GateFailure("E_live", problem)

@@ -10,7 +10,12 @@ from pytest_spike.templates.business_sim.design import Design
 from pytest_spike.templates.business_sim.gates import GateFailure
 from pytest_spike.templates.business_sim.snapshot import Box, Snapshot
 
+ANYWHERE = "anywhere"  # the place of a problem that is in no box
 _MARGIN = 2  # pixels, by which a letter's middle may lie outside its box
+_THOUSANDS = re.compile(r"(?<=\d)[,，.'’ ](?=\d{3}(?!\d))")
+_LONE_DIGITS = re.compile(
+    r"(?<=(?<!\d)\d)\s(?=\d(?!\d))"
+)  # the gaps of a number that is set downwards, or a digit to a tile
 _JUNK = re.compile(r"(?<![A-Za-z])(undefined|NaN|null)(?![A-Za-z])|\[object Object\]|UNDEFINED|\[OBJECT OBJECT\]")
 
 
@@ -64,7 +69,7 @@ class BoxText:
         return repr(" ".join(self.text.split())) if self.text else "nothing that is legible"
 
     def has_number(self, number: float) -> bool:
-        spellings = (self.text, " ".join(self._pieces), re.sub(r"(?<=\d)[,，.'’ ](?=\d{3}(?!\d))", "", self.text))
+        spellings = (self.text, " ".join(self._pieces), _THOUSANDS.sub("", self.text), _LONE_DIGITS.sub("", self.text))
         return any(int(digits) == number for text in spellings for digits in re.findall(r"[0-9]{1,18}", text))
 
     def _without_longer(self, name: str, text: str) -> str:
@@ -117,7 +122,7 @@ class Wording:
             box, label = self._state.boxes[place], "coinsBox" if place == "coins" else "its box"
             found[place] = GateFailure(gate, f"{fact}, and {label} {box} reads {detail}", box)
         failure = junk(self._reading)
-        return found | {"anywhere": failure} if failure else found
+        return found | {ANYWHERE: failure} if failure else found
 
     def _in(self, place: str) -> BoxText:
         return BoxText(self._reading, self._state.boxes[place], self._design)

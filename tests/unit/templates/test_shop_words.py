@@ -46,3 +46,11 @@ def box_text(lines):
 )
 def test_copies_of_a_name_that_wrap_side_by_side_are_each_counted(lines, times):
     assert box_text(lines).times("Iced Lemon Soda") == times
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_read"),
+    [(["1", "2", "0"], True), (["1|2|0"], True), (["12", "0"], False), (["1", "20"], False), (["1", "2"], False)],
+)
+def test_a_number_may_stand_a_digit_to_a_line_or_a_tile(lines, is_read):
+    assert box_text(lines).has_number(120) == is_read
