@@ -22,6 +22,8 @@ from tests.support import GAMES, Project, Provider
 HERE, BIN = Path(__file__).parent, Path(sys.executable).parent
 FIRST_RELEASE = "a4f8207"
 SIX = ("bakery-dom", "dumpling-dom", "fruit-svg", "grill-canvas", "noodle-canvas", "pizza-canvas")
+# These work, but the first release rejects them, so the two judges would not be doing the same job.
+MISJUDGED_BY_FIRST_RELEASE = ("edition-2/lantern-dumplings", "edition-2/tide-pool-deli")
 
 
 class Cost(NamedTuple):
@@ -123,7 +125,8 @@ def judge(project):
     subprocess.run(["tar", "-x", "-C", project.folder], input=archive.stdout, check=True)
     compileall.compile_dir(project.folder, quiet=1)
     first = [sys.executable, "-c", "import sys, pytest_spike.cli as cli; sys.exit(cli.main())"]
-    for template, games in (("business-sim", SIX), ("business-sim@2", SECOND_EDITION)):
+    accepted_by_both = [name for name in SECOND_EDITION if name not in MISJUDGED_BY_FIRST_RELEASE]
+    for template, games in (("business-sim", SIX), ("business-sim@2", accepted_by_both)):
         words = ["judge", "--evidence", "results/evidence", *(GAMES / name for name in games)]
         commands = ([*first, *words], [BIN / "spike", *words, "--template", template])
         old, new = medians(*(partial(once, project, *command) for command in commands), times=1)
