@@ -306,7 +306,16 @@ def under_way(project, provider, *flags):
     return process, psutil.Process(process.pid).children(recursive=True)
 
 
+@pytest.fixture
+def hang_ups_heard():
+    """A suite run under nohup would pass its ignored SIGHUP on to the pytest that it starts."""
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, before)
+
+
 @modes
+@pytest.mark.usefixtures("hang_ups_heard")
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=["ctrl-c", "sigterm", "hang-up"])
 def test_a_signal_lets_replies_land_and_leaves_nothing_behind(project, provider, workers, how):
     provider.latency = 1.5
