@@ -3,25 +3,12 @@
 A cell's cost is log-normal, and a failure ends in a third of a success's time.
 """
 
-import heapq
-import random
 import statistics
 import sys
-from pathlib import Path
 
-from pytest_spike.core.cells import repeats
-from pytest_spike.core.config import SETTLE_CEILING, Experiment, Settings
-from pytest_spike.core.records import RunRecord
-from pytest_spike.core.settling import risks
-from pytest_spike.core.usage import Usage
-from pytest_spike.ledger.paths import BatchPaths
-from pytest_spike.ledger.state import State
-from pytest_spike.report.cells import CellView, StoredBatch
+from pytest_spike.core.config import SETTLE_CEILING, Settings
 from pytest_spike.report.decision import decide
-from pytest_spike.report.summary import ModelSummary, Summary
-from pytest_spike.run.policy import Policy, Start
-from pytest_spike.run.settler import Settler
-from pytest_spike.spending.budget import Budget
+from tests.simulation import Model, SimulatedBatch
 
 TARGET, FIXED_CELLS = Settings().experiment.target_pass_rate, 30
 TWENTY = (5, 10, 30, 20, 85, 35, 80, 90, 60, 90, 40, 85, 90, 95, 70, 95, 90, 95, 97, 97)
@@ -35,35 +22,27 @@ FIELDS = {  # each model's pass rate, and yuan a cell
 }
 
 
-def decision_of(cells, state, models):
-    batch, shares = StoredBatch(BatchPaths(Path("simulated.jsonl")), state), risks([models])
-    views = [CellView(batch, cell.run_id, cell.model, cell.variant, state[cell.run_id]) for cell in cells]
-    rows = [ModelSummary(name, False, [view for view in views if view.model == name], shares[name]) for name in models]
-    return decide(Summary([batch], rows, "simulated", "synthetic", Experiment(target_pass_rate=TARGET)))
-
-
 def settle(field, seed):
     """The index of the model that is chosen, the bill, and the rounds. No price is known beforehand."""
-    chance, state, models = random.Random(seed), State(), [str(index) for index in range(len(field))]
-    cells = [cell for model in models for brief in "abcde" for cell in repeats("x", model, brief, SETTLE_CEILING)]
-    roles, budget = dict.fromkeys(models, "cheap"), Budget(None, state, {}, Usage(), {})
-    settler = Settler(cells, state, roles, TARGET, {})
-    policy, running, now, bill = Policy(cells, state, roles, 16, settler), [], 0, 0
-    while True:
-        step = policy.next(budget, lambda _: False, lambda _: 16)
-        if isinstance(step, Start):
-            passed = chance.random() < field[int(step.cell.model)][0]
-            heapq.heappush(running, (now + (3 if passed else 1) * chance.uniform(0.7, 1.3), step.cell, passed))
-        elif running:
-            now, cell, passed = heapq.heappop(running)
-            cost = field[int(cell.model)][1] * chance.lognormvariate(-0.08, 0.4)
-            names = {"run_id": cell.run_id, "model": cell.model, "brief_variant": cell.variant}
-            state[cell.run_id].record = RunRecord(**names, stage="play", pass_gate=passed, cost_yuan=cost)
-            bill += cost
-            policy.ended(cell)
-        else:
-            decision = decision_of(cells, state, models)
-            return int(decision.model) if decision.verdict == "go" else None, bill, settler.rounds
+    models = {str(index): Model(dict.fromkeys("abcde", rate), cost) for index, (rate, cost) in enumerate(field)}
+    batch = SimulatedBatch(models, seed)
+    rounds = batch.run(models, n=SETTLE_CEILING, settle=True)
+    decision = decide(batch.summary())
+    return int(decision.model) if decision.verdict == "go" else None, batch.bill, rounds
+
+
+def false_go_of_a_fixed_matrix(models, seeds, sizes):
+    """How often models that all pass 49% get a go, when a user goes on to the next size for want of one."""
+    field = {str(index): Model(dict.fromkeys("abcde", 0.49), 1) for index in range(models)}
+    false = 0
+    for seed in range(seeds):
+        batch = SimulatedBatch(field, seed)
+        for n in sizes:
+            batch.run(field, n=n)
+            if decide(batch.summary()).verdict == "go":
+                false += 1
+                break
+    return false / seeds
 
 
 def measure(field, seeds):
@@ -80,6 +59,9 @@ def measure(field, seeds):
 
 
 if __name__ == "__main__":
+    seeds = int(sys.argv[1]) if sys.argv[1:] else 200
+    for models, sizes in ((1, [6]), (20, [6]), (1, [6, 8, 10, 15, 20]), (5, [6, 8, 10, 15, 20])):
+        print(f"{models} at 49%, with --n {sizes}: false go {false_go_of_a_fixed_matrix(models, seeds, sizes):.3g}")
     for name, field in FIELDS.items():
-        figures = measure(field, int(sys.argv[1]) if sys.argv[1:] else 200)
+        figures = measure(field, seeds)
         print(f"{name:22}", *(f"{key} {value:.3g}" for key, value in figures.items()), sep="  ", flush=True)

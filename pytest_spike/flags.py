@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "n": {
         "type": int,
         "metavar": "N",
-        "help": "repeats of each variant (default 6; with --settle the most, default 20)",
+        "help": "repeats of each variant (default 6); with --settle the most (default 20 under a budget))",
     },
     "settle": _ON | {"help": "buy only the cells that the decision needs"},
     "out": {"metavar": "FILE", "help": "the records; its stem is the batch id (default results/spike-runs.jsonl)"},
@@ -64,14 +65,37 @@ FLAGS: dict[str, dict[str, Any]] = {
     "dry-run": _ON | {"help": "synthetic results, with no network and no browser"},
     "config": {"metavar": "FILE", "help": "in place of [tool.spike] in pyproject.toml"},
 }
+for _settings in FLAGS.values():
+    _settings.setdefault("action", "append")  # so that a flag which is given twice is noticed
 SHORT = {f"--{name}": f"--spike-{name}" for name in FLAGS if name != "config"}
 
 _FIELDS = {"out": "out_path", "prefix": "game_id_prefix", "config": "config_file"}
 
 
-def given(options: Namespace) -> dict[str, Any]:
+def _parsed(options: Namespace) -> dict[str, Any]:
     values = {name: getattr(options, f"spike_{name.replace('-', '_')}", None) for name in FLAGS}
     return {name: value for name, value in values.items() if value is not None}
+
+
+def given(options: Namespace) -> dict[str, Any]:
+    """The value of each flag that was given. Of several for one flag, it is the last."""
+    values = _parsed(options)
+    return values | {name: each[-1] for name, each in values.items() if FLAGS[name]["action"] == "append"}
+
+
+def overridden(options: Namespace, typed: Sequence[str]) -> list[str]:
+    """Say which flags of pytest's `addopts` the `typed` arguments replace. One that is typed twice is refused."""
+    from pytest_spike.core.errors import Refusal
+
+    notices = []
+    for name, values in _parsed(options).items():
+        if FLAGS[name]["action"] != "append" or len(set(values)) == 1:
+            continue
+        times_typed = sum(word.partition("=")[0] in (f"--{name}", f"--spike-{name}") for word in typed)
+        if not times_typed or len(set(values[-times_typed:])) > 1:
+            raise Refusal(f"--{name} is given twice, with different values. It takes one, so remove the other.")
+        notices.append(f"--{name} on the command line replaces the one in addopts")
+    return notices
 
 
 def batch_config(values: dict[str, Any]) -> "BatchConfig":

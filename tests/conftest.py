@@ -72,7 +72,8 @@ def run(project, provider, monkeypatch):
     monkeypatch.setenv("SPIKE_API_KEY", KEY)
 
     async def run(run_one=None, pool=None, **flags):
-        config = BatchConfig(**{"models": ["v4-flash"], "variants": ["bread"], "n": 1} | flags)
+        given = {"models": ["v4-flash"], "variants": ["bread"], "n": 1} | flags
+        config = BatchConfig(**{name: value for name, value in given.items() if value is not None})
         planned, listener = plan.make(config, run_one and plan.Runner("test:run_one", binds=False)), Heard()
         batch = BatchRun(planned, planned.cells, pool or two_browsers(), listener, run_one)
         result = await batch.run()

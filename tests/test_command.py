@@ -1,5 +1,6 @@
 """--runner-command."""
 
+import json
 import signal
 
 import psutil
@@ -49,3 +50,51 @@ def test_its_children_end_with_it(project, flags, ending):
         running.send_signal(ending)
     assert project.finish(running).returncode == {"timeout": 1, signal.SIGINT: 2}.get(ending, -9), running.out
     assert not survivors([child]) and not project.records()
+
+
+GREETS = """from pytest_spike import Template
+t = Template('t')
+@t.gate
+async def greets(game):
+    assert b'Hello' in game.files['index.html'] and len(game.files) == 1
+"""
+GOOD, BAD = "echo Hello > index.html", "echo Bye > index.html"
+LITTER = "mkdir .agent; touch .agent/a:b .agent.log"
+
+
+def says(result):
+    return f"echo '{json.dumps(result)}' > $SPIKE_RESULT_FILE"
+
+
+ENDINGS = {
+    "litter": (f"{GOOD}; {LITTER}", "accept"),
+    "good-at-a-cap": (f"{GOOD}; exit 53", "accept"),
+    "good-at-the-time-limit": (f"{GOOD}; sleep 60", "accept"),
+    "bad": (BAD, "kill"),
+    "bad-unexplained": (f"{BAD}; exit 1", "infra_fail"),
+    "bad-and-capped": (f"{BAD}; {says({'ended': 'capped'})}; exit 1", "kill"),
+    "rate-limited": (f"echo 429; {LITTER}", "infra_fail"),
+    "only-talked": (says({"tokens": {"prompt": 9}}), "kill"),
+    "gave-up": (says({"ended": "done"}), "kill"),
+    "says-outage": (f"{GOOD}; {says({'ended': 'outage'})}", "infra_fail"),
+    "dollars": (f"{GOOD}; {says({'cost': {'cost_usd': 2}})}", "accept"),
+    "cache-left-out": (f"{GOOD}; {says({'tokens': {'prompt': 1, 'cached': 9}})}", "accept"),
+}
+
+
+async def test_an_agent_is_blamed_by_what_it_did_and_said(run, project):
+    project.configure(f"{QUICK}request_seconds = 3\ninfra_ratio = 1")
+    project.write("greeting.py", GREETS)
+    command = f"case $SPIKE_MODEL in {' '.join(f'{name}) {does};;' for name, (does, _) in ENDINGS.items())} esac"
+    result = await run(template="greeting:t", variants=[], models=list(ENDINGS), runner_command=command)
+    assert dict(zip(ENDINGS, result.statuses, strict=True)) == {name: status for name, (_, status) in ENDINGS.items()}
+    records = {record.model: record for record in result.new_records}
+    assert (records["dollars"].cost_yuan, records["cache-left-out"].tokens_in) == (14.6, None)
+
+
+async def test_calling_an_agent_again_until_its_game_passes_gives_no_go(run, project):
+    project.write("greeting_again.py", GREETS)
+    command = f"if mkdir {project.folder}/$SPIKE_RUN_ID; then {BAD}; exit 1; fi; {GOOD}"
+    for status in ("infra_fail", "accept"):
+        result = await run(template="greeting_again:t", variants=[], n=7, runner_command=command)
+        assert result.statuses == [status] * 7 and not result.summary.field.leader

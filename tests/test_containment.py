@@ -17,7 +17,7 @@ from pytest_spike.pipeline.evidence import load_game
 from pytest_spike.templates import registry
 from tests.support import edited, faults, game
 
-TEMPLATE = registry.get("business-sim")
+TEMPLATE = registry.get("business-sim@1")
 
 
 def with_script(code, files=None):

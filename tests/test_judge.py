@@ -9,7 +9,7 @@ from pytest_spike.templates import registry
 from pytest_spike.templates.business_sim import gates
 from tests.support import GAME_NAMES, GAMES, ROOT, faults, game
 
-TEMPLATE = registry.get("business-sim")
+TEMPLATE = registry.get("business-sim@1")
 PROMPTS = ROOT / "pytest_spike" / "templates" / "business_sim" / "prompts"
 ONE_FAULT_EACH = {
     "structure": "noodle-canvas/pair-has-two-recipes",
@@ -105,7 +105,9 @@ async def test_the_same_seed_gives_the_same_play(pool):
 
 def test_spike_judge_prints_a_verdict_a_line_and_keeps_evidence(project):
     (project.folder / "empty").mkdir()
-    done = project.spike("judge", GAMES / "fruit-svg", "empty", "--json", "--evidence", "kept")
+    done = project.spike(
+        "judge", GAMES / "fruit-svg", "empty", "--template", "business-sim@1", "--json", "--evidence", "kept"
+    )
     good, bad = map(json.loads, done.out.splitlines())
     assert (done.returncode, good["decision"], bad["game"], bad["decision"]) == (1, "accept", "empty", "fix")
     assert {result["passed"] for result in bad["layerResults"]["L1"]["gateResults"]} == {False, None}

@@ -189,13 +189,14 @@ async def test_the_others_wait_for_the_prove_model_and_stay_stopped_without_it(r
         await asyncio.sleep(0.01)
         return {"last_verdict": {"decision": "accept", "layerResults": {"L1": {"passed": game_id in passes}}}}
 
-    models = ["fable", "other", "v4-flash", "m3", "V4-PRO"]
+    project.configure(f'{QUICK}[models.first]\nrole = "prove"\n[models.best]\nrole = "baseline"')
+    models = ["best", "other", "cheap", "first", "third"]
     for _ in range(2):
         assert [stop.kind for stop in (await run(run_one, models=models, n=1)).stops] == ["not_proven"]
-    assert started == ["MiniMax-M3"] and "4 untouched" in report_of(project)
-    passes.add("feie-MiniMax-M3-面包-1")
+    assert started == ["first"] and "4 untouched" in report_of(project)
+    passes.add("feie-first-面包-1")
     await run(run_one, models=models, n=2)
-    assert list(dict.fromkeys(started)) == ["MiniMax-M3", "deepseek-v4-pro", "deepseek-v4-flash", "other", "Fable"]
+    assert list(dict.fromkeys(started)) == ["first", "other", "cheap", "third", "best"]
 
 
 async def test_the_deadline_pauses_and_lets_replies_land(run, provider, project):
@@ -210,7 +211,7 @@ async def test_the_deadline_pauses_and_lets_replies_land(run, provider, project)
     ("config", "flags", "named"),
     [
         ('[variants]\nbread = "Another."', {}, "the brief of 面包"),
-        ('[models.v4-flash]\nid = "other"', {}, "the id of model deepseek-v4-flash"),
+        ('[models.v4-flash]\nid = "other"', {}, "the id of model v4-flash"),
         ("", {"max_iters": 9}, "--max-iters was 40 and is now 9"),
         ("[models.v4-flash]\nparams = {temperature = 1}", {}, "the parameters of model"),
         ("", {"dry_run": True, "out_path": "results/spike-runs.jsonl"}, "the kind of results"),

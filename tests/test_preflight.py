@@ -74,9 +74,8 @@ def test_disk_memory_and_load(preflight, monkeypatch, target, name, value, code,
         ),
         ("[models.mine]", ["--models", "mine"], 0, "warn   mine has no price"),
         ("", ["--budget", "0.1"], 0, "over what is left of the budget"),
-        ("", [], 0, "set batch_minutes = 50 under [tool.spike.limits]"),
+        ("[limits]\nbatch_minutes = 30", [], 0, "set batch_minutes = 50 under [tool.spike.limits]"),
         ("", ["--out", "pyproject.toml/x.jsonl"], 4, "pyproject.toml/x.jsonl"),
-        ("", ["--budget", "9", "--runner", "mine:run_one"], 0, "only stops new cells"),
     ],
 )
 def test_the_plan(preflight, project, monkeypatch, config, flags, code, told):

@@ -98,7 +98,7 @@ def test_edition_1_keeps_its_prompts_and_edition_2_states_its_rules():
 
 
 async def test_an_existing_batch_keeps_its_template(run, project):
-    await run()
+    await run(template="business-sim@1")
     project.configure('[experiment]\ntemplate = "business-sim@2"\n[limits]\ndesign_interval = 0')
     assert (await run(n=2)).new_records[0].surface == "business-sim/gates-1"
     assert (await run(out_path="results/new.jsonl")).new_records[0].surface == "business-sim@2/gates-1"

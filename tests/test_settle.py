@@ -102,8 +102,8 @@ def test_what_would_skew_a_settled_decision_is_refused(batch, project):
     assert done.returncode == 4 and "above 0 and below 1" in done.out and not project.records()
 
 
-def test_a_model_that_was_dropped_leaves_no_decision_open(batch, project):
+def test_a_model_that_was_dropped_stays_undecided(batch, project):
     batch("--settle", "--models", "bad-1", "picky-1", "--n", 2)
     assert decision(project)["verdict"] == "inconclusive"
     batch("--settle", "--models", "bad-1")
-    assert decision(project)["verdict"] != "inconclusive"
+    assert decision(project)["verdict"] == "inconclusive" and "picky-1" in decision(project)["why"].partition("Next")[2]

@@ -15,7 +15,8 @@ from pytest_spike.browser.tab import Tab
 from pytest_spike.browser.watchdog import STARVED_SECONDS, Watchdog
 from pytest_spike.core.errors import InfraFault
 from pytest_spike.core.package import Files
-from pytest_spike.core.text import SECRET_WORDS, one_line
+from pytest_spike.core.privacy import SECRET_WORDS
+from pytest_spike.core.text import one_line
 
 T = TypeVar("T")
 

@@ -6,19 +6,42 @@ import io
 import os
 import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from pytest_spike import flags
 from pytest_spike.core.errors import Refusal, SpikeError
+from pytest_spike.core.interpreter import unoptimized_environment
 
 REFUSED, INTERRUPTED = 4, 2
+_AGAIN = "import sys, pytest_spike.cli; sys.exit(pytest_spike.cli.main())"
+
+
+class _Once(argparse.Action):
+    """Stores an argument's value, and refuses a second that differs."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, options: argparse.Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        seen = vars(options).setdefault("_seen", {})
+        if seen.setdefault(self.dest, value) != value:
+            raise Refusal(f"{flag} is given twice, with different values. It takes one, so remove the other.")
+        setattr(options, self.dest, value)
 
 
 class _Parser(argparse.ArgumentParser):
     """Refuses bad arguments as any other bad input is refused."""
 
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("action", None, _Once)
+
     def error(self, message: str) -> NoReturn:
         raise Refusal(f"{message}. See `{self.prog} --help`.")
+
+
+def _once(flag: str) -> dict[str, Any]:
+    """The settings of one of a run's flags, for a command that takes its value as it is."""
+    return {name: value for name, value in flags.FLAGS[flag].items() if (name, value) != ("action", "append")}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -42,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     for label in ("--good", "--bad"):
         calibrate.add_argument(label, nargs="+", action="extend", default=[], type=Path, metavar="DIR")
     calibrate.add_argument("--seeds", type=int, default=3, metavar="N", help="default 3")
-    calibrate.add_argument("--template", required=True, **flags.FLAGS["template"])
+    calibrate.add_argument("--template", required=True, **_once("template"))
     judge.add_argument("--template", metavar="NAME", help="default: a cell's own, else business-sim")
     rejudge = command("rejudge", "rejudge:rejudge", "make a new batch from a batch's stored games, with no request")
     rejudge.add_argument("--in", dest="original", required=True, type=Path, metavar="FILE")
@@ -53,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     prompt.add_argument("--variant", metavar="NAME", help="default: the first")
     prompt.add_argument("--runner-command", action="store_true", help="print what such a command is given")
     for name in ("template", "max-tokens", "max-iters", "no-design"):
-        prompt.add_argument(f"--{name}", **flags.FLAGS[name])
+        prompt.add_argument(f"--{name}", **_once(name))
     report = command("report", "report:report", "rebuild the reports of one batch, or of several together")
     status = command("status", "status:status", "how far a batch has got, and whether it is alive")
     view = command("view", "view:view", "serve the report on loopback, to read it and play the games")
@@ -64,6 +87,7 @@ def _parser() -> argparse.ArgumentParser:
             "--out",
             dest="inputs",
             nargs="+",
+            action="extend",
             type=Path,
             metavar="FILE",
             help="records files (default: the newest in results/)",
@@ -81,7 +105,7 @@ def _parser() -> argparse.ArgumentParser:
         preflight.add_argument(f"--spike-{name}", *short, default=None, **settings)
     probe = command("probe", "probe:run", "spend a few hundred tokens on each model, to see that its endpoint works")
     probe.add_argument("--models", dest="spike_models", required=True, **flags.FLAGS["models"])
-    probe.add_argument("--spike-config", metavar="FILE")
+    probe.add_argument("--spike-config", **flags.FLAGS["config"])
     command("init", "setup:init", "write spike_tests/ and a commented config into a project").add_argument(
         "folder", nargs="?", type=Path, default=Path()
     )
@@ -90,10 +114,15 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> int:
+    if sys.flags.optimize:
+        words = sys.argv[1:] if argv is None else argv
+        os.execve(sys.executable, [sys.executable, "-P", "-c", _AGAIN, *words], unoptimized_environment())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
         options = _parser().parse_args(argv)
+        if options.function in ("preflight:preflight", "probe:run"):
+            flags.overridden(options, typed=[])
         module, function = options.function.split(":")
         return int(getattr(importlib.import_module(f"{__name__}.{module}"), function)(options))
     except BrokenPipeError:  # the reader has had enough, as `head` soon has

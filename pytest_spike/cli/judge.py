@@ -56,7 +56,9 @@ def _print(game: str, judgement: Judgement, place: Path, *, as_json: bool) -> No
 async def _judge(options: Namespace) -> bool:
     games = [game_in(folder) for folder in options.folders]
     ledger = options.folders[0].resolve().parent.parent / "ledger.jsonl"  # if it is a cell's folder
-    template = registry.get(options.template or template_choice.of_ledger(ledger) or "business-sim")
+    template = registry.get(
+        options.template or template_choice.of_runs(template_choice.runs_of(ledger)) or "business-sim"
+    )
     if not options.template and template.design and not any((game / template.design.file).exists() for game in games):
         print(f"spike: judging as {template.name}; for another kind of game, give --template.", file=sys.stderr)
     async with local_judge(options, template) as judge:

@@ -9,7 +9,7 @@ from pytest_spike.core.importing import project_root
 from pytest_spike.core.text import count, printable
 from pytest_spike.ledger.paths import BatchPaths, shown
 from pytest_spike.listener import Listener
-from pytest_spike.planning import plan, settings
+from pytest_spike.planning import plan, settings, template_choice
 from pytest_spike.report import files, terminal
 from pytest_spike.report.cells import StoredBatch, cells_of
 from pytest_spike.report.summary import summarize
@@ -26,7 +26,7 @@ class _Printing(Listener):
 
 async def _rejudge(options: Namespace, original: StoredBatch) -> StoredBatch:
     runs = original.state.runs
-    template = registry.get(options.template or (runs[-1].config["template"] if runs else "business-sim"))
+    template = registry.get(options.template or template_choice.of_runs(runs) or "business-sim")
     paths = BatchPaths(plan.records_path(options.out))
     async with local_judge(options, template) as judge:
         return await Rejudging(original, paths, template, judge, _Printing()).run()

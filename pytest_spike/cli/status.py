@@ -10,6 +10,7 @@ from pytest_spike.core.config import Experiment
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.importing import project_root
 from pytest_spike.core.money import Currency
+from pytest_spike.core.privacy import with_local_paths, without_keys
 from pytest_spike.core.text import duration, one_line
 from pytest_spike.ledger.store import holder
 from pytest_spike.planning import settings
@@ -36,7 +37,7 @@ def _print_status(batch: StoredBatch, currency: Currency, *, as_json: bool) -> N
     if again is not None:
         lines.append(f"look again in {duration(again)}")
     elif seen.done < seen.cells or condition == "dead":
-        lines.append(f"to go on: {state.runs[-1].command}")
+        lines.append(f"to go on: {with_local_paths(without_keys(state.runs[-1].command))}")
     print("\n".join(one_line(line, 2000) for line in lines))
 
 

@@ -7,15 +7,20 @@ from pytest_spike.core.errors import Refusal
 from pytest_spike.core.importing import project_root
 from pytest_spike.ledger.paths import BatchPaths, shown
 from pytest_spike.ledger.store import read_batch
-from pytest_spike.planning import settings
+from pytest_spike.planning import settings, template_choice
 from pytest_spike.report.cells import StoredBatch
 from pytest_spike.report.summary import Summary, summarize
+
+
+def _records_name(ledger: Path) -> str:
+    named = (run.records for run in template_choice.runs_of(ledger) if run.records)
+    return next((name for name in named if Path(name).stem == ledger.parent.name), f"{ledger.parent.name}.jsonl")
 
 
 def _newest() -> Path:
     results = project_root() / "results"
     ledgers = (path for path in results.glob("runs/*/ledger.jsonl") if path.stat().st_size)
-    found = {path: results / f"{path.parent.name}.jsonl" for path in ledgers}
+    found = {path: results / _records_name(path) for path in ledgers}
     found |= {path: path for path in results.glob("*.jsonl")}
     if not found:
         raise Refusal(f"There is no batch in {shown(results)}. Run one with pytest, or name a records file with --in.")

@@ -2,12 +2,22 @@
 
 import json
 import re
+import secrets
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 _THOUGHTS = re.compile(r"<(mm:)?think>.*?(</(mm:)?think>|$)", re.S)
+
+
+def new_tag() -> str:
+    return secrets.token_hex(6)
+
+
+def with_tag(task: str, tag: str) -> str:
+    """Makes a task differ from every other repeat's, so that no cache can answer it with their reply."""
+    return f"{task}\n\n(Request {tag})"
 
 
 class Call(BaseModel):
@@ -81,6 +91,13 @@ class Prompt:
     system: str
     messages: tuple[Message, ...]
     tools: tuple[Tool, ...] = ()
+
+    def tagged(self, tag: str) -> "Prompt":
+        """The same with a cell's tag at the end of its first message. The system prompt stays cacheable."""
+        if not tag:
+            return self
+        first, *rest = self.messages
+        return Prompt(self.system, (with_tag(str(first), tag), *rest), self.tools)
 
     @property
     def turn(self) -> int:

@@ -61,6 +61,7 @@ class ModelSettings(_Strict):
     params: dict[str, Any] = {}
     auth: Literal["bearer", "x-api-key"] | None = None
     anthropic_version: str | None = None
+    served_as: list[str] | str = []  # names under which this model may answer
 
 
 class Experiment(_Strict):
@@ -90,7 +91,7 @@ class Limits(_Strict):
     idle_seconds: Positive = 600
     outage_minutes: Amount = 15
     retry_seconds: Amount = 1
-    batch_minutes: Positive = 30
+    batch_minutes: Positive = 300
     max_cells: Count = 100_000
     reply_megabytes: Positive = 16
     browsers: Count = 2
@@ -135,7 +136,7 @@ class BatchConfig(_Strict):
     publish: bool = False
     unfreeze: bool = False
     config_file: Path | None = None
-    settle: bool = False  # `n` is then the ceiling, and SETTLE_CEILING unless it is given
+    settle: bool = False  # `n` is then the ceiling. With a budget and no `n`, that is SETTLE_CEILING
     runner_command: Annotated[str, Field(pattern=r"\S")] | None = None
 
     @field_validator("budget", mode="before")

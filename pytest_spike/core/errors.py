@@ -13,6 +13,14 @@ class InfraFault(SpikeError):
     """The provider, browser, disk or runner failed. Never counted against a model."""
 
 
+class Outage(InfraFault):
+    """A provider did not answer, for a reason that has nothing to do with the game."""
+
+
+class FailedAttempt(InfraFault):
+    """A runner ended in an unexplained error and left a game that fails. The next run calls it again."""
+
+
 class DiskFault(InfraFault):
     """The batch's files cannot be written, so nothing more may be bought."""
 

@@ -17,13 +17,13 @@ class Found:
     is_cut: bool = False
 
 
-def read_folder(folder: Path, most_bytes: int, most_files: int) -> Found:
+def read_folder(folder: Path, most_bytes: int, most_files: int, *, with_hidden: bool = True) -> Found:
     """Reading ends one byte or one file beyond the limits."""
     found, waiting, root = Found(), [folder], folder.resolve()
     while waiting:
         for path in sorted(waiting.pop().iterdir()):
             name = path.relative_to(folder).as_posix()
-            if path.name in _NEVER_A_GAMES:
+            if path.name in _NEVER_A_GAMES or (path.name.startswith(".") and not with_hidden):
                 continue
             if path.is_dir() and not path.is_symlink():
                 waiting.append(path)

@@ -1,6 +1,5 @@
 """Sums of money as people read and type them. Everything that is stored or worked out is in yuan."""
 
-import math
 import re
 from typing import NamedTuple
 
@@ -26,9 +25,9 @@ class Currency(NamedTuple):
         return f"{self.sign}{yuan / self.yuan:g}"
 
     def typed(self, yuan: float) -> str:
-        """Rounded up, as --budget takes it."""
-        whole = math.ceil(round(yuan / self.yuan, 6))
-        return str(whole) if self.code == "CNY" else f"{whole}{self.code.lower()}"
+        """As --budget takes it."""
+        amount = f"{yuan / self.yuan:.4f}".rstrip("0").rstrip(".")
+        return amount if self.code == "CNY" else f"{amount}{self.code.lower()}"
 
     def restated(self, sentence: str) -> str:
         """One that a run stored while it showed yuan."""

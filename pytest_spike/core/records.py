@@ -1,6 +1,5 @@
 """The record of one accepted or killed cell, and how a run left each cell."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -8,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from pytest_spike.core.usage import Usage
 
-FORMAT = 1
+FORMAT = 2
 
 Source = Literal["real", "scripted", "synthetic"]
 Status = Literal["accept", "kill", "infra_fail", "skipped"]
@@ -56,6 +55,11 @@ class RunRecord(BaseModel):
     evidence: str | None = None  # relative to the records file's folder
     model_calls: _Count | None = None
     cost_uncertain_yuan: _Amount = 0.0
+    cost_unfinished_yuan: _Amount = 0.0  # of `cost_yuan`: calls that ended in an error
+    replies_without_usage: _Count = 0
+    failed_attempts: _Count = 0  # a runner's earlier calls that ended in an error and left a game that fails
+    budget_yuan: _Amount | None = None  # the batch's, when the cell ended
+    repeat: _Count | None = None
     price_sources: list[str] = []  # of `cost_yuan`: config, endpoint, gateway, built-in, genai-prices or runner
     reply_repairs: dict[str, int] = {}  # how often each quirk of a reply was repaired
     replies_cut_off: _Count | None = None
@@ -71,11 +75,21 @@ class RunRecord(BaseModel):
         return f"<RunRecord {self.run_id}>"
 
 
-def cost_at_most(records: Sequence[RunRecord]) -> float | None:
-    """With the worst case of what is uncertain. None if the cost of any of them has no bound."""
-    if any(record.cost_yuan is None and not record.cost_uncertain_yuan for record in records):
+def finished_cost(record: RunRecord) -> float | None:
+    """What the calls that made a cell's game cost, without any that a crash or an outage wasted.
+
+    A reply whose usage never arrived is taken to have cost as much as the others.
+    """
+    if record.cost_yuan is None:
         return None
-    return sum((record.cost_yuan or 0) + record.cost_uncertain_yuan for record in records)
+    cost = max(0, record.cost_yuan - record.cost_unfinished_yuan)
+    if not record.replies_without_usage:
+        return cost
+    calls = record.model_calls or 0
+    counted = calls - record.replies_without_usage
+    if counted <= 0:
+        return None
+    return cost * calls / counted
 
 
 def usage_of(record: RunRecord) -> Usage:

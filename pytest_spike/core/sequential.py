@@ -6,7 +6,7 @@ rate, so long as it is looked at only after whole repeats.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 Count = tuple[int, int]  # passed, cells
 
@@ -35,10 +35,10 @@ def _last_true(holds: Callable[[float], bool]) -> float:
     return low
 
 
-def _lower_end(looks: Sequence[Count]) -> float:
-    return _last_true(lambda bound: any(evidence_above(bound, *look) >= 1 / _TAIL for look in looks))
+def _lower_end(passed: int, cells: int) -> float:
+    return _last_true(lambda bound: evidence_above(bound, passed, cells) >= 1 / _TAIL)
 
 
-def interval(looks: Sequence[Count]) -> tuple[float, float]:
-    """95%, for a rate that was stopped at any of these looks, for any reason."""
-    return _lower_end(looks), 1 - _lower_end([(cells - passed, cells) for passed, cells in looks])
+def interval(passed: int, cells: int) -> tuple[float, float]:
+    """The 95% interval of a rate whose sampling may have been stopped at any time, for any reason."""
+    return _lower_end(passed, cells), 1 - _lower_end(cells - passed, cells)

@@ -1,4 +1,4 @@
-"""Which models still matter to the decision, and how many more cells each needs. Pure. See docs/settling.md."""
+"""Where each model stands against the target, and how many more cells it needs. docs/settling.md has the method."""
 
 import enum
 import math
@@ -6,17 +6,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
+from typing import NamedTuple
 
-from pytest_spike.core.records import RunRecord, cost_at_most
+from pytest_spike.core import sequential
+from pytest_spike.core.records import RunRecord, finished_cost
 from pytest_spike.core.sequential import Count, evidence_above, evidence_below
+from pytest_spike.core.stats import pass_mark, wilson
 
-_FIRST_RISK, _LATER_RISK = 0.04, 0.01  # of a false go: among the first run's models, and among all that are added
-_MOST_RISK = 0.025  # for one model, so that a go agrees with the 95% interval
+FIRST_RISK = 0.04  # of a false go, among the models of a batch's first run
+_LATER_RISK = 0.01  # among all that come later
+_MOST_RISK = 0.025  # in one test of one model, so that a go agrees with the 95% interval
+_FIXED_PART = 2 / 3  # of a model's risk, that the test at a fixed matrix's planned size may use
 _RISK_OF_A_MISS = 0.05
 _MARGIN = 0.1  # a model is ruled out once it is below the target plus this
 _WORTH = 1.1  # times cheaper than the leader, that a rival must be able to be
-_ALONGSIDE = 2.5  # times the best hope, up to which other models get cells in the same round
-_LEAST_REPEAT = 4  # cells; a model with fewer briefs gets several repeats at once
+_ALONGSIDE = 2.5  # times the best hope, up to which other models get their first repeat in the same round
+_CLOSE_BEHIND = 1.5  # the same, for later repeats
+_LEAST_ROUND = 4  # cells; a model with fewer briefs gets several repeats at once
 _BASELINE_CELLS = 10
 
 
@@ -31,18 +37,51 @@ class Standing(enum.StrEnum):
     REFERENCE = "a baseline"
 
 
-def risks(runs: Iterable[Iterable[str]]) -> dict[str, float]:
-    """Each model's share of the 5%, from the contenders of each run. A share never changes once it is given."""
-    shares: dict[str, float] = {}
-    added = 0
-    for contenders in runs:
-        new = [model for model in contenders if model not in shares]
-        whole = _FIRST_RISK
-        if shares and new:
-            added += 1
-            whole = _LATER_RISK / (added * (added + 1))
-        shares |= {model: min(_MOST_RISK, whole / len(new)) for model in new}
-    return shares
+class Mark(enum.Enum):
+    """What one cell says of its model."""
+
+    PASSED = enum.auto()
+    FAILED = enum.auto()
+    DOUBTFUL = enum.auto()  # it met an error that may be the game's doing
+    OUTAGE = enum.auto()
+    WAITING = enum.auto()
+
+
+class Selection(NamedTuple):
+    """What one run set out to buy. It `is_fixed` if its size did not depend on its results."""
+
+    repeats: Mapping[str, int]  # for each model
+    briefs: frozenset[str]
+    is_fixed: bool
+
+
+class Share(NamedTuple):
+    """A model's part of the 5% chance of a false go, and the size that was fixed for it beforehand, if any."""
+
+    risk: float
+    fixed_repeats: int | None = None
+
+
+def shares(history: Iterable[Selection]) -> dict[str, Share]:
+    """Divide the risk among the models of each run. A new brief is a new question, so all then get a new share."""
+    given: dict[str, Share] = {}
+    briefs: frozenset[str] = frozenset()
+    additions = 0
+    for run in history:
+        newcomers = [model for model in run.repeats if model not in given]
+        asked_again = list(given) if run.briefs - briefs else []
+        briefs |= run.briefs
+        if not newcomers and not asked_again:
+            continue
+        whole = FIRST_RISK
+        if given:
+            additions += 1
+            whole = _LATER_RISK / (additions * (additions + 1))
+        risk = whole / (len(newcomers) + len(asked_again))
+        given |= dict.fromkeys(asked_again + newcomers, Share(risk))
+        if run.is_fixed:
+            given |= {model: Share(risk, run.repeats[model]) for model in newcomers}
+    return given
 
 
 def ruled_out_below(target: float) -> float:
@@ -51,117 +90,211 @@ def ruled_out_below(target: float) -> float:
 
 @dataclass(frozen=True)
 class Sample:
-    """One model's planned cells, repeat by repeat, each with its record if it has ended."""
+    """One model's cells. Each repeat has a mark for every brief of the batch, whether or not it was bought."""
 
-    repeats: Sequence[Sequence[RunRecord | None]]
-    risk: float
+    repeats: Sequence[Sequence[Mark]]
+    records: Sequence[RunRecord]
+    share: Share
     is_baseline: bool = False
-
-    @cached_property
-    def records(self) -> list[RunRecord]:
-        return [record for repeat in self.repeats for record in repeat if record]
-
-    @cached_property
-    def looks(self) -> list[Count]:
-        """Only whole repeats count, and none after a cell that has not ended, since failures end sooner."""
-        looks, passed, cells = [], 0, 0
-        for repeat in self.repeats:
-            if not all(repeat):
-                break
-            passed += sum(record.pass_gate for record in repeat if record)
-            cells += len(repeat)
-            looks.append((passed, cells))
-        return looks
 
     @cached_property
     def passed(self) -> int:
         return sum(record.pass_gate for record in self.records)
 
     @cached_property
+    def may_have_stopped_early(self) -> bool:
+        return any(record.settled for record in self.records)
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of the pass rate, over all the cells that have a verdict."""
+        if self.may_have_stopped_early:
+            return sequential.interval(self.passed, len(self.records))
+        return wilson(self.passed, len(self.records))
+
+    @cached_property
+    def whole_repeats(self) -> int:
+        """How many of the first repeats have been tried to their end."""
+        for number, repeat in enumerate(self.repeats):
+            if Mark.WAITING in repeat:
+                return number
+        return len(self.repeats)
+
+    def _looks(self, helps: Mark, harms: Mark) -> list[Count]:
+        """The worst case for a claim, after each repeat: how many cells bear it out, and of how many.
+
+        A cell with no verdict counts against the claim, so that neither quick results, nor errors, nor a run of the
+        easy briefs alone can prove it. What speaks against it in later repeats counts too.
+        """
+        against = (harms, Mark.DOUBTFUL)
+        against_later = sum(mark in against for repeat in self.repeats for mark in repeat)
+        looks = []
+        helped = cells = 0
+        for repeat in self.repeats:
+            helped += repeat.count(helps)
+            cells += len(repeat)
+            against_later -= sum(mark in against for mark in repeat)
+            looks.append((helped, cells + against_later))
+        return looks
+
+    @cached_property
+    def _passes(self) -> list[Count]:
+        return self._looks(helps=Mark.PASSED, harms=Mark.FAILED)
+
+    @cached_property
+    def _failures(self) -> list[Count]:
+        return self._looks(helps=Mark.FAILED, harms=Mark.PASSED)
+
+    @property
+    def _fixed_risk(self) -> float:
+        return min(_MOST_RISK, _FIXED_PART * self.share.risk)
+
+    def _evidence_needed(self, target: float) -> float:
+        """The sequential test has all of the risk that the test at the fixed size does not use."""
+        risk = self.share.risk
+        if self.share.fixed_repeats:
+            _, used = pass_mark(self.share.fixed_repeats * len(self.repeats[0]), target, self._fixed_risk)
+            risk -= used
+        return 1 / min(_MOST_RISK, risk)
+
+    def is_proven(self, target: float) -> bool:
+        if not self.passed:
+            return False
+        if self.share.fixed_repeats:
+            passed, cells = self._passes[self.share.fixed_repeats - 1]
+            least, _ = pass_mark(cells, target, self._fixed_risk)
+            if passed >= least:
+                return True
+        needed = self._evidence_needed(target)
+        return any(evidence_above(target, *look) >= needed for look in self._passes)
+
+    def is_ruled_out(self, target: float, *, settles: bool) -> bool:
+        looks = [(cells - failed, cells) for failed, cells in self._failures if failed]
+        if not self.may_have_stopped_early and any(wilson(*look)[1] < target for look in looks):
+            return True
+        bound = ruled_out_below(target)
+        return settles and any(evidence_below(bound, *look) >= 1 / _RISK_OF_A_MISS for look in looks)
+
+    @cached_property
     def cell_cost(self) -> float | None:
-        total = cost_at_most(self.records)
-        return total / len(self.records) if self.records and total is not None else None
+        """The mean cost of a cell's finished calls. It is unknown if that of most cells is."""
+        costs = [cost for cost in map(finished_cost, self.records) if cost is not None]
+        if not costs or 2 * len(costs) < len(self.records):
+            return None
+        return fmean(costs)
 
     @property
     def success_cost(self) -> float:
-        is_known = self.passed and self.cell_cost is not None
-        return (self.cell_cost or 0) * len(self.records) / self.passed if is_known else math.inf
+        """What models are ranked by. It is infinite with no success, or if it is unknown."""
+        if not self.passed or self.cell_cost is None:
+            return math.inf
+        return self.cell_cost * len(self.records) / self.passed
 
     @cached_property
     def hope(self) -> float:
-        """The least that a success may well turn out to cost. What an outage left uncertain is not in it."""
-        known = [record.cost_yuan for record in self.records if record.cost_yuan is not None]
-        if not known:
+        """The least that a success may well turn out to cost."""
+        if self.cell_cost is None:
             return 0
         doubt = 1 / math.sqrt(len(self.records))
-        return fmean(known) * math.exp(-0.7 * doubt) / min(1, self.passed / len(self.records) + doubt)
-
-    def verdict(self, target: float) -> Standing:
-        if self.passed and any(evidence_above(target, *look) >= 1 / self.risk for look in self.looks):
-            return Standing.PROVEN
-        has_failed = self.passed < len(self.records)
-        if (
-            has_failed
-            and self.looks
-            and evidence_below(ruled_out_below(target), *self.looks[-1]) >= 1 / _RISK_OF_A_MISS
-        ):
-            return Standing.OUT
-        return Standing.CEILING if len(self.looks) == len(self.repeats) else Standing.OPEN
+        return self.cell_cost * math.exp(-0.7 * doubt) / min(1, self.passed / len(self.records) + doubt)
 
     def cells_for_a_proof(self, target: float, growth: float = 3) -> int:
-        """In all, if it goes on a little better than so far: whole repeats, up to `growth` times the cells it has."""
-        passed, cells = self.looks[-1] if self.looks else (0, 0)
-        rate, total = min(1, (passed + 1) / max(1, cells)), cells
-        for repeat in self.repeats[len(self.looks) :]:
+        """How many it needs in all if it goes on a little better: whole repeats, up to `growth` times what it has."""
+        passed, cells = 0, 0
+        for repeat in self.repeats[: self.whole_repeats]:
+            passed += repeat.count(Mark.PASSED)
+            cells += len(repeat)
+        rate = min(1, (passed + 1) / max(1, cells))
+        needed = self._evidence_needed(target)
+        total = cells
+        for repeat in self.repeats[self.whole_repeats :]:
             total += len(repeat)
-            is_proof = evidence_above(target, passed + rate * (total - cells), total) >= 1 / self.risk
-            if total - cells >= _LEAST_REPEAT and (is_proof or total >= growth * max(1, cells)):
+            is_proof = evidence_above(target, passed + rate * (total - cells), total) >= needed
+            if total - cells >= _LEAST_ROUND and (is_proof or total >= growth * max(1, cells)):
                 break
         return total
 
+    def cells_for_a_first_verdict(self) -> int:
+        """One, and one more for each that has met an error."""
+        marks = (mark for repeat in self.repeats for mark in repeat)
+        return 1 + sum(mark is not Mark.WAITING for mark in marks)
+
+    def cells_owed_as_a_baseline(self) -> int:
+        """How many a baseline should have in all, or 0 if it has them."""
+        briefs = len(self.repeats[0])
+        repeats = min(len(self.repeats), math.ceil(_BASELINE_CELLS / briefs))
+        if self.whole_repeats >= repeats:
+            return 0
+        return repeats * briefs
+
 
 class Field:
-    """Every model of a batch, against one target."""
+    """Every model of a batch, against one target. A batch that `settles` drops the models that cannot win."""
 
-    def __init__(self, samples: Mapping[str, Sample], target: float) -> None:
-        self.samples, self._target = samples, target
-        verdicts = {name: sample.verdict(target) for name, sample in samples.items() if not sample.is_baseline}
-        proven = [name for name, verdict in verdicts.items() if verdict is Standing.PROVEN]
-        self.leader = min(proven, key=lambda name: samples[name].success_cost, default=None)
-        to_beat = samples[self.leader].success_cost / _WORTH if self.leader else math.inf
-        self.standings = dict.fromkeys(samples, Standing.REFERENCE) | verdicts
-        for name, verdict in verdicts.items():
-            if verdict in (Standing.OPEN, Standing.CEILING) and samples[name].records and samples[name].hope >= to_beat:
-                self.standings[name] = Standing.DEAR if samples[name].cell_cost is not None else verdict
-        if not self.leader and Standing.OPEN not in verdicts.values():  # it tells a hard task from weak models
-            unasked = (name for name in samples.keys() - verdicts.keys() if self._baseline_cells(name))
-            self.standings |= dict.fromkeys(unasked, Standing.OPEN)
+    def __init__(self, samples: Mapping[str, Sample], target: float, *, settles: bool) -> None:
+        self.samples = samples
+        self.settles = settles
+        self._target = target
+        self.standings = {name: self._standing(sample) for name, sample in samples.items()}
+        proven = [name for name in samples if self.standings[name] is Standing.PROVEN]
+        self.leader = min(proven, key=self._rank, default=None)
+        if settles and self.leader:
+            self._drop_the_expensive(samples[self.leader].success_cost / _WORTH)
+        elif settles and Standing.OPEN not in self.standings.values():
+            self._ask_the_baselines()
 
-    def _baseline_cells(self, name: str) -> int:
-        """How many it should have, if it has fewer."""
-        sample, total = self.samples[name], 0
-        for repeat in sample.repeats:
-            total += len(repeat) if total < _BASELINE_CELLS else 0
-        return 0 if sample.looks and sample.looks[-1][1] >= total else total
+    def _rank(self, name: str) -> tuple[float, float]:
+        sample = self.samples[name]
+        return sample.success_cost, -sample.interval[0]
 
-    def next_round(self, guesses: Mapping[str, float], skipped: Iterable[str] = ()) -> dict[str, int]:
+    def _standing(self, sample: Sample) -> Standing:
+        if sample.is_baseline:
+            return Standing.REFERENCE
+        if sample.is_proven(self._target):
+            return Standing.PROVEN
+        if sample.is_ruled_out(self._target, settles=self.settles):
+            return Standing.OUT
+        if self.settles and all(mark in (Mark.PASSED, Mark.FAILED) for repeat in sample.repeats for mark in repeat):
+            return Standing.CEILING
+        return Standing.OPEN
+
+    def _drop_the_expensive(self, to_beat: float) -> None:
+        for name in self.undecided:
+            sample = self.samples[name]
+            if sample.cell_cost is not None and sample.hope >= to_beat:
+                self.standings[name] = Standing.DEAR
+
+    def _ask_the_baselines(self) -> None:
+        """With no contender left, they tell a hard task from weak models."""
+        for name, sample in self.samples.items():
+            if sample.is_baseline and sample.cells_owed_as_a_baseline():
+                self.standings[name] = Standing.OPEN
+
+    @property
+    def undecided(self) -> list[str]:
+        """The contenders that are neither proven nor dropped."""
+        still_in = (name for name, standing in self.standings.items() if standing in (Standing.OPEN, Standing.CEILING))
+        return [name for name in still_in if not self.samples[name].is_baseline]
+
+    def next_round(self, guesses: Mapping[str, float], available: Iterable[str]) -> dict[str, int]:
         """The cells that each model should have after it, best hope first. `guesses` are cell costs by list price."""
-        waiting = {name for name, standing in self.standings.items() if standing is Standing.OPEN} - set(skipped)
-        hopes = {name: self.hope(name, guesses) for name in self.samples if name in waiting}
+        hopes = {name: self.hope(name, guesses) for name in available if self.standings[name] is Standing.OPEN}
         best = min((hope for name, hope in hopes.items() if self.samples[name].records), default=0)
         cheapest = min(hopes.values(), default=0)
         wanted = {}
         for name in sorted(hopes, key=hopes.__getitem__):
             sample = self.samples[name]
+            lead = _CLOSE_BEHIND if sample.whole_repeats else _ALONGSIDE
             if sample.is_baseline:
-                wanted[name] = self._baseline_cells(name)
+                wanted[name] = sample.cells_owed_as_a_baseline()
             elif not sample.records and (self.leader or hopes[name] <= _ALONGSIDE**2 * cheapest):
-                wanted[name] = 1  # to see what a cell costs
-            elif sample.records and (self.leader or hopes[name] <= best * (_ALONGSIDE if not sample.looks else 1.5)):
+                wanted[name] = sample.cells_for_a_first_verdict()  # to see what a cell costs
+            elif sample.records and (self.leader or hopes[name] <= best * lead):
                 wanted[name] = sample.cells_for_a_proof(self._target)
         return wanted
 
     def hope(self, name: str, guesses: Mapping[str, float]) -> float:
+        """The least that a success may well cost. Before a model's first cell, it follows from its list price."""
         sample = self.samples[name]
         if sample.records or name not in guesses:
             return sample.hope

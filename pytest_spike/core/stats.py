@@ -26,8 +26,24 @@ def wilson(passed: float, cells: int) -> tuple[float, float]:
     return (centre - half if passed else 0.0), (centre + half if passed < cells else 1.0)
 
 
-def spans(interval: tuple[float, float], target: float) -> bool:
-    return interval[0] < target <= interval[1]
+def pass_mark(cells: int, rate: float, risk: float) -> tuple[int, float]:
+    """The exact binomial test: the fewest passes that a model of this rate reaches with a chance of at most `risk`.
+
+    Returns them with that chance. They are more than `cells` if no number of passes would do.
+    """
+    if rate <= 0:
+        return 1, 0.0
+    if rate >= 1:
+        return cells + 1, 0.0
+    chance = 0.0
+    for passed in range(cells, -1, -1):
+        failed = cells - passed
+        log_ways = math.lgamma(cells + 1) - math.lgamma(passed + 1) - math.lgamma(failed + 1)
+        exactly = math.exp(log_ways + passed * math.log(rate) + failed * math.log(1 - rate))
+        if chance + exactly > risk:
+            return passed + 1, chance
+        chance += exactly
+    return 0, chance
 
 
 def newcombe(first: tuple[int, int], second: tuple[int, int]) -> tuple[float, float]:

@@ -1,15 +1,15 @@
 """Small helpers for text that people read and text that nobody has vetted."""
 
 import difflib
+import functools
 import hashlib
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import ValidationError
-
-SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD")  # in the name of an environment variable
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -30,7 +30,7 @@ def well_formed(text: str) -> str:
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:
-    for secret in filter(None, secrets):
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
         # A placeholder key such as "x" must not eat the letters of other words.
         text = re.sub(re.escape(secret) if len(secret) > 7 else rf"\b{re.escape(secret)}\b", "[key]", text)
     return text
@@ -45,12 +45,6 @@ def storable(value: Any, secrets: list[str]) -> Any:
     if isinstance(value, list | tuple):
         return [storable(part, secrets) for part in value]
     return value
-
-
-def secrets_in(environ: Mapping[str, str]) -> list[str]:
-    """The values of variables that are named like secrets, and are too long to be ordinary words."""
-    values = (environ[name] for name in environ if name.upper().endswith(SECRET_WORDS))
-    return [value for value in values if len(value) > 11]
 
 
 def digest(*parts: object) -> str:
@@ -76,6 +70,12 @@ def problems(error: ValidationError) -> list[str]:
             message += f", not {one_line(repr(found['input']), 60)}"
         lines.append(f"{place}: {message}" if place else message)
     return lines
+
+
+@functools.lru_cache(maxsize=4096)
+def name_key(name: str) -> str:
+    """What names have in common if they differ only by letter case, spaces or Unicode form."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def count(number: int, noun: str) -> str:

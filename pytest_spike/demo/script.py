@@ -21,7 +21,7 @@ class Script:
     def __call__(self, request: Request) -> Answer:
         task = request.said[0]
         if request.model in (models.REVIEWER, models.AUDITOR):
-            flaws = self._demo.flaws(task[task.index("\n{") :])
+            flaws = self._demo.flaws(task[task.index("\n{") : task.rindex("}") + 1])
             return Answer(json.dumps({"findings": [{"severity": "P1", "text": flaw} for flaw in flaws]}))
         brief = task.partition("\n")[0]
         number = self._number_of(brief, repeat=int("0" + request.run_id.rpartition("-")[2]))

@@ -6,11 +6,13 @@ import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from pytest_spike.core.errors import Paused
+from pytest_spike.core.chat import new_tag, with_tag
+from pytest_spike.core.errors import Outage, Paused
 from pytest_spike.core.folders import write_folder
-from pytest_spike.core.package import Files
-from pytest_spike.core.text import one_line, printable, redact, secrets_in
+from pytest_spike.core.package import Files, without
+from pytest_spike.core.text import one_line, printable
 from pytest_spike.generators import process_group, runner_result
 from pytest_spike.generators.agent.builder import task
 from pytest_spike.generators.runner_result import Returned, RunnerResult
@@ -21,13 +23,27 @@ from pytest_spike.spending.stops import StopSignals
 from pytest_spike.templates.base import BaseTemplate
 
 DEFAULT_SECONDS = 3600
+_SIGNALS_FROM = 128  # a shell adds this to the number of the signal that ended its command
 _MOST_OUTPUT = 4 * 2**20  # bytes, the last, that the transcript keeps
-_OF_THE_BILL = ("tokens", "cost", "repairs", "breaker_counters")  # a command's word on its own game is not taken
+_OF_THE_BILL = (
+    "tokens",
+    "cost",
+    "repairs",
+    "breaker_counters",
+    "ended",
+)  # a command's word on its own game is not taken
 
 
 def whole_task(template: BaseTemplate, brief: str) -> str:
     where = "Write the game's files into the current folder, with index.html at its top."
     return f"{template.task_prompt()}\n\n{task(template, brief, template.scaffold())}\n\n{where}\n"
+
+
+class _Exit(NamedTuple):
+    """How a command ended. It `was_ended` if it did not stop by itself."""
+
+    error: str | None = None
+    was_ended: bool = False
 
 
 class CommandGenerator:
@@ -36,7 +52,7 @@ class CommandGenerator:
     def __init__(self, stops: StopSignals, recorder: CellRecorder) -> None:
         self._stops, self._recorder = stops, recorder
         self._plan, self._cell = recorder.plan, recorder.cell
-        self._secrets = secrets_in(os.environ)
+        self._privacy = self._plan.privacy
 
     async def generate(self, feedback: list[str]) -> Submission:
         result = await runner_result.bought_once(self._recorder, self._call)
@@ -44,29 +60,39 @@ class CommandGenerator:
         return submission if submission.files else replace(submission, failure=["build: the command left no files"])
 
     async def _call(self) -> Returned:
-        scaffold = self._plan.template.scaffold()
         log = evidence.Transcript(self._recorder.folder, self._recorder.label)
         with tempfile.TemporaryDirectory(prefix="spike-", ignore_cleanup_errors=True) as temporary:
             place = Path(temporary)
             (place / "game").mkdir()
-            write_folder(place / "game", scaffold)
+            write_folder(place / "game", self._plan.template.scaffold())
             try:
-                error = await self._run(place, log)
+                ending = await self._run(place, log)
             finally:
                 output = self._output(place / "output")
                 log("output", output)
             bill = self._bill(place / "result.json", log)
-            if error and self._stops.interrupted.is_set():
-                return Returned(bill, error, Paused)
-            if error:
-                return Returned(bill, f"{error}: {one_line(output[-300:])}" if output.strip() else error)
             files = self._files(place / "game", log)
-        project = runner_result.project_of(files, scaffold)
-        return Returned(bill.model_copy(update={"source_project": project, "finished": True}))
+        return self._blamed(ending, bill, files, one_line(output[-300:]))
 
-    async def _run(self, place: Path, log: evidence.Transcript) -> str | None:
-        """What went wrong, if anything."""
-        prompt = whole_task(self._plan.template, self._plan.briefs[self._cell.variant])
+    def _blamed(self, ending: _Exit, bill: RunnerResult, files: Files, last_words: str) -> Returned:
+        """Tell the model's work from an outage. Agents' exit codes do not, so what was done and said comes first."""
+        scaffold = self._plan.template.scaffold()
+        has_changed = files != scaffold
+        quoted = f": {last_words}" if last_words else ""
+        if ending.was_ended and self._stops.interrupted.is_set():
+            return Returned(bill, ending.error, Paused)
+        if bill.ended == "outage":
+            return Returned(bill, f"the command reported an outage{quoted}", Outage, may_have_spent=has_changed)
+        if not (bill.ended or has_changed or bill.has_used_a_model):
+            error = ending.error or "the command changed no file and reported no tokens"
+            return Returned(bill, f"{error}{quoted}", Outage, may_have_spent=ending.was_ended)
+        changes = {"source_project": runner_result.project_of(files, scaffold), "finished": not ending.error}
+        if ending.error and not bill.ended:
+            return Returned(bill.model_copy(update=changes | {"unexplained_exit": f"{ending.error}{quoted}"}))
+        return Returned(bill.model_copy(update=changes))
+
+    async def _run(self, place: Path, log: evidence.Transcript) -> _Exit:
+        prompt = with_tag(whole_task(self._plan.template, self._plan.briefs[self._cell.variant]).rstrip(), new_tag())
         (place / "prompt.md").write_text(prompt, "utf-8")
         log("task", prompt)
         environ = {
@@ -88,25 +114,29 @@ class CommandGenerator:
                     ending.cancel()
             code = process.returncode
         if not ended:
-            return f"the command was ended at its time limit of {seconds:g} s (limits.request_seconds)"
+            return _Exit(
+                f"the command was ended at its time limit of {seconds:g} s (limits.request_seconds)", was_ended=True
+            )
         if code is None:
-            return "interrupted, so the command was ended"
+            return _Exit("interrupted, so the command was ended", was_ended=True)
         hint = " (it runs in a fresh folder, so name your own files by absolute path)" if code in (2, 127) else ""
-        return f"the command exited with {code}{hint}" if code else None
+        if code:
+            return _Exit(f"the command exited with {code}{hint}", was_ended=code < 0 or code > _SIGNALS_FROM)
+        return _Exit()
 
     def _output(self, path: Path) -> str:
         if not path.exists():
             return ""
         with path.open("rb") as file:
             file.seek(max(0, path.stat().st_size - _MOST_OUTPUT))
-            return redact(file.read(_MOST_OUTPUT).decode(errors="replace"), self._secrets)
+            return self._privacy.hide(file.read(_MOST_OUTPUT).decode(errors="replace"))
 
     def _bill(self, path: Path, log: evidence.Transcript) -> RunnerResult:
         """A result that cannot be read leaves the cost unknown. The game was paid for, so it is judged all the same."""
         if not path.exists():
             return RunnerResult()
         try:
-            bill, problem, _ = runner_result.read(json.loads(path.read_bytes()), self._secrets)
+            bill, problem, *_ = runner_result.read(json.loads(path.read_bytes()), self._privacy)
         except (OSError, ValueError) as error:
             bill, problem = RunnerResult(), f"it is not JSON: {error}"
         if problem:
@@ -114,11 +144,15 @@ class CommandGenerator:
         return RunnerResult(**{name: getattr(bill, name) for name in _OF_THE_BILL})
 
     def _files(self, folder: Path, log: evidence.Transcript) -> Files:
-        if not folder.is_dir():
-            return {}
-        found = evidence.read_game(folder, self._plan.template)
-        if found.left_out:
-            log("left out", printable(", ".join(found.left_out)))
-        for secret in self._secrets:
-            found.files = {path: data.replace(os.fsencode(secret), b"[key]") for path, data in found.files.items()}
-        return found.files
+        """What it left. Hidden files and folders are the agent's own, unless the scaffold brought them."""
+        template = self._plan.template
+        files = {path: content for path, content in template.scaffold().items() if "/." in f"/{path}"}
+        if folder.is_dir():
+            found = evidence.read_game(folder, template, with_hidden=False)
+            files |= found.files
+            if found.left_out:
+                log("left out", printable(", ".join(found.left_out)))
+        for path in without(files, template.scaffold()):
+            for key in self._privacy.keys:
+                files[path] = files[path].replace(os.fsencode(key), b"[key]")
+        return files

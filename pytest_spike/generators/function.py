@@ -2,13 +2,12 @@
 
 import asyncio
 import inspect
-import os
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.importing import import_users_module, split_reference
-from pytest_spike.core.text import nearest, secrets_in
+from pytest_spike.core.text import nearest
 from pytest_spike.generators import runner_result
 from pytest_spike.generators.printing import printing_to
 from pytest_spike.generators.runner_result import Returned, RunnerResult
@@ -64,12 +63,12 @@ class FunctionGenerator:
         plan, cell, folder = self._recorder.plan, self._recorder.cell, self._recorder.folder
         config = plan.config.model_copy(update={"max_tokens": plan.profiles[cell.model].max_tokens})
         try:
-            with printing_to(folder / evidence.TRANSCRIPT):
+            with printing_to(folder / evidence.TRANSCRIPT, plan.privacy):
                 brief = plan.briefs[cell.variant]
                 returned = await self._run_one(game_id=cell.run_id, brief=brief, model=cell.model, cfg=config)
         except BaseException as error:  # sys.exit() and pytest.fail() in a runner are its cell's alone, too
             task = asyncio.current_task()
             if task and task.cancelling():
                 raise
-            return Returned(RunnerResult(), f"the runner raised {evidence.keep_traceback(folder, error)}")
-        return runner_result.read(returned, secrets_in(os.environ))
+            return Returned(RunnerResult(), f"the runner raised {evidence.keep_traceback(folder, error, plan.privacy)}")
+        return runner_result.read(returned, plan.privacy)

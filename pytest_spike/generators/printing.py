@@ -1,16 +1,15 @@
 """Sends what a runner prints to its own cell's transcript, though many cells and batches share the process."""
 
 import contextlib
-import os
 import sys
 from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TextIO
 
-from pytest_spike.core.text import secrets_in, storable
+from pytest_spike.core.privacy import Privacy
 
-_transcript: ContextVar[Path | None] = ContextVar("transcript", default=None)
+_transcript: ContextVar[tuple[Path, Privacy] | None] = ContextVar("transcript", default=None)
 
 
 class _Routed:
@@ -21,12 +20,13 @@ class _Routed:
         self.users = 0
 
     def write(self, text: str) -> int:
-        path = _transcript.get()
-        if path is None:
+        transcript = _transcript.get()
+        if transcript is None:
             return self.stream.write(text)
+        path, privacy = transcript
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a", encoding="utf-8") as file:
-            file.write(storable(text, secrets_in(os.environ)))
+            file.write(privacy.hide(text))
         return len(text)
 
     def __getattr__(self, name: str) -> Any:
@@ -48,9 +48,9 @@ def _routing(name: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def printing_to(path: Path) -> Iterator[None]:
+def printing_to(path: Path, privacy: Privacy) -> Iterator[None]:
     """For the current task, and the tasks and threads that it starts."""
-    token = _transcript.set(path)
+    token = _transcript.set((path, privacy))
     try:
         with _routing("stdout"), _routing("stderr"):
             yield

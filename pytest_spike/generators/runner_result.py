@@ -5,12 +5,13 @@ import base64
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from pytest_spike.core.errors import InfraFault, SpikeError
+from pytest_spike.core.errors import InfraFault, Outage, SpikeError
 from pytest_spike.core.package import Files, without
+from pytest_spike.core.privacy import Privacy
 from pytest_spike.core.text import problems, storable, well_formed
 from pytest_spike.core.usage import Usage
 from pytest_spike.core.verdict import Verdict
@@ -33,10 +34,18 @@ class _Tokens(_Part):
     prompt: _Count | None = None
     completion: _Count | None = None
     cached: _Count | None = None
+    cache_write: _Count | None = None
+
+    @model_validator(mode="after")
+    def _prompt_includes_the_cache(self) -> Self:
+        if (self.cached or 0) + (self.cache_write or 0) > (self.prompt or 0):
+            raise ValueError("prompt must include the cached and cache_write tokens, but it is less than they are")
+        return self
 
 
 class _Cost(_Part):
     cost_rmb: _Amount | None = None
+    cost_usd: _Amount | None = None
     tokens_by_model: dict[str, Any] | None = None
 
 
@@ -59,6 +68,10 @@ class _Counters(_Part):
     model_calls: _Count | None = None
 
 
+def _lower_case(given: object) -> object:
+    return given.strip().lower() if isinstance(given, str) else given
+
+
 class RunnerResult(_Part):
     """The dict of docs/runner.md."""
 
@@ -72,6 +85,32 @@ class RunnerResult(_Part):
     file_tree: list[Any] | dict[str, Any] | str | None = None
     breaker_counters: _Counters | None = None
     source_project: _Project | None = None
+    ended: Annotated[Literal["done", "capped", "outage"] | None, BeforeValidator(_lower_case)] = None
+    unexplained_exit: str | None = None  # how a command ended, if that was not well and it did not say why
+
+    @property
+    def usage(self) -> Usage | None:
+        counts = self.tokens
+        if not counts:
+            return None
+        return Usage(
+            input=counts.prompt or 0,
+            output=counts.completion or 0,
+            cached=counts.cached or 0,
+            cache_write=counts.cache_write or 0,
+        )
+
+    def stated_yuan(self, usd_cny: float) -> float | None:
+        if not self.cost:
+            return None
+        if self.cost.cost_rmb is None and self.cost.cost_usd is not None:
+            return self.cost.cost_usd * usd_cny
+        return self.cost.cost_rmb
+
+    @property
+    def has_used_a_model(self) -> bool:
+        usage = self.usage or Usage()
+        return bool(usage.input or usage.output or self.stated_yuan(1))
 
 
 class Returned(NamedTuple):
@@ -80,18 +119,23 @@ class Returned(NamedTuple):
     result: RunnerResult
     error: str | None = None
     raises: type[SpikeError] = InfraFault
+    may_have_spent: bool = True
 
 
-def read(returned: object, secrets: list[str]) -> Returned:
+def read(returned: object, privacy: Privacy) -> Returned:
     if not isinstance(returned, Mapping):
         return Returned(RunnerResult(), f"the runner returned {type(returned).__name__}, not a dict")
-    known = {name: storable(returned[name], secrets) for name in RunnerResult.model_fields if name in returned}
+    known = {name: storable(returned[name], privacy.keys) for name in RunnerResult.model_fields if name in returned}
+    known |= {name: privacy.hide_in(known[name]) for name in known.keys() - {"source_project"}}
     try:
-        return Returned(RunnerResult.model_validate(known))
+        result = RunnerResult.model_validate(known)
     except ValidationError as error:
         sound = known.keys() - {found["loc"][0] for found in error.errors()}
         bill = RunnerResult.model_validate({name: known[name] for name in sound})
         return Returned(bill, f"the runner's result is malformed: {problems(error)[0]}")
+    if result.ended == "outage":
+        return Returned(result, "the runner reported an outage", Outage, may_have_spent=bool(result.source_project))
+    return Returned(result)
 
 
 async def bought_once(recorder: CellRecorder, call: Callable[[], Awaitable[Returned]]) -> RunnerResult:
@@ -102,12 +146,9 @@ async def bought_once(recorder: CellRecorder, call: Callable[[], Awaitable[Retur
     cell, ledger, started = recorder.cell, recorder.context.ledger, time.monotonic()
     request = RequestRow(id=uuid.uuid4().hex, run_id=cell.run_id, model=cell.model, purpose="runner", worst_yuan=0)
     ledger.append(request)
-    result, error, raises = await call()
-    counts, tariff = result.tokens, recorder.plan.profiles[cell.model].tariff
-    usage = None
-    if counts:
-        usage = Usage(input=counts.prompt or 0, output=counts.completion or 0, cached=counts.cached or 0)
-    cost = result.cost.cost_rmb if result.cost else None
+    result, error, raises, may_have_spent = await call()
+    usage, tariff = result.usage, recorder.plan.profiles[cell.model].tariff
+    cost = result.stated_yuan(recorder.plan.settings.experiment.usd_cny)
     source = None if cost is None else "runner"
     if cost is None and tariff and usage and (usage.input or usage.output):
         cost, source = tariff.cost_of_cell(usage), tariff.source
@@ -119,6 +160,7 @@ async def bought_once(recorder: CellRecorder, call: Callable[[], Awaitable[Retur
         cost_yuan=cost,
         price_source=source,
         result=None if error else result.model_dump(mode="json", exclude_none=True, fallback=str),
+        was_cut_short=bool(error or result.unexplained_exit) and may_have_spent and cost is None and not usage,
         error=error,
     )
     ledger.append(reply)
@@ -158,7 +200,8 @@ async def submission_of(result: RunnerResult, recorder: CellRecorder) -> Submiss
         verdict=result.last_verdict,
         failure=[] if files or result.last_verdict else ["the runner returned neither a verdict nor any files"],
         ending=ending if files else None,
-        finished=bool(result.finished),
+        finished=bool(result.finished) and result.ended != "capped",
+        unexplained_exit=result.unexplained_exit,
         stuck=bool(result.circuit_break and result.circuit_break.kind == "stuck"),
         repairs=result.repairs,
         design=design,

@@ -11,6 +11,7 @@ from pytest_spike.browser.setup import Setup
 from pytest_spike.browser.tab import Tab
 from pytest_spike.core.errors import Refusal, SpikeError
 from pytest_spike.core.folders import read_folder
+from pytest_spike.core.interpreter import refuse_optimized_python
 from pytest_spike.core.package import Files
 from pytest_spike.templates import registry
 from pytest_spike.templates.own.declaration import Template
@@ -32,6 +33,7 @@ class Bench:
 
     async def open(self, folder: str | Path, template: Template | str | None = None, seed: int = 0) -> Game:
         """`template` gives the window, the frame rate and the scaffold."""
+        refuse_optimized_python()
         setup = Setup(fps=60)
         scaffold: Files = {}
         if template:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.records import FORMAT, RunRecord
-from pytest_spike.core.text import problems
+from pytest_spike.core.text import name_key, problems
 from pytest_spike.ledger.paths import replace_file, shown
 
 
@@ -57,7 +57,10 @@ class RecordsFile:
             return self.damage.append(f"{place} is not a record ({problems(error)[0]})")
         if (record.format or 0) > FORMAT:
             raise Refusal(f"{place} has format {record.format}, which is newer than this pytest-spike. Upgrade it.")
-        if record.run_id in self.records:
+        earlier = self.records.get(record.run_id)
+        if earlier and name_key(earlier.model) != name_key(record.model):
+            return self.damage.append(f"{place} gives the run_id {record.run_id} of {earlier.model} to {record.model}")
+        if earlier:
             self.repeated.append(f"{place} repeats the run_id {record.run_id}; the later line counts")
         self.records[record.run_id] = record
         return None

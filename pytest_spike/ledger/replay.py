@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -77,8 +78,15 @@ def replay(lines: Iterable[bytes], name: str) -> State:
 def read_ledger(paths: BatchPaths) -> State:
     try:
         with paths.ledger.open("rb") as file:
-            return replay(file, shown(paths.ledger))
+            state = replay(file, shown(paths.ledger))
     except (FileNotFoundError, NotADirectoryError):
         return State()
     except OSError as error:
         raise Refusal(f"Cannot read {shown(paths.ledger)}: {error.strerror}.") from None
+    for run in state.runs:
+        if run.records and Path(run.records).stem == paths.batch_id and run.records != paths.records.name:
+            raise Refusal(
+                f"{paths.records.name} would share the folder {shown(paths.folder)} with the batch {run.records}, "
+                f"since both are called {paths.batch_id} before their last dot. Choose another name."
+            )
+    return state

@@ -61,6 +61,7 @@ class RunRow(_Row):
 
     type: Literal["run"] = "run"
     format: int = FORMAT
+    records: str | None = None  # the name of the records file that this ledger belongs to
     command: str
     source: Source
     surface: str
@@ -116,6 +117,7 @@ class RequestRow(_Row):
     model: str
     purpose: str
     worst_yuan: float
+    tag: str = ""  # which makes the cell's requests differ from every other cell's
 
 
 class ReplyRow(_Row):
@@ -134,7 +136,9 @@ class ReplyRow(_Row):
     uncertain_yuan: float = 0
     reply: Reply | None = None
     set_aside: Reply | None = None  # one that the server spoiled, so that it is asked for again
+    is_misnamed: bool = False  # it was set aside because it names another model
     result: dict[str, Any] | None = None  # a runner's
+    was_cut_short: bool = False  # a runner's call that may have cost something, and did not say what
     error: str | None = None
 
 
@@ -170,6 +174,8 @@ class ShelvedRow(_Row):
     run_id: str
     status: Literal["infra_fail", "paused"]
     reason: str
+    is_outage: bool = False  # else the error may be the game's doing
+    discards_attempt: bool = False  # the runner's stored result is not used again
 
 
 class StopRow(_Row):

@@ -25,7 +25,10 @@ class Spend:
 
     known: float | None = None  # None: no priced usage has been reported
     uncertain: float = 0.0
+    unfinished: float = 0.0  # of `known`: calls that ended in an error
     calls: int = 0  # replies, not attempts
+    without_usage: int = 0  # of `calls`
+    cut_short: Counter[str] = field(default_factory=Counter)  # by model: a runner's calls whose cost was never told
     usage: dict[str, Usage] = field(default_factory=dict)
     unpriced: list[tuple[str, Usage]] = field(default_factory=list)  # by model: what had no price when it was bought
 
@@ -37,8 +40,14 @@ class Spend:
         if row.usage:
             self.usage[row.model] = self.usage[row.model] + row.usage if row.model in self.usage else row.usage
         self.uncertain += row.uncertain_yuan
+        if row.error:
+            self.unfinished += row.cost_yuan or 0
+        if row.was_cut_short:
+            self.cut_short[row.model] += 1
         if row.reply:
             self.calls += 1
+        if row.reply and not row.usage and row.reply.finish not in ("refusal", "overflow"):
+            self.without_usage += 1
 
     def cost(self, tariffs: Tariffs) -> float | None:
         """Of all the usage, or None if some of it has no price even now."""
@@ -71,6 +80,8 @@ class Progress:
     """What a cell needs in order to go on. Dropped once the cell has its record."""
 
     replies: dict[str, rows.ReplyRow] = field(default_factory=dict)
+    misnamed: dict[str, rows.ReplyRow] = field(default_factory=dict)
+    tag: str = ""
     plays: dict[str, rows.PlayRow] = field(default_factory=dict)
     stages: dict[str, rows.StageRow] = field(default_factory=dict)
     verdicts: set[int] = field(default_factory=set)
@@ -94,9 +105,34 @@ class CellState:
     shelved: rows.ShelvedRow | None = None
     record_row: rows.RecordRow | None = None
     round: int = 0
+    failed_attempts: int = 0
     gates: Gates = ()  # of the last verdict
     publish: rows.StageRow | None = None
     postcheck: rows.StageRow | None = None
+
+    @property
+    def model(self) -> str:
+        named = self.record or self.cell
+        assert named
+        return named.model
+
+    @property
+    def brief(self) -> str:
+        if self.record:
+            return self.record.brief_variant
+        assert self.cell
+        return self.cell.variant
+
+    @property
+    def repeat(self) -> int | None:
+        """None for another tool's record."""
+        if self.cell:
+            return self.cell.i
+        return self.record.repeat if self.record else None
+
+    @property
+    def has_error(self) -> bool:
+        return bool(self.shelved and self.shelved.status == "infra_fail")
 
     def begun(self) -> Progress:
         self.progress = self.progress or Progress()
@@ -107,7 +143,9 @@ class CellState:
 
     @property
     def has_spent(self) -> bool:
-        return bool(self.spend.calls or self.spend.known or self.spend.uncertain)
+        spend = self.spend
+        has_result = self.progress and self.progress.replies
+        return bool(spend.calls or spend.known or spend.uncertain or spend.cut_short or has_result)
 
     @property
     def published(self) -> bool:
@@ -140,6 +178,7 @@ class State:
     total: Spend = field(default_factory=Spend)
     in_flight: dict[str, rows.RequestRow] = field(default_factory=dict)
     dearest_request: dict[str, float] = field(default_factory=dict)  # by model: the largest worst case so far
+    dearest_call: dict[str, float] = field(default_factory=dict)  # by model: the most that a runner's call has cost
     charged_as: dict[str, list[rows.ModelFacts]] = field(default_factory=dict)  # by model: the terms of its replies
     designs: dict[str, str] = field(default_factory=dict)  # the first cell to have each set of rules
     stops: list[rows.StopRow] = field(default_factory=list)  # of the latest run
@@ -167,11 +206,10 @@ class State:
         """Each model's latest price."""
         return {name: facts.tariff for run in self.runs for name, facts in run.models.items() if facts.tariff}
 
-    def contenders(self) -> list[list[str]]:
-        """Those of each run; for a batch that was judged again, of each run of the original."""
-        if self.runs and "contenders" in self.runs[0].config:
-            return list(self.runs[0].config["contenders"])
-        return [[name for name, facts in run.models.items() if facts.role != "baseline"] for run in self.runs]
+    @property
+    def adopted(self) -> list[RunRecord]:
+        """The records that are in the records file alone."""
+        return [entry.record for entry in self.cells.values() if entry.record and not entry.record_row]
 
     def abandon_requests(self) -> None:
         """Their run is over, so no reply will come, and each may have cost its worst case."""
@@ -179,6 +217,9 @@ class State:
             self.total.uncertain += request.worst_yuan
             cell = self[request.run_id]
             cell.spend_for(request.purpose).uncertain += request.worst_yuan
+            if request.purpose == "runner":
+                self.total.cut_short[request.model] += 1
+                cell.spend.cut_short[request.model] += 1
             if cell.progress:
                 cell.progress.crashed = True
         self.in_flight.clear()
@@ -212,8 +253,7 @@ class State:
             case rows.RecordRow():
                 self._record(row)
             case rows.ShelvedRow():
-                self[row.run_id].shelved = row
-                self[row.run_id].doing = ""
+                self._shelve(row)
             case rows.RunRow():
                 self._run(row)
             case rows.StopRow():
@@ -247,7 +287,7 @@ class State:
         self.dearest_request[row.model] = max(row.worst_yuan, self.dearest_request.get(row.model, 0))
         cell = self[row.run_id]
         if not cell.record:
-            cell.begun()
+            cell.begun().tag = row.tag
             cell.doing = row.purpose
 
     def _reply(self, row: rows.ReplyRow) -> None:
@@ -255,6 +295,8 @@ class State:
         cell = self[row.run_id]
         self.total.add(row)
         cell.spend_for(row.purpose).add(row)
+        if row.purpose == "runner" and row.cost_yuan is not None and not row.error:
+            self.dearest_call[row.model] = max(row.cost_yuan, self.dearest_call.get(row.model, 0))
         if row.error:
             self.errors[f"{row.model}: {row.error}"] += 1
         else:
@@ -265,6 +307,8 @@ class State:
         progress.seconds += row.seconds
         if row.reply or row.result is not None:
             progress.replies[row.key] = row
+        if row.is_misnamed:
+            progress.misnamed[row.key] = row
         if row.reply and row.reply.model and row.purpose in ("design", "build"):
             progress.served_models[row.reply.model] = None
         if row.price_source and row.purpose not in _SECOND_OPINIONS:
@@ -273,6 +317,15 @@ class State:
             cell.timing.design += row.seconds
         elif row.purpose in ("build", "runner"):
             cell.timing.build += row.seconds
+
+    def _shelve(self, row: rows.ShelvedRow) -> None:
+        cell = self[row.run_id]
+        cell.shelved = row
+        cell.doing = ""
+        if row.discards_attempt:
+            cell.failed_attempts += 1
+            cell.spend.unfinished = cell.spend.known or 0
+            cell.progress = Progress()
 
     def _note_terms(self, model: str) -> None:
         facts = self.runs[-1].models.get(model) if self.runs else None

@@ -1,7 +1,6 @@
 """The ledger on disk: one writer, append-only, each row durable before anything acts on it."""
 
 import contextlib
-import getpass
 import os
 import socket
 import time
@@ -12,12 +11,13 @@ from filelock import FileLock, Timeout
 from pydantic_core import PydanticSerializationError, to_json
 
 from pytest_spike.core.errors import DiskFault, Refusal
-from pytest_spike.core.text import storable
+from pytest_spike.core.privacy import Privacy
+from pytest_spike.core.text import digest, storable
 from pytest_spike.ledger import rescue
 from pytest_spike.ledger.paths import BatchPaths, shown
 from pytest_spike.ledger.records_file import RecordsFile
 from pytest_spike.ledger.replay import read_ledger
-from pytest_spike.ledger.rows import MarkRow, Row, VerdictRow
+from pytest_spike.ledger.rows import MarkRow, ReplyRow, Row, ShelvedRow, StageRow, StopRow, VerdictRow
 from pytest_spike.ledger.state import State
 
 _RESERVE_BYTES = 16 * 2**20
@@ -26,17 +26,29 @@ _LINE_ENDS = [(character.encode(), f"\\u{ord(character):04x}".encode()) for char
 
 def holder(paths: BatchPaths) -> str | None:
     """Who is running this batch now, if anyone is."""
-    if (paths.folder / ".lock").exists():
-        try:
-            with FileLock(paths.folder / ".lock", timeout=0):
-                return None
-        except Timeout:
-            with contextlib.suppress(OSError):
-                return (paths.folder / ".holder").read_text("utf-8") or "another process"
-            return "another process"
-        except OSError:  # a read-only copy
+    if not (paths.folder / ".lock").exists():
+        return None
+    try:
+        with FileLock(paths.folder / ".lock", timeout=0):
             return None
-    return None
+    except Timeout:
+        return _described_holder(paths)
+    except OSError:  # a read-only copy
+        return None
+
+
+def _this_machine() -> str:
+    """A mark that tells machines apart without naming them, since the batch's folder gets forwarded."""
+    return digest(socket.gethostname())[:4]
+
+
+def _described_holder(paths: BatchPaths) -> str:
+    try:
+        pid, machine, since = (paths.folder / ".holder").read_text("utf-8").split("\n")
+    except (OSError, ValueError):
+        return "another process"
+    where = "this machine" if machine == _this_machine() else "another machine"
+    return f"pid {pid} on {where}, since {since}"
 
 
 def busy(paths: BatchPaths) -> Refusal:
@@ -57,13 +69,6 @@ def read_batch(paths: BatchPaths) -> State:
     return state
 
 
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "an unknown user"
-
-
 def _line(row: Row) -> bytes:
     try:
         line = row.model_dump_json().encode()
@@ -80,6 +85,7 @@ class Ledger:
     def __init__(self, paths: BatchPaths, file: BinaryIO, durable: bool) -> None:
         self.paths = paths
         self.state = read_ledger(paths)
+        self.privacy = Privacy()
         self.on_full: Callable[[str], None] = lambda reason: None
         self._file = file
         self._durable = durable
@@ -96,7 +102,7 @@ class Ledger:
     @contextlib.contextmanager
     def open(cls, paths: BatchPaths, *, durable: bool = True, pid: int | None = None) -> Iterator["Ledger"]:
         """`pid` is the process that a user would end to stop the run, if it is not this one."""
-        who = f"pid {pid or os.getpid()} of {_user()} on {socket.gethostname()}, since {time.strftime('%F %T')}"
+        who = f"{pid or os.getpid()}\n{_this_machine()}\n{time.strftime('%F %T')}"
         with contextlib.ExitStack() as stack:
             try:
                 paths.folder.mkdir(parents=True, exist_ok=True)
@@ -131,6 +137,7 @@ class Ledger:
             self._unwritten = b"\n" + _line(MarkRow(type="torn", batch_id=self.paths.batch_id))
             self._torn = False
         row.batch_id = self.paths.batch_id
+        self._make_private(row)
         self._unwritten += _line(row)
         self.state.apply(row)
         try:
@@ -142,6 +149,15 @@ class Ledger:
                 self._write_in_need(reason)
             finally:
                 self.on_full(reason)
+
+    def _make_private(self, row: Row) -> None:
+        """Messages may quote a key or a path. What a model said is not touched, since it must be replayed."""
+        if isinstance(row, ShelvedRow | StopRow):
+            row.reason = self.privacy.hide(row.reason)
+        elif isinstance(row, ReplyRow) and row.error:
+            row.error = self.privacy.hide(row.error)
+        elif isinstance(row, StageRow) and "reason" in row.data:
+            row.data = self.privacy.hide_in(row.data)
 
     def _write_in_need(self, reason: str) -> None:
         self._free_reserve()

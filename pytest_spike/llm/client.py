@@ -107,7 +107,7 @@ class Client:
             reply = reader.close()
         except ProviderFault as fault:
             fault.usage = reader.parser.usage
-            fault.args = (one_line(redact(str(fault), [profile.key]), 300),)
+            fault.args = (one_line(redact(str(fault), [profile.key, *profile.secrets]), 300),)
             raise
         if not streamed:
             on_begun()
@@ -118,7 +118,11 @@ class Client:
     ) -> None:
         limits = self._limits
         url = FORMATS[profile.api].url(profile.base_url)
-        headers = _headers(profile) | {"x-spike-run-id": quote(run_id), "content-length": str(len(body))}
+        headers = _headers(profile) | {
+            "x-spike-run-id": quote(run_id),
+            "content-length": str(len(body)),
+            "cache-control": "no-cache, no-store",  # to a gateway's cache of whole replies
+        }
         deadline = asyncio.timeout(limits.request_seconds)
         try:
             async with (

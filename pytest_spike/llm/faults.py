@@ -12,7 +12,7 @@ from pytest_spike.core.usage import Usage
 
 Kind = Literal[
     "retry", "rate", "overload", "unreachable", "key", "funds", "quota", "model", "invalid", "oversized",
-    "overflow", "refusal", "repetition", "no_tools", "signature", "window",
+    "overflow", "refusal", "repetition", "no_tools", "signature", "window", "other_model",
 ]  # fmt: skip
 
 _MINIMAX_CODES: dict[int, Kind] = {

@@ -33,6 +33,16 @@ class Listing:
         pattern = re.escape(bare) + r"(:latest|-latest|-[\d-]{4,10})?"
         return any(re.fullmatch(pattern, listed, re.I) for listed in self.entries)
 
+    def aliases(self, model_id: str) -> list[str]:
+        """The other names that the list gives a model. llama.cpp answers to any name with its one model."""
+        names = []
+        for listed, entry in self.entries.items():
+            aliases = entry.get("aliases")
+            own = [listed, entry.get("canonical_slug"), *(aliases if isinstance(aliases, list) else [])]
+            if model_id in own or (entry.get("owned_by") == "llamacpp" and len(self.entries) == 1):
+                names += [name for name in own if isinstance(name, str)]
+        return names
+
     def window(self, model_id: str) -> int | None:
         return tokens(self.entry(model_id), "max_model_len", "context_length", "context_window", "meta.n_ctx") or None
 

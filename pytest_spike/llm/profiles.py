@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from pytest_spike.core.config import DEFAULT_MAX_TOKENS, Api, ModelSettings, Role, Thinking
 from pytest_spike.core.errors import Refusal
+from pytest_spike.core.privacy import keys_in_data, keys_in_text
 from pytest_spike.core.usage import Tariff
 from pytest_spike.llm import price_lists, providers, thinking
 from pytest_spike.llm.providers import ANY_OTHER, PROVIDERS, Provider
@@ -46,10 +47,15 @@ class Profile:
     params: Mapping[str, Any] = field(default_factory=dict)  # what is sent besides the conversation
     own_params: Mapping[str, Any] = field(default_factory=dict)  # those of them that the config gave
 
+    served_as: tuple[str, ...] = ()  # other names of this model
+    rivals: frozenset[str] = frozenset()  # the ids of the batch's models
+    listed_beside: frozenset[str] = frozenset()  # those that its endpoint lists
+
     @property
     def secrets(self) -> list[str]:
         """What must not be stored. A short key is a local server's placeholder, and may be a word of a game."""
-        return [self.key] if len(self.key) > 7 else []
+        keys = [self.key, *keys_in_text(self.base_url), *keys_in_data(self.own_params)]
+        return [key for key in keys if len(key) > 7]
 
     @property
     def host(self) -> str:
@@ -108,7 +114,8 @@ def resolve(
     base: Profile, settings: ModelSettings, *, usd_cny: float, max_tokens: int, thinking_budget: int
 ) -> Profile:
     """`base` under the config's settings. It has no key yet, and only a price that needs no list."""
-    profile = replace(base, **settings.model_dump(exclude_none=True, exclude={"price", "params"}))
+    profile = replace(base, **settings.model_dump(exclude_none=True, exclude={"price", "params", "served_as"}))
+    served_as = [settings.served_as] if isinstance(settings.served_as, str) else settings.served_as
     fixed = settings.params.keys() & _SET_BY_THE_RUN
     if fixed:
         raise Refusal(
@@ -122,7 +129,14 @@ def resolve(
     if profile.is_claude or (profile.thinking, profile.api) == ("adaptive", "messages"):
         params["cache_control"] = {"type": "ephemeral"}  # Claude caches nothing unless it is asked to
     params |= settings.params
-    return replace(profile, tariff=tariff, max_tokens=max_tokens, params=params, own_params=settings.params)
+    return replace(
+        profile,
+        tariff=tariff,
+        max_tokens=max_tokens,
+        params=params,
+        own_params=settings.params,
+        served_as=tuple(served_as),
+    )
 
 
 def _checked_url(url: str, origin: str) -> str:

@@ -6,6 +6,7 @@ where it stopped without buying anything twice.
 
 from dataclasses import replace
 
+from pytest_spike.core.errors import FailedAttempt
 from pytest_spike.ledger.rows import RecordRow
 from pytest_spike.pipeline.generator import Generator, Submission
 from pytest_spike.pipeline.recorder import CellRecorder, Round
@@ -13,6 +14,8 @@ from pytest_spike.pipeline.recorder import CellRecorder, Round
 
 async def run_cell(generator: Generator, recorder: CellRecorder) -> RecordRow:
     first = await _judged(await generator.generate([]), recorder)
+    if first.submission.unexplained_exit and not first.passed:
+        raise FailedAttempt(f"{first.submission.unexplained_exit}; what it left fails: {'; '.join(first.reasons)}")
     feedback = first.reasons + first.submission.findings
     if not (first.verdict and feedback and first.submission.can_fix):
         return recorder.build_record(first)

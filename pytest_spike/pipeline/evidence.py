@@ -3,7 +3,6 @@
 import contextlib
 import difflib
 import json
-import os
 import shutil
 import traceback
 from pathlib import Path
@@ -12,7 +11,8 @@ from pytest_spike.browser import standalone
 from pytest_spike.core.folders import Found, read_folder, write_folder
 from pytest_spike.core.judgement import Judgement
 from pytest_spike.core.package import Files
-from pytest_spike.core.text import one_line, printable, secrets_in, storable
+from pytest_spike.core.privacy import Privacy
+from pytest_spike.core.text import one_line, printable
 from pytest_spike.templates.base import BaseTemplate
 
 PLAY_PAGE, TRANSCRIPT, GAME, VERDICT, FIX = "play.html", "transcript.txt", "game", "verdict.json", "fix.json"
@@ -20,13 +20,12 @@ _LONGEST_COMPARED = 5_000  # lines of a file
 _LONGEST_DIFF = 200_000  # characters
 
 
-def keep_traceback(folder: Path, error: BaseException) -> str:
-    """Returns a line about the error."""
-    secrets = secrets_in(os.environ)
+def keep_traceback(folder: Path, error: BaseException, privacy: Privacy) -> str:
+    """Write an error's traceback into a cell's folder, and return a line about it."""
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "traceback.txt").write_text(storable("".join(traceback.format_exception(error)), secrets), "utf-8")
-    return one_line(storable(f"{type(error).__name__}: {error}", secrets), 300) + " (see traceback.txt)"
+        (folder / "traceback.txt").write_text(privacy.hide("".join(traceback.format_exception(error))), "utf-8")
+    return one_line(privacy.hide(f"{type(error).__name__}: {error}"), 300) + " (see traceback.txt)"
 
 
 def save_judgement(folder: Path, judgement: Judgement) -> list[str]:
@@ -76,10 +75,15 @@ def stored_game(folder: Path) -> Files:
     return read_folder(folder / GAME, 50 * 2**20, 500).files if (folder / GAME).is_dir() else {}
 
 
-def read_game(folder: Path, template: BaseTemplate) -> Found:
+def read_game(folder: Path, template: BaseTemplate, *, with_hidden: bool = True) -> Found:
     """Nothing is read beyond the limits."""
     scaffold, limit = template.scaffold(), template.size_limit
-    return read_folder(folder, limit.megabytes * 2**20 + sum(map(len, scaffold.values())), limit.files + len(scaffold))
+    return read_folder(
+        folder,
+        limit.megabytes * 2**20 + sum(map(len, scaffold.values())),
+        limit.files + len(scaffold),
+        with_hidden=with_hidden,
+    )
 
 
 def load_game(folder: Path, template: BaseTemplate) -> tuple[dict[str, bytes], str | None]:

@@ -37,6 +37,7 @@ class Submission:
     failure: list[str] = field(default_factory=list)
     ending: str | None = None  # how the build ended, such as "finished" or "stuck"; None if there was none
     finished: bool = False
+    unexplained_exit: str | None = None  # if the game then fails, that may not be the model's doing
     stuck: bool = False
     failed_at_design: bool = False
     can_fix: bool = False  # whether it would take feedback and try once more

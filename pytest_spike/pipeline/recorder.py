@@ -23,6 +23,7 @@ from pytest_spike.pipeline import evidence
 from pytest_spike.pipeline.generator import OwnAccount, Submission
 from pytest_spike.planning.plan import Plan
 from pytest_spike.spending.budget import Budget
+from pytest_spike.spending.estimates import cut_short_cost
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,7 @@ class CellRecorder:
         if key not in self.progress.plays:
             started = time.monotonic()
             judgement = await self.context.judge.judge(files, seed)
+            judgement.verdict = Verdict.model_validate(self.plan.privacy.hide_in(judgement.verdict.model_dump()))
             failed = self._failed_before(files)
             if failed and judgement.verdict.pass_gate:
                 judgement.verdict = Verdict.model_validate(failed.verdict)
@@ -237,7 +239,12 @@ class CellRecorder:
             price_sources=self._price_sources(),
             reply_repairs=submission.reply_repairs,
             replies_cut_off=None if submission.account else self._replies_cut_off(),
-            cost_uncertain_yuan=spend.uncertain,
+            cost_uncertain_yuan=spend.uncertain + cut_short_cost(spend, self.context.ledger.state, tariffs),
+            cost_unfinished_yuan=spend.unfinished,
+            replies_without_usage=spend.without_usage,
+            failed_attempts=self.entry.failed_attempts,
+            budget_yuan=self.context.budget.cap,
+            repeat=cell.i,
             review_cost_yuan=self.entry.review.cost(tariffs),
             tokens_in=usage.input if usage else None,
             tokens_out=usage.output if usage else None,

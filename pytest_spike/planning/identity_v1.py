@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from pytest_spike.core.privacy import without_keys, without_paths
 from pytest_spike.core.text import digest
 from pytest_spike.ledger.rows import RunRow
 from pytest_spike.planning.identity import BriefIdentity, BuildIdentity, Identity, ModelIdentity, VerdictIdentity
@@ -65,7 +66,7 @@ def decode(stored: dict[str, Any]) -> Identity:
     build = BuildIdentity(
         source=stored["the kind of results"],
         generator=stored["the generator"],
-        runner=stored.get("--runner"),
+        runner=stored.get("--runner") and without_paths(without_keys(stored["--runner"])),
         prompts=stored.get("the prompts"),
         scaffold=stored.get("the scaffold"),
         prefix=stored["--prefix"],
@@ -78,7 +79,7 @@ def decode(stored: dict[str, Any]) -> Identity:
             key: ModelIdentity(
                 name=stored[f"the spelling of {key}"],
                 id=stored[f"{_MODEL_ID}{key}"],
-                params=stored[f"the parameters of model {key}"],
+                params=without_keys(stored[f"the parameters of model {key}"]),
                 max_tokens=stored.get(f"the reply cap of model {key}", stored["--max-tokens"]),
             )
             for key in model_keys

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from pytest_spike.core.config import ModelSettings, Settings
 from pytest_spike.core.errors import Refusal
@@ -60,12 +60,18 @@ def briefs(wanted: Iterable[str], template: BaseTemplate, settings: Settings) ->
 class ModelNames:
     """The models that a name can stand for. In a dry run or for a runner, any name is a model."""
 
-    def __init__(self, settings: Settings, *, dry_run: bool, has_runner: bool) -> None:
+    def __init__(self, settings: Settings, *, dry_run: bool, has_runner: bool, kept: Collection[str] = ()) -> None:
+        """A runner has names of its own. Of ours, it gets only those that its batch has `kept` from an earlier run."""
         self._settings = settings
         self._has_runner = has_runner
         self._any_name = dry_run or has_runner
-        self._spellings = _spellings([*BUILT_IN, *demo.ALL], ALIASES)
+        self._ours = [name for name in (*BUILT_IN, *demo.ALL) if not has_runner or name in kept]
+        self._spellings = _spellings(self._ours, {alias: name for alias, name in ALIASES.items() if name in self._ours})
         self._keys = _config_keys(settings.models, self._spellings, "models")
+        if has_runner:
+            own = [name for name in self._keys if name not in self._ours and name not in kept]
+            self._spellings = {key: name for key, name in self._spellings.items() if name not in own}
+        self._keys = {name.casefold(): key for name, key in self._keys.items()}
 
     def name_of(self, word: str) -> str:
         prefix, colon, model_id = word.partition(":")
@@ -84,21 +90,23 @@ class ModelNames:
             return Refusal(
                 f"Unknown provider {prefix!r} in {word!r}; {nearest(_VENDORS.get(prefix, prefix), PROVIDERS)}"
             )
-        choices = [*BUILT_IN, *self._keys, demo.NAME, *([] if len(word) > 9 else ALIASES)]
+        choices = [*BUILT_IN, *self._keys.values(), demo.NAME, *([] if len(word) > 9 else ALIASES)]
         cure = "Any other is PROVIDER:MODEL, or [models.NAME] in the config."
         return Refusal(f"Unknown model {word!r}; {nearest(word, choices)} {cure}")
 
     def base_of(self, name: str) -> Profile:
         """What the config's settings are laid over. A name that the config gives an address keeps that meaning."""
+        if self._has_runner and name not in self._ours:
+            return Profile(name, name)
         prefix, colon, model_id = name.partition(":")
         has_gateway = bool(os.environ.get(GATEWAY_URL, "").strip())
-        is_the_configs = name in self._keys and (self.settings_of(name).base_url or has_gateway)
+        is_the_configs = name.casefold() in self._keys and (self.settings_of(name).base_url or has_gateway)
         if colon and prefix in PROVIDERS and not is_the_configs:
             return of_provider(name, PROVIDERS[prefix], model_id)
         return BUILT_IN.get(name) or Profile(name, name)
 
     def settings_of(self, name: str) -> ModelSettings:
-        own = self._settings.models[self._keys[name]] if name in self._keys else ModelSettings()
-        if name in demo.ALL:
+        own = self._settings.models.get(self._keys.get(name.casefold(), ""), ModelSettings())
+        if name in demo.ALL and name in self._ours:
             return demo.settings(name).model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
         return own

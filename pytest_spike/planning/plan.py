@@ -13,8 +13,9 @@ from pytest_spike.core.config import SETTLE_CEILING, BatchConfig, Limits, ModelS
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.importing import project_root
 from pytest_spike.core.money import Currency, in_yuan
+from pytest_spike.core.privacy import Privacy, keys_in_data, keys_in_environment, without_keys, without_paths
 from pytest_spike.core.records import Source
-from pytest_spike.core.text import one_line, redact, secrets_in
+from pytest_spike.core.text import one_line, redact
 from pytest_spike.demo import models as demo
 from pytest_spike.ledger.paths import BatchPaths
 from pytest_spike.llm import price_lists, profiles
@@ -65,6 +66,10 @@ class Plan:
         """As this run's flag gives it."""
         given = self.config.budget
         return in_yuan(given, self.settings.experiment.usd_cny) if isinstance(given, str) else given
+
+    @cached_property
+    def privacy(self) -> Privacy:
+        return _privacy(self.config, self.settings)
 
     @property
     def uses_agent(self) -> bool:
@@ -119,15 +124,13 @@ def _model_identity(profile: Profile) -> ModelIdentity:
     is_sent = profile.params.keys() & {"thinking", "reasoning", "reasoning_effort", "enable_thinking"}
     style = profile.thinking if is_sent else "none"
     params = json.loads(json.dumps({"thinking": style, **profile.own_params}, default=str))
-    return ModelIdentity(profile.name, profile.id, params, profile.max_tokens)
+    return ModelIdentity(profile.name, profile.id, without_keys(params), profile.max_tokens)
 
 
 def _profile(base: Profile, own: ModelSettings, config: BatchConfig, rate: float, runner: Runner | None) -> Profile:
     max_tokens = config.max_tokens
     if "max_tokens" not in config.model_fields_set:
         max_tokens = own.max_tokens or (max_tokens if runner else base.max_tokens)
-    if runner and base.named_by_provider:  # how it is asked is the runner's business
-        base = Profile(base.name, base.name)
     profile = profiles.resolve(base, own, usd_cny=rate, max_tokens=max_tokens, thinking_budget=config.thinking_budget)
     if config.dry_run and not profile.tariff:  # a real run looks there too, after the endpoint's own list
         return replace(profile, tariff=price_lists.from_genai_prices(profile.id, profile.provider, rate))
@@ -178,18 +181,37 @@ def records_path(given: Path) -> Path:
     return out
 
 
+def _source(config: BatchConfig, runner: Runner | None) -> Source:
+    if config.dry_run:
+        return "synthetic"
+    if not runner and any(word.casefold() in (demo.NAME, *demo.ALL) for word in names.words(config.models)):
+        return "scripted"
+    return "real"
+
+
+def _privacy(config: BatchConfig, settings: Settings) -> Privacy:
+    """It knows every key that the flags and the config hold or name."""
+    models = settings.models.values()
+    typed = [config.runner_command, *(own.params for own in models), *(own.base_url for own in models)]
+    return Privacy([*keys_in_data(typed), *keys_in_environment(os.environ, (own.key_env or "" for own in models))])
+
+
 def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
+    root = project_root()
+    settings = settings_file.load(config.config_file, root)
     if config.runner_command:
         if runner:
             raise Refusal("--runner and --runner-command are two generators. Give one.")
-        runner = Runner(redact(config.runner_command, secrets_in(os.environ)))
-    if config.settle and "n" not in config.model_fields_set:
-        config = config.model_copy(update={"n": SETTLE_CEILING})
-    root = project_root()
-    settings = settings_file.load(config.config_file, root)
+        runner = Runner(without_paths(redact(config.runner_command, _privacy(config, settings).keys)))
     if config.settle and not 0 < settings.experiment.target_pass_rate < 1:
         raise Refusal("--settle needs an experiment.target_pass_rate above 0 and below 1, such as 0.5.")
-    models = names.ModelNames(settings, dry_run=config.dry_run, has_runner=runner is not None)
+    paths = BatchPaths(records_path(config.out_path or root / "results" / DEFAULT_FILES[_source(config, runner)]))
+    earlier = template_choice.runs_of(paths.ledger)
+    has_budget = config.budget is not None or (earlier and earlier[-1].budget is not None)
+    if config.settle and has_budget and "n" not in config.model_fields_set:
+        config = config.model_copy(update={"n": SETTLE_CEILING})
+    kept_names = [name for run in earlier if run.format == 1 for name in run.models]
+    models = names.ModelNames(settings, dry_run=config.dry_run, has_runner=runner is not None, kept=kept_names)
 
     builders = list(dict.fromkeys(map(models.name_of, _builder_words(config, runner))))
     scripted = not runner and any(name in demo.ALL for name in builders)
@@ -200,12 +222,11 @@ def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
         name: _profile(models.base_of(name), own[name], config, settings.experiment.usd_cny, runner) for name in own
     }
     builders.sort(key=lambda name: _run_order(used[name]))
-    source: Source = "synthetic" if config.dry_run else "scripted" if scripted else "real"
+    source = _source(config, runner)
     if not runner and not config.dry_run and any((name in demo.ALL) != scripted for name in used):
         raise Refusal("Scripted and real models cannot share a batch. Run --models demo by itself.")
 
-    paths = BatchPaths(records_path(config.out_path or root / "results" / DEFAULT_FILES[source]))
-    template = registry.get(template_choice.chosen(config, settings, paths))
+    template = registry.get(template_choice.chosen(config, settings, paths, earlier))
     briefs = names.briefs(config.variants, template, settings)
     size = len(builders) * len(briefs) * config.n
     if size > settings.limits.max_cells:

@@ -73,13 +73,14 @@ def start(config: pytest.Config, process: EngineProcess) -> None:
     try:
         _refuse_misread_paths(config, typed)
         _refuse_paths_for_remote_workers(config)
+        notices = flags.overridden(config.option, config.invocation_params.args)
         given = flags.batch_config(values)
         planned = plan.make(given, plan.Runner(values["runner"]) if "runner" in values else None)
     except Refusal as refusal:
         raise pytest.UsageError(str(refusal)) from None
     gc.freeze()  # what has been imported stays, and need not be searched at each collection
     config.add_cleanup(gc.unfreeze)
-    notices = _clamp_workers(config, planned.limits.browsers)
+    notices += _clamp_workers(config, planned.limits.browsers)
     minimum = None
     if values.keys() & {"min-pass-rate", "min-brief-pass-rate"}:
         minimum = Minimum(values.get("min-pass-rate", 0), values.get("min-brief-pass-rate", 0))

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import pytest
 
+from pytest_spike.core.interpreter import unoptimized_environment
 from pytest_spike.core.records import Outcome, RunRecord
 from pytest_spike.judging.pool import BROWSER_GONE
 from pytest_spike.plugin.items import CellItems
@@ -63,7 +64,12 @@ class XdistWorker:
         import_path = [*sys.path, str(self._config.rootpath)]
         command = [sys.executable, "-P", "-m", "pytest_spike.judging.process", *import_path]
         process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8", start_new_session=True
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+            env=unoptimized_environment(),
+            start_new_session=True,
         )
         assert process.stdin
         jobs = process.stdin

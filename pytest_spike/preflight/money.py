@@ -32,8 +32,6 @@ def prices(plan: Plan, asked: list[str], cap: float | None) -> Iterator[Finding]
             yield Finding(
                 "warn", f"{name} has no price, so its cost will be unknown unless its endpoint states it. {cure}"
             )
-    if cap is not None and not plan.uses_agent:
-        yield Finding("warn", "with a runner the budget only stops new cells, so those in flight can pass it")
 
 
 def over_the_limits(plan: Plan, cap: float | None, whole: Forecast, affordable: Forecast) -> Iterator[Finding]:

@@ -1,13 +1,12 @@
 """A batch's cells as the reports see them."""
 
-import itertools
-from collections import defaultdict
 from typing import Literal, NamedTuple
 
-from pytest_spike.core.records import RunRecord
-from pytest_spike.core.settling import Field, Sample, Standing, risks
+from pytest_spike.core.settling import Standing
+from pytest_spike.core.text import name_key
 from pytest_spike.ledger.paths import BatchPaths
 from pytest_spike.ledger.state import CellState, State
+from pytest_spike.planning import samples
 
 CellStatus = Literal["done", "partial", "shelved", "untouched", "not needed"]
 
@@ -86,49 +85,18 @@ class CellView(NamedTuple):
 
 
 def cells_of(batch: StoredBatch) -> list[CellView]:
-    """Every cell that was planned or recorded, less those that a later run dropped from the matrix untouched."""
+    """The batch's cells, each with whether the decision needs it."""
+    state = batch.state
+    members = samples.members(state)
+    closed = set()
+    if state.runs and state.runs[-1].config.get("settle"):
+        target = state.runs[-1].experiment["target_pass_rate"]
+        field = samples.settled_field(members, samples.history(state), samples.baselines_of(state), target)
+        closed = {model for model, standing in field.standings.items() if standing is not Standing.OPEN}
     views = []
-    last = batch.state.runs[-1] if batch.state.runs else None
-    for run_id, entry in batch.state.cells.items():
-        cell = entry.cell
-        if entry.record:
-            views.append(CellView(batch, run_id, entry.record.model, entry.record.brief_variant, entry))
-        elif cell and last:
-            in_matrix = cell.model in last.models and cell.variant in last.variants and cell.i < last.n
-            if in_matrix or entry.has_spent:
-                views.append(CellView(batch, run_id, cell.model, cell.variant, entry))
-    return _with_needs(views, batch.state) if last and last.config.get("settle") else views
-
-
-def _repeats(cells: list[CellView]) -> list[list[RunRecord | None]]:
-    """Of one model in one batch, on the briefs of that batch's last run."""
-    runs = cells[0].batch.state.runs
-    briefs = runs[-1].variants if runs else list(dict.fromkeys(cell.variant for cell in cells))
-    repeats: dict[int, dict[str, RunRecord | None]] = defaultdict(dict)
-    for cell in cells:
-        digits = cell.run_id.rpartition("-")[2]
-        repeats[int(digits) if digits.isdecimal() else 0][cell.variant] = cell.entry.record
-    return [[repeats[number].get(brief) for brief in briefs] for number in sorted(repeats)]
-
-
-def sample_of(cells: list[CellView], risk: float, *, is_baseline: bool) -> Sample:
-    """Where batches are pooled, the repeats that count in each come before those that do not yet."""
-    counted, later = [], []
-    for _, own in itertools.groupby(cells, lambda cell: cell.batch.paths):
-        repeats = _repeats(list(own))
-        whole = list(itertools.takewhile(all, repeats))
-        counted += whole
-        later += repeats[len(whole) :]
-    return Sample(counted + later, risk, is_baseline)
-
-
-def _with_needs(views: list[CellView], state: State) -> list[CellView]:
-    last, shares = state.runs[-1], risks(state.contenders())
-    samples = {}
-    for model, facts in last.models.items():
-        own = [view for view in views if view.model == model]
-        samples[model] = sample_of(own, shares.get(model, 1), is_baseline=facts.role == "baseline")
-    standings = Field(samples, last.experiment["target_pass_rate"]).standings
-    return [
-        view._replace(is_needed=standings.get(view.model) is Standing.OPEN or bool(view.entry.doing)) for view in views
-    ]
+    for entry in members:
+        named = entry.record or entry.cell
+        assert named
+        is_needed = name_key(entry.model) not in closed or bool(entry.doing)
+        views.append(CellView(batch, named.run_id, entry.model, entry.brief, entry, is_needed))
+    return views

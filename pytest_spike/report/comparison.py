@@ -1,7 +1,7 @@
 """Two batches side by side: did the new one get worse?"""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ from pytest_spike.core.errors import Refusal
 from pytest_spike.core.money import Currency
 from pytest_spike.core.records import RunRecord
 from pytest_spike.core.stats import newcombe
+from pytest_spike.core.text import name_key
 from pytest_spike.planning import identity_v1
 from pytest_spike.report import notes
 from pytest_spike.report.summary import ModelSummary, Summary
@@ -90,7 +91,10 @@ class Pair:
 
 def _on_briefs(model: ModelSummary, briefs: set[str]) -> ModelSummary:
     cells = [cell for cell in model.planned if cell.variant in briefs]
-    return ModelSummary(model.name, model.baseline, cells) if briefs else model
+    if not briefs:
+        return model
+    records = [cell.entry.record for cell in cells if cell.entry.record]
+    return ModelSummary(model.name, model.baseline, cells, replace(model.sample, records=records))
 
 
 def _briefs(model: ModelSummary) -> set[str]:
@@ -102,7 +106,7 @@ class Comparison:
 
     def __init__(self, old: Summary, new: Summary) -> None:
         self.old, self.new = old, new
-        self._olds, self._news = ({m.name.casefold(): m for m in each.models if m.cells} for each in (old, new))
+        self._olds, self._news = ({name_key(m.name): m for m in each.models if m.cells} for each in (old, new))
         self._whole = [Pair(self._olds[name], model) for name, model in self._news.items() if name in self._olds]
         if not self._whole:
             names = [", ".join(m.name for m in models.values()) or "none" for models in (self._olds, self._news)]
@@ -158,6 +162,6 @@ class Comparison:
             found.append(f"In one batch only, and not compared: {', '.join(alone)}.")
         for summary in (self.old, self.new):
             found += [f"{summary.name}: {alert}" for alert in notes.alerts(summary)]
-            if summary.field:
+            if summary.is_settled:
                 found.append(f"{summary.name} was stopped early by --settle, so these intervals are only a guide.")
         return found

@@ -34,7 +34,7 @@ def _dollars(yuan: float | None, summary: Summary) -> float | None:
 
 def _model(model: ModelSummary, summary: Summary) -> dict[str, Any]:
     facts = {"model": model.name, **{name: getattr(model, name) for name in _FIGURES}}
-    if summary.field:
+    if summary.is_settled:
         facts["standing"] = summary.field.standings[model.name]
     if summary.currency.code == "USD":
         facts["cost_per_success_usd"] = _dollars(model.cost_per_success, summary)

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pytest_spike.core.money import Currency
-from pytest_spike.core.settling import Standing, ruled_out_below
-from pytest_spike.core.stats import is_near_tie, spans
+from pytest_spike.core.records import finished_cost
+from pytest_spike.core.settling import Mark, Standing, ruled_out_below
+from pytest_spike.core.stats import is_near_tie
+from pytest_spike.core.text import count
 from pytest_spike.report import advice
 from pytest_spike.report.summary import ModelSummary, Summary
 
@@ -43,21 +45,25 @@ def rate(model: ModelSummary) -> str:
 
 
 def _price(model: ModelSummary) -> float:
-    price = model.per_success(model.cost_at_most)
-    return math.inf if price is None else price
+    return model.sample.success_cost
 
 
 def _costs(model: ModelSummary) -> list[tuple[float, bool]]:
-    return [((record.cost_yuan or 0) + record.cost_uncertain_yuan, record.pass_gate) for record in model.records]
+    """Each cell's cost, and whether it passed. An unknown cost is taken to be the mean."""
+    cells = []
+    for record in model.records:
+        cost = finished_cost(record)
+        if cost is None:
+            cost = model.sample.cell_cost or 0
+        cells.append((cost, record.pass_gate))
+    return cells
 
 
 def _could_be_cheaper(model: ModelSummary, price: float) -> bool:
-    return not model.cells or model.sample.cell_cost is None or model.sample.cell_cost / model.ci[1] < price
+    return model.sample.cell_cost is None or model.sample.cell_cost / model.ci[1] < price
 
 
-def _reservations(
-    best: ModelSummary, proven: list[ModelSummary], undecided: list[ModelSummary], currency: Currency
-) -> Iterator[str]:
+def _reservations(best: ModelSummary, proven: list[ModelSummary], currency: Currency) -> Iterator[str]:
     priced = [model for model in proven if math.isfinite(_price(model))]
     ties = [model for model in priced if model is not best and is_near_tie(_costs(best), _costs(model))]
     for model in ties:
@@ -69,20 +75,55 @@ def _reservations(
         results = [cell.result for cell in cells]
         if "kill" in results and "accept" not in results:
             yield f"It never passed the brief {brief} (0 of {results.count('kill')})."
-    cheaper = [model.name for model in undecided if _could_be_cheaper(model, _price(best))]
-    if cheaper:
-        yield f"Still undecided, and perhaps cheaper: {', '.join(cheaper)}."
 
 
-def _go(proven: list[ModelSummary], undecided: list[ModelSummary], target: float, currency: Currency) -> Decision:
-    best = min(proven, key=lambda model: (_price(model), -model.ci[0]))
-    why = f"Use {best.name}. It passed {rate(best)}, which clears the target of {target:.0%}"
+def _go(summary: Summary, undecided: list[ModelSummary]) -> Decision:
+    proven = [model for model in summary.models if summary.field.standings[model.name] is Standing.PROVEN]
+    best = next(model for model in proven if model.name == summary.field.leader)
+    why = f"Use {best.name}. It passed {rate(best)}, which clears the target of {summary.target:.0%}"
     if math.isfinite(_price(best)):
-        at = "at" if best.cost == best.cost_at_most else "at up to"
-        why += f", {at} {currency.text(_price(best))} a success"
+        at = "at about" if best.cost is None else "at"
+        why += f", {at} {summary.currency.text(_price(best))} a success"
     if len(proven) > 1 and all(math.isfinite(_price(model)) for model in proven):
         why += f", the least of the {len(proven)} that do"
-    return Decision("go", best.name, " ".join([f"{why}.", *_reservations(best, proven, undecided, currency)]))
+    sentences = [f"{why}.", *_reservations(best, proven, summary.currency), summary.caveat]
+    cheaper = [model for model in undecided if _could_be_cheaper(model, _price(best))]
+    if cheaper:
+        sentences.append(f"Still undecided, and perhaps cheaper: {', '.join(model.name for model in cheaper)}.")
+        sentences.append(advice.next_step(summary, cheaper))
+    return Decision("go", best.name, " ".join(filter(None, sentences)))
+
+
+def _doubts(model: ModelSummary, target: float) -> Iterator[str]:
+    """Why a model is not proven, where its figures alone would suggest that it is."""
+    if model.ci[0] < target:
+        return
+    marks = Counter(mark for repeat in model.sample.repeats for mark in repeat)
+    errors = marks[Mark.DOUBTFUL] + marks[Mark.OUTAGE]
+    on_each_brief = [
+        sum(mark is not Mark.WAITING for mark in column) for column in zip(*model.sample.repeats, strict=True)
+    ]
+    if errors:
+        yield f"Errors in {count(errors, 'cell')} may hide games that fail."
+    elif max(on_each_brief) - min(on_each_brief) > 1 or not min(on_each_brief):
+        yield "It has not been tried equally on every brief of the batch."
+    else:
+        yield "With this many models and looks at the results, that could still be luck."
+
+
+def _inconclusive(summary: Summary, undecided: list[ModelSummary]) -> Decision:
+    hopeful = sorted((model for model in undecided if model.cells), key=_price)
+    unmeasured = ", ".join(model.name for model in undecided if not model.cells)
+    if hopeful:
+        sentences = [f"No model is yet sure to reach {summary.target:.0%}."]
+        for model in hopeful[:3]:
+            sentences += [f"{model.name} passed {rate(model)}.", *_doubts(model, summary.target)]
+    elif any(model.cells for model in summary.models):
+        sentences = [f"No measured model reaches {summary.target:.0%}, but {unmeasured} has no cell yet."]
+    else:
+        sentences = ["No cell has ended yet."]
+    sentences += [summary.caveat, advice.next_step(summary, hopeful or undecided or summary.models)]
+    return Decision("inconclusive", None, " ".join(filter(None, sentences)))
 
 
 def _why_none_will_do(measured: list[ModelSummary], target: float) -> Decision:
@@ -107,44 +148,14 @@ def _why_none_will_do(measured: list[ModelSummary], target: float) -> Decision:
 
 
 def decide(summary: Summary) -> Decision:
-    verdict, model, why = _first_match(summary)
-    sentences = [why, summary.caveat]
-    if summary.field and verdict not in ("go", "inconclusive"):
-        sentences.append(f"Each was stopped once it was sure to be under {ruled_out_below(summary.target):.0%}.")
-    if verdict == "inconclusive":
-        sentences.append(f"Next, run: {advice.next_command(summary)}")
-    return Decision(verdict, model, " ".join(filter(None, sentences)))
-
-
-def _standing(model: ModelSummary, summary: Summary) -> Standing:
-    if summary.field:
-        standing, last = summary.field.standings[model.name], model.planned[-1]
-        is_dropped = last.batch.state.runs and last.model not in last.batch.state.runs[-1].models
-        return Standing.OUT if is_dropped and standing is not Standing.PROVEN else standing
-    if model.ci[0] >= summary.target and model.cells and not model.has_one_brief_only:
-        return Standing.PROVEN
-    return Standing.OPEN if spans(model.ci, summary.target) else Standing.OUT
-
-
-def _first_match(summary: Summary) -> Decision:
-    target = summary.target
+    undecided = [model for model in summary.models if model.name in summary.field.undecided]
     measured = [model for model in summary.models if model.cells]
-    if not measured:
-        return Decision("inconclusive", None, "No cell has ended yet.")
-    contenders = [model for model in summary.models if not model.baseline]
-    proven = [model for model in contenders if _standing(model, summary) is Standing.PROVEN]
-    undecided = [model for model in contenders if _standing(model, summary) in (Standing.OPEN, Standing.CEILING)]
-    if proven:
-        return _go(proven, undecided, target, summary.currency)
-    hopeful = sorted((model for model in undecided if model.cells), key=_price)
-    if hopeful:
-        rates = " ".join(f"{model.name} passed {rate(model)}." for model in hopeful[:3])
-        return Decision("inconclusive", None, f"No model is yet sure to reach {target:.0%}. {rates}")
-    narrow = ", ".join(model.name for model in contenders if model.has_one_brief_only and not summary.field)
-    if narrow:
-        return Decision("inconclusive", None, f"Only one brief has been tried on {narrow}.")
-    unmeasured = ", ".join(model.name for model in summary.models if not model.cells and not model.baseline)
-    if unmeasured and any(model.passed for model in measured):
-        why = f"No measured model reaches {target:.0%}, but {unmeasured} has no cell yet."
-        return Decision("inconclusive", None, why)
-    return _why_none_will_do(measured, target)
+    if summary.field.leader:
+        return _go(summary, undecided)
+    if undecided or not measured:
+        return _inconclusive(summary, undecided)
+    verdict, model, why = _why_none_will_do(measured, summary.target)
+    sentences = [why, summary.caveat]
+    if summary.is_settled:
+        sentences.append(f"Each was stopped once it was sure to be under {ruled_out_below(summary.target):.0%}.")
+    return Decision(verdict, model, " ".join(filter(None, sentences)))

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from pytest_spike.core.privacy import Privacy
 from pytest_spike.core.text import one_line
 from pytest_spike.report import notes
 from pytest_spike.report.cells import CellView
@@ -49,6 +50,7 @@ def _explained(cell: CellView, summary: Summary) -> str:
 
 def markdown(summary: Summary) -> str:
     decision, models = decide(summary), summary.models
+    hide = Privacy().hide
     variants = list(dict.fromkeys(variant for model in models for variant in model.by_variant))
     cells = (
         (
@@ -61,8 +63,8 @@ def markdown(summary: Summary) -> str:
     )
     parts = [
         f"# pytest-spike: {_escaped(summary.name)}",
-        f"**Decision: {decision.verdict.replace('_', ' ')}.** {_escaped(decision.why)}",
-        *(f"> **Note:** {_escaped(alert)}" for alert in notes.alerts(summary)),
+        f"**Decision: {decision.verdict.replace('_', ' ')}.** {_escaped(hide(decision.why))}",
+        *(f"> **Note:** {_escaped(hide(alert))}" for alert in notes.alerts(summary)),
         f"Purpose: {_escaped(summary.purpose or 'none given')}",
         "## Models",
         _table(notes.columns(summary.currency), (notes.table_row(model, summary.currency) for model in models)),
@@ -74,7 +76,7 @@ def markdown(summary: Summary) -> str:
         ),
     ]
     for title, lines in notes.sections(summary).items():
-        parts += [f"## {title}", "\n".join(f"- {_escaped(line)}" for line in lines)]
+        parts += [f"## {title}", "\n".join(f"- {_escaped(hide(line))}" for line in lines)]
     parts += [
         "## Cells",
         f"<details><summary>{summary.accounting}</summary>",

@@ -1,11 +1,13 @@
 """What every form of the report says in words."""
 
 from pytest_spike.core.money import Currency
+from pytest_spike.core.privacy import without_keys
 from pytest_spike.core.text import count
 from pytest_spike.ledger.rows import ModelFacts
 from pytest_spike.report import settled
 from pytest_spike.report.cells import CellView, StoredBatch
 from pytest_spike.report.summary import ModelSummary, Summary
+from pytest_spike.spending.estimates import cut_short_cost
 
 SCOPE = "The intervals are about these briefs, not about games in general."
 STOPPING = "Why each model stopped"
@@ -28,10 +30,7 @@ def columns(currency: Currency) -> tuple[str, ...]:
 def per_success(model: ModelSummary, currency: Currency) -> str:
     if not model.passed:
         return "no success"
-    money, most = currency.text, model.per_success(model.cost_at_most)
-    return money(model.cost_per_success) + (
-        f" (up to {money(most)})" if most and most != model.cost_per_success else ""
-    )
+    return currency.text(model.cost_per_success)
 
 
 def labelled(model: ModelSummary) -> str:
@@ -90,6 +89,13 @@ def alerts(summary: Summary) -> list[str]:
         for row in batch.state.stops:
             found.append(f"Stopped {', '.join(row.models) or 'the batch'}: {summary.currency.restated(row.reason)}")
         found += batch.state.problems[:10]
+    for model in summary.models:
+        retried = sum(record.pass_gate and bool(record.failed_attempts) for record in model.records)
+        if retried:
+            found.append(
+                f"{model.name} passed {count(retried, 'cell')} only when called again, after an error that left "
+                "a game which fails. Such a pass does not count toward a go."
+            )
     if any(record.format is None for model in summary.models for record in model.records):
         found.append(
             "Some records came from another tool: their settings cannot be checked, "
@@ -103,15 +109,18 @@ def spending(summary: Summary) -> str:
     money = summary.currency.text
     known = sum(cell.cost or 0 for cell in summary.cells)
     review = sum(entry.review.known or 0 for entry in entries)
-    uncertain = sum(
-        (e.record.cost_uncertain_yuan if e.record else e.spend.uncertain) + e.review.uncertain for e in entries
-    )
+    uncertain = sum(batch.state.total.uncertain for batch in summary.batches)
     unknown = sum(record.cost_yuan is None for model in summary.models for record in model.records)
     text = f"Spent {'an unknown sum' if unknown and not known else money(known)} on the models"
     if review:
         text += f", {money(review)} on reviews and audits"
     if uncertain:
         text += f", and at most {money(uncertain)} more on requests whose usage never arrived"
+    cut_short = sum(batch.state.total.cut_short.total() for batch in summary.batches)
+    if cut_short:
+        estimate = sum(cut_short_cost(batch.state.total, batch.state, batch.state.tariffs) for batch in summary.batches)
+        amount = f"an estimated {money(estimate)}" if estimate else "an unknown sum"
+        text += f", and {amount} on {count(cut_short, 'call')} cut short"
     if unknown:
         text += f"; the cost of {count(unknown, 'cell')} is unknown"
     return f"{text}."
@@ -127,7 +136,7 @@ def _terms(name: str, facts: ModelFacts, served: set[str], currency: Currency) -
     if tariff:
         read, cached, written = map(currency.price, (tariff.input, tariff.cached, tariff.output))
         price = f"{read} in, {cached} cached, {written} out per million tokens, {tariff.note}"
-    return f"{asked}; sent {facts.sent or 'no thinking settings'}; {price}"
+    return f"{asked}; sent {without_keys(facts.sent) or 'no thinking settings'}; {price}"
 
 
 def prices(summary: Summary) -> list[str]:
@@ -212,7 +221,7 @@ def provenance(batch: StoredBatch) -> list[str]:
     last = runs[-1]
     settings = last.config | last.config["limits"] | last.experiment
     return [
-        *(f"Command: {command}" for command in dict.fromkeys(run.command for run in runs[-10:])),
+        *(f"Command: {without_keys(command)}" for command in dict.fromkeys(run.command for run in runs[-10:])),
         f"{count(len(runs), 'run')}, the last begun at {last.ts:%Y-%m-%d %H:%M} UTC; measuring surface {last.surface}",
         "Machine and versions: " + ", ".join(f"{name} {value}" for name, value in last.machine.items()),
         "Configuration: "
@@ -233,7 +242,7 @@ def sections(summary: Summary) -> dict[str, list[str]]:
         "Signs of collapse": collapse(summary) or ["No two cells are known to have the same rules or files"],
         "Review and publishing": [line for batch in summary.batches for line in publishing(batch)],
         "Models and prices": prices(summary),
-        "Deviations from the defaults": list(dict.fromkeys(deviations)) or ["None known"],
+        "Deviations from the defaults": without_keys(list(dict.fromkeys(deviations))) or ["None known"],
         "How it was run": [line for batch in summary.batches for line in provenance(batch)],
     }
     return {title: lines for title, lines in found.items() if lines}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pytest_spike.core.privacy import Privacy
 from pytest_spike.ledger.paths import BatchPaths
 from pytest_spike.report import comparison, notes
 from pytest_spike.report.comparison import Comparison, Pair
@@ -26,6 +27,7 @@ Places = Mapping[BatchPaths, str]
 def _html(data: dict[str, Any]) -> str:
     page, style = ((_ASSETS / f"report.{kind}").read_text("utf-8") for kind in ("html", "css"))
     script = "\n".join((_ASSETS / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    data |= Privacy().hide_in({part: data[part] for part in ("verdict", "alerts", "sections")})
     embedded = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
     return page.replace("/*STYLE*/", style).replace("/*SCRIPT*/", script).replace("/*DATA*/", embedded)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pytest_spike.core.records import RunRecord
+from pytest_spike.core.text import name_key
 from pytest_spike.planning import identity_v1
 from pytest_spike.planning.identity import Identity
 from pytest_spike.report.cells import CellView, StoredBatch, cells_of
@@ -31,11 +32,18 @@ def _shares(batch: StoredBatch, seen: set[object]) -> Iterator[_Share]:
             if (record.run_id, record.timestamp) in seen:  # a copy of a batch is no further evidence
                 continue
             seen.add((record.run_id, record.timestamp))
-        by_model[cell.model].append(cell)
+        by_model[name_key(cell.model)].append(cell)
     identity = identity_v1.of_runs(batch.state.runs)
-    for model, cells in by_model.items():
-        is_known = identity and model.casefold() in identity.build.models
-        yield _Share(model, cells, identity.only([model]) if identity and is_known else None)
+    for key, cells in by_model.items():
+        names = {cell.model for cell in cells}
+        is_known = identity and any(name.casefold() in identity.build.models for name in names)
+        yield _Share(key, cells, identity.only(names) if identity and is_known else None)
+
+
+def _is_a_copy(share: _Share, of: _Share) -> bool:
+    """Whether another tool's records are all in another file too."""
+    theirs = {record.run_id: record for record in of.records}
+    return bool(share.records) and all(theirs.get(record.run_id) == record for record in share.records)
 
 
 def _differ(a: list[RunRecord], b: list[RunRecord], field: str) -> bool:
@@ -73,6 +81,6 @@ def pooled(batches: list[StoredBatch]) -> list[list[CellView]]:
             row = next((row for row in rows if all(_same_experiment(share, other) for other in row)), None)
             if row is None:
                 rows.append([share])
-            else:
-                row.append(share)
+            elif not any(_is_a_copy(share, other) for other in row):
+                row[:] = [*(other for other in row if not _is_a_copy(other, share)), share]
     return [[cell for share in row for cell in share.cells] for row in rows]

@@ -6,7 +6,6 @@ from pytest_spike.report.summary import ModelSummary, Summary
 
 
 def _why_it_stopped(model: ModelSummary, summary: Summary) -> str:
-    assert summary.field
     standing, sample, leader = summary.field.standings[model.name], model.sample, summary.field.leader
     money = summary.currency.text
     if standing is Standing.PROVEN:
@@ -24,7 +23,7 @@ def _why_it_stopped(model: ModelSummary, summary: Summary) -> str:
 
 
 def lines(summary: Summary) -> list[str]:
-    if not summary.field:
+    if not summary.is_settled:
         return []
     told = [
         f"{model.name}, after {count(model.cells, 'cell')}: {_why_it_stopped(model, summary)}"

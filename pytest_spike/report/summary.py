@@ -1,21 +1,21 @@
 """Batches as the reports see them: every planned cell, and each model's figures."""
 
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 from typing import Literal
 
-from pytest_spike.core import sequential
 from pytest_spike.core.config import Experiment, Settings
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.money import Currency
-from pytest_spike.core.records import RunRecord, cost_at_most
-from pytest_spike.core.settling import Field, Sample, risks
-from pytest_spike.core.stats import wilson
-from pytest_spike.core.text import count
+from pytest_spike.core.records import RunRecord
+from pytest_spike.core.settling import FIRST_RISK, Field, Sample, Share
+from pytest_spike.core.text import count, name_key
 from pytest_spike.llm.profiles import BUILT_IN
-from pytest_spike.report.cells import CellView, StoredBatch, sample_of
+from pytest_spike.planning import samples
+from pytest_spike.report.cells import CellView, StoredBatch
 from pytest_spike.report.pooling import pooled
 from pytest_spike.report.words import Words
 from pytest_spike.templates import registry
@@ -30,7 +30,7 @@ class ModelSummary:
     name: str
     baseline: bool
     planned: list[CellView]
-    risk: float | None = None  # its share of the chance of a false go, if it may have been stopped early
+    sample: Sample
 
     @cached_property
     def records(self) -> list[RunRecord]:
@@ -52,13 +52,9 @@ class ModelSummary:
     def pass_rate(self) -> float | None:
         return self.passed / self.cells if self.cells else None
 
-    @cached_property
-    def sample(self) -> Sample:
-        return sample_of(self.planned, self.risk or 1, is_baseline=self.baseline)
-
-    @cached_property
+    @property
     def ci(self) -> tuple[float, float]:
-        return sequential.interval(self.sample.looks) if self.risk else wilson(self.passed, self.cells)
+        return self.sample.interval
 
     @cached_property
     def cost(self) -> float | None:
@@ -66,16 +62,12 @@ class ModelSummary:
         costs = [record.cost_yuan for record in self.records]
         return None if None in costs or not costs else sum(filter(None, costs))
 
-    @cached_property
-    def cost_at_most(self) -> float | None:
-        return cost_at_most(self.records)
-
-    def per_success(self, cost: float | None) -> float | None:
-        return cost / self.passed if self.passed and cost is not None else None
-
     @property
     def cost_per_success(self) -> float | None:
-        return self.per_success(self.cost)
+        """Of its finished calls. Unknown if the cost of any cell is."""
+        if self.cost is None or math.isinf(self.sample.success_cost):
+            return None
+        return self.sample.success_cost
 
     @cached_property
     def median_repairs(self) -> float | None:
@@ -105,11 +97,6 @@ class ModelSummary:
         for cell in self.planned:
             grouped[cell.variant].append(cell)
         return dict(grouped)
-
-    @property
-    def has_one_brief_only(self) -> bool:
-        """Its figures so far are about one brief, though others are planned."""
-        return len({record.brief_variant for record in self.records}) == 1 < len(self.by_variant)
 
     @property
     def by_system(self) -> Counter[str]:
@@ -156,10 +143,14 @@ class Summary:
         return "+".join(batch.paths.batch_id for batch in self.batches)
 
     @cached_property
-    def field(self) -> Field | None:
-        """Where each model stands, if any was bought under --settle."""
-        is_settled = any(model.risk for model in self.models)
-        return Field({model.name: model.sample for model in self.models}, self.target) if is_settled else None
+    def is_settled(self) -> bool:
+        """Whether any of it was bought under --settle."""
+        was_asked_for = any(run.config.get("settle") for batch in self.batches for run in batch.state.runs)
+        return was_asked_for or any(model.sample.may_have_stopped_early for model in self.models)
+
+    @cached_property
+    def field(self) -> Field:
+        return Field({model.name: model.sample for model in self.models}, self.target, settles=self.is_settled)
 
     @property
     def caveat(self) -> str:
@@ -180,7 +171,7 @@ class Summary:
 
     @property
     def accounting(self) -> str:
-        statuses = ["done", "partial", "shelved", "untouched", *(["not needed"] if self.field else [])]
+        statuses = ["done", "partial", "shelved", "untouched", *(["not needed"] if self.is_settled else [])]
         parts = ", ".join(f"{self.statuses[status]:,} {status}" for status in statuses)
         return f"{count(len(self.cells), 'planned cell')}: {parts}"
 
@@ -194,9 +185,11 @@ class Summary:
 
 
 def _is_baseline(model: str, batch: StoredBatch, settings: Settings) -> bool:
+    key = name_key(model)
     roles = [run.models[model].role for run in reversed(batch.state.runs) if model in run.models]
-    roles += [own.role for name, own in settings.models.items() if own.role and name.casefold() == model.casefold()]
-    roles += [p.role for p in BUILT_IN.values() if model.casefold() in (p.name.casefold(), p.id.casefold())]
+    roles += [own.role for name, own in settings.models.items() if own.role and name_key(name) == key]
+    if all(record.generator in (None, "built-in") for record in batch.state.adopted):
+        roles += [each.role for each in BUILT_IN.values() if key in (name_key(each.name), name_key(each.id))]
     return roles[:1] == ["baseline"]
 
 
@@ -229,25 +222,56 @@ def experiment_of(batches: list[StoredBatch], today: Experiment) -> Experiment:
     return Experiment.model_validate(facts | {"purpose": stored.get("purpose") or today.purpose})
 
 
-def _share_the_risk(models: list[ModelSummary], batches: list[StoredBatch]) -> None:
-    was_asked_for = any(run.config.get("settle") for batch in batches for run in batch.state.runs)
-    if was_asked_for or any(record.settled for model in models for record in model.records):
-        earlier = batches[0].state.contenders() if len(batches) == 1 else []
-        shares = risks([*earlier, [model.name for model in models if not model.baseline]])
-        for model in models:
-            model.risk = shares.get(model.name, 1)
+class _Terms:
+    """What a batch's history says of its models' samples."""
+
+    def __init__(self, batch: StoredBatch, settings: Settings) -> None:
+        members = samples.members(batch.state)
+        models = {entry.model for entry in members}
+        self.history = samples.history(batch.state)
+        self.briefs = samples.briefs_of(members)
+        self.baselines = samples.baselines_of(batch.state)
+        self.baselines |= {name_key(model) for model in models if _is_baseline(model, batch, settings)}
+        self.shares = samples.shares_of(self.history, self.briefs, self.baselines)
+
+
+def _names(rows: list[list[CellView]]) -> list[str]:
+    """A name for each row that no other has: the model's, with its batch's if need be, and then with a number."""
+    models = Counter(name_key(cells[0].model) for cells in rows)
+    names = []
+    for cells in rows:
+        name = " ".join(cells[0].model.split())
+        if models[name_key(name)] > 1:
+            name += f" ({cells[0].batch.paths.batch_id})"
+        names.append(name)
+    times = Counter(names)
+    return [f"{name} #{number}" if times[name] > 1 else name for number, name in enumerate(names, 1)]
+
+
+def _models(batches: list[StoredBatch], settings: Settings) -> list[ModelSummary]:
+    terms = {batch.paths: _Terms(batch, settings) for batch in batches}
+    rows = pooled(batches)
+    baselines = [name_key(cells[0].model) in terms[cells[0].batch.paths].baselines for cells in rows]
+    equal_risk = FIRST_RISK / max(1, baselines.count(False))
+    models = []
+    for name, cells, is_baseline in zip(_names(rows), rows, baselines, strict=True):
+        model = name_key(cells[0].model)
+        parts = defaultdict(list)
+        for cell in cells:
+            parts[cell.batch.paths].append(cell.entry)
+        first = terms[cells[0].batch.paths]
+        share = first.shares.get(model, Share(equal_risk))
+        if len(batches) > 1:
+            share = Share(min(share.risk, equal_risk), share.fixed_repeats if len(parts) == 1 else None)
+        briefs = list(dict.fromkeys(brief for paths in parts for brief in terms[paths].briefs))
+        ceiling = samples.ceiling_of(model, first.history)
+        sample = samples.sample_of(list(parts.values()), briefs, share, ceiling=ceiling, is_baseline=is_baseline)
+        models.append(ModelSummary(name, is_baseline, cells, sample))
+    return sorted(models, key=lambda model: model.baseline)
 
 
 def summarize(batches: list[StoredBatch], settings: Settings) -> Summary:
     surfaces, sources = _surfaces_and_sources(batches)
-    surface, source = _only("measuring surfaces", surfaces), _only("kinds of results", sources)
-    rows = pooled(batches)
-    times = Counter(cells[0].model for cells in rows)
-    models = []
-    for cells in rows:
-        model, batch = cells[0].model, cells[0].batch
-        name = f"{model} ({batch.paths.batch_id})" if times[model] > 1 else model
-        models.append(ModelSummary(name, _is_baseline(model, batch, settings), cells))
-    models.sort(key=lambda model: model.baseline)
-    _share_the_risk(models, batches)
-    return Summary(batches, models, surface, source, experiment_of(batches, settings.experiment))
+    surface = _only("measuring surfaces", surfaces)
+    source = _only("kinds of results", sources)
+    return Summary(batches, _models(batches, settings), surface, source, experiment_of(batches, settings.experiment))

@@ -93,6 +93,7 @@ class BatchRun:
         async with contextlib.AsyncExitStack() as stack:
             stack.push_async_callback(self._pool.close)
             ledger = stack.enter_context(Ledger.open(paths, durable=durable, pid=self._caller.pid))
+            ledger.privacy = self._plan.privacy
             state, records = ledger.state, RecordsFile.read(paths.records)
             stack.callback(self._write_reports, state)
             if records.damage and not state.runs:

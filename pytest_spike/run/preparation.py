@@ -2,26 +2,28 @@
 
 import contextlib
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.config import Role
 from pytest_spike.core.errors import Refusal
-from pytest_spike.core.text import count, marked
+from pytest_spike.core.interpreter import refuse_optimized_python
+from pytest_spike.core.text import count, marked, name_key
 from pytest_spike.judging.judge import Judge
 from pytest_spike.judging.pool import Pool
 from pytest_spike.ledger.state import State
 from pytest_spike.listener import Listener
-from pytest_spike.planning import resume
+from pytest_spike.planning import resume, samples
 from pytest_spike.planning.plan import Plan
 from pytest_spike.preflight import money
 from pytest_spike.preflight.finding import Finding, Level
 from pytest_spike.run.policy import Policy
 from pytest_spike.run.settler import Settler
 from pytest_spike.spending.budget import Budget
-from pytest_spike.spending.forecast import Capacity, Forecast, Forecaster, typical_usage
+from pytest_spike.spending.estimates import typical_usage
+from pytest_spike.spending.forecast import Capacity, Forecast, Forecaster
 
 if TYPE_CHECKING:
     from pytest_spike.llm.client import Client
@@ -60,14 +62,42 @@ def _models_asked(plan: Plan, todo: list[Cell]) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
-def _budget(plan: Plan, state: State) -> Budget:
-    if plan.budget_yuan is None and state.lost_run:
-        raise Refusal(f"The batch's budget is not known, since {state.lost_run}. Give --budget again to go on.")
+def _why_the_budget_is_lost(state: State, *, has_work: bool) -> str | None:
+    if state.lost_run:
+        return state.lost_run
+    if state.budget is not None or not has_work:
+        return None
+    if any(record.budget_yuan is not None for record in state.adopted):
+        return "it had one, and the ledger that says what was spent of it is gone"
+    if any(record.format == 1 and record.source == "real" for record in state.adopted):
+        return "its ledger is gone, and its records do not say whether it had one"
+    return None
+
+
+def _budget(plan: Plan, state: State, *, has_work: bool) -> Budget:
+    lost = _why_the_budget_is_lost(state, has_work=has_work)
+    if plan.budget_yuan is None and lost:
+        raise Refusal(f"The batch's budget is not known, since {lost}. Give --budget again to go on.")
     cap = state.budget if plan.budget_yuan is None else plan.budget_yuan
     priced = {name: profile.tariff for name, profile in plan.profiles.items() if profile.tariff}
     bounded = priced if plan.uses_agent or plan.source == "synthetic" else {}
     least_request = {name: tariff.worst_case(0, plan.profiles[name].most_output) for name, tariff in bounded.items()}
     return Budget(cap, state, {**state.tariffs, **priced}, typical_usage(plan.source), least_request, plan.currency)
+
+
+def _refuse_part_of_a_model(plan: Plan, cells: list[Cell], state: State) -> None:
+    """Under --settle only whole repeats over all the batch's briefs can prove a model."""
+    selected = {cell.model for cell in cells}
+    if len(cells) < sum(cell.model in selected for cell in plan.cells):
+        raise Refusal("--settle needs all of a model's cells. Narrow it with --variants and --n, not -k or --lf.")
+    planned = set(map(name_key, plan.briefs))
+    tried = dict.fromkeys(entry.brief for entry in samples.tried_cells(state))
+    missing = [brief for brief in tried if name_key(brief) not in planned]
+    if missing:
+        raise Refusal(
+            f"--settle decides on all the briefs of the batch, which also has cells of {', '.join(missing)}. "
+            "Add them to --variants, or start a new batch with another --out."
+        )
 
 
 def _settler(plan: Plan, cells: list[Cell], state: State, roles: Mapping[str, Role]) -> Settler:
@@ -77,7 +107,7 @@ def _settler(plan: Plan, cells: list[Cell], state: State, roles: Mapping[str, Ro
 
 
 async def connect(
-    plan: Plan, asked: list[str], stack: contextlib.AsyncExitStack
+    plan: Plan, asked: list[str], stack: contextlib.AsyncExitStack, earlier_ids: Collection[str] = ()
 ) -> tuple[Plan, "Client", dict[str, "Listing"]]:
     """Get these models ready to be asked, for as long as `stack` lasts."""
     # Only now, so that a dry run and a finished batch do not wait for httpx to be imported.
@@ -91,7 +121,7 @@ async def connect(
     if plan.source == "scripted":
         latency = float(os.environ.get("SPIKE_DEMO_LATENCY") or 0)
         demo_url = stack.enter_context(Endpoint(Script(plan.template), latency)).url
-    plan, listings = await prices.connect(plan, asked, client, demo_url)
+    plan, listings = await prices.connect(plan, asked, client, earlier_ids, demo_url)
     return plan, client, listings
 
 
@@ -105,9 +135,7 @@ async def prepare(
     todo = [cell for cell in cells if not state[cell.run_id].record]
     roles = {name: profile.role for name, profile in plan.profiles.items()}
     if plan.config.settle:
-        selected = {cell.model for cell in cells}
-        if len(cells) < sum(cell.model in selected for cell in plan.cells):
-            raise Refusal("--settle needs all of a model's cells. Narrow it with --variants and --n, not -k or --lf.")
+        _refuse_part_of_a_model(plan, cells, state)
         spared = _settler(plan, cells, state, roles).not_needed()
         todo = todo if len(spared) < len(todo) else []
     listener.say(_what_it_adds(plan, cells, todo, state))
@@ -117,8 +145,10 @@ async def prepare(
         asked, client = _models_asked(plan, todo), None
         listings: dict[str, Listing] = {}
         if has_work and plan.uses_agent:
-            plan, client, listings = await connect(plan, asked, stack)
-        budget = _budget(plan, state)
+            plan, client, listings = await connect(
+                plan, asked, stack, {facts.id for run in state.runs for facts in run.models.values()}
+            )
+        budget = _budget(plan, state, has_work=has_work)
         settler = _settler(plan, cells, state, roles) if plan.config.settle else None
         policy = Policy(cells, state, roles, plan.config.concurrency, settler)
 
@@ -138,6 +168,10 @@ async def prepare(
         elif order:
             case = ", if the cheapest model passes every time" if settler else ""
             listener.say(f"forecast{' for the real run' if is_dry else ''}{case}: {whole.text(plan.currency)}")
+        if settler and order and budget.cap is None:
+            most = forecaster.of(cells if is_dry else todo)
+            ceiling = f"{count(most.cells, 'cell')} ({count(plan.config.n, 'repeat')})"
+            listener.say(f"forecast at the most, with {ceiling}: {most.text(plan.currency)}")
         if budget.cap is not None:
             cap, spent = plan.currency.text(budget.cap), plan.currency.text(budget.spent)
             listener.say(f"budget: {cap}, of which at most {spent} is spent")
@@ -149,6 +183,7 @@ async def prepare(
 
             prepared.findings += endpoints.check([plan.profiles[name] for name in listings], listings)
         if has_work and not is_dry:
+            refuse_optimized_python()
             from pytest_spike.preflight import checks
 
             browsers = limits.browsers if local_browsers is None else local_browsers

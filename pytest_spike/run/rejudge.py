@@ -12,7 +12,7 @@ from pytest_spike.core.errors import InfraFault, Refusal
 from pytest_spike.core.judgement import REVISION, Judgement
 from pytest_spike.core.package import version_id
 from pytest_spike.core.records import RunRecord
-from pytest_spike.core.text import digest, marked, one_line, well_formed
+from pytest_spike.core.text import digest, marked, one_line
 from pytest_spike.core.verdict import FailureClass
 from pytest_spike.judging.judge import Judge
 from pytest_spike.ledger import rows
@@ -21,7 +21,7 @@ from pytest_spike.ledger.records_file import RecordsFile
 from pytest_spike.ledger.store import Ledger
 from pytest_spike.listener import Listener
 from pytest_spike.pipeline import evidence
-from pytest_spike.planning import identity_v1
+from pytest_spike.planning import identity_v1, samples
 from pytest_spike.report.cells import StoredBatch, cells_of
 from pytest_spike.templates.base import BaseTemplate
 
@@ -76,9 +76,10 @@ class Rejudging:
             "gates": dict(template.meanings()),
             "rejudged_from": origin,
         }
-        config["contenders"] = self._original.state.contenders()
+        config["contenders"] = [list(run.repeats) for run in samples.history(self._original.state)]
         changes: dict[str, Any] = {
-            "command": well_formed(shlex.join(["spike", *sys.argv[1:]])),
+            "command": ledger.privacy.hide(shlex.join(["spike", *sys.argv[1:]])),
+            "records": self._paths.records.name,
             "surface": template.surface,
             "identity": identity_v1.rejudged(runs, origin, template.name, template.gate_version),
             "config": runs[-1].config | config,

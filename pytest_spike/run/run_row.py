@@ -11,7 +11,8 @@ from importlib import metadata
 
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.config import BatchConfig, Experiment, Limits
-from pytest_spike.core.text import secrets_in, storable
+from pytest_spike.core.privacy import Privacy
+from pytest_spike.core.text import storable
 from pytest_spike.ledger.rows import ModelFacts, RunRow
 from pytest_spike.llm.profiles import Profile
 from pytest_spike.planning import identity_v1
@@ -46,7 +47,7 @@ def _deviations(plan: Plan) -> Iterator[str]:
             yield f"the brief of {name} is: {brief}"
     if plan.briefs.keys() != plan.template.briefs.keys():
         yield f"variants = {' '.join(plan.briefs)} (default: all {len(plan.template.briefs)})"
-    if plan.template.reference != plan.settings.experiment.template:
+    if plan.template.reference.removesuffix("@2") != plan.settings.experiment.template.removesuffix("@2"):
         yield f"template = {plan.template.reference} (default: {plan.settings.experiment.template})"
     if plan.runner:
         yield f"runner = {plan.runner.name} (default: built-in)"
@@ -61,13 +62,13 @@ def _machine() -> dict[str, str]:
     }
 
 
-def _facts(profile: Profile) -> ModelFacts:
+def _facts(profile: Profile, privacy: Privacy) -> ModelFacts:
     return ModelFacts(
         id=profile.id,
         role=profile.role,
         api=profile.api,
-        host=profile.host,
-        sent=json.loads(json.dumps(profile.params, default=str)),
+        host=privacy.hide(profile.host),
+        sent=storable(json.loads(json.dumps(profile.params, default=str)), privacy.keys),
         tariff=profile.tariff,
         max_tokens=profile.max_tokens,
     )
@@ -79,14 +80,15 @@ def run_row(prepared: Prepared, command: str, new_cells: list[Cell]) -> RunRow:
     config["gates"] = dict(plan.template.meanings())
     config |= experiment.model_dump(exclude={*_EXPERIMENT_KEYS, "template"})
     return RunRow(
-        command=storable(command or shlex.join(sys.argv), secrets_in(os.environ)),
+        records=plan.paths.records.name,
+        command=shlex.join(plan.privacy.hide_in(shlex.split(command) or sys.argv)),
         source=plan.source,
         surface=plan.template.surface,
         identity=identity_v1.encode(plan.identity),
         config=config | {"limits": plan.limits.model_dump()},
         deviations=list(_deviations(plan)),
         experiment=experiment.model_dump(include=_EXPERIMENT_KEYS),
-        models={name: _facts(plan.profiles[name]) for name in plan.config.models},
+        models={name: _facts(plan.profiles[name], plan.privacy) for name in plan.config.models},
         variants=plan.config.variants,
         n=plan.config.n,
         new_cells=new_cells,

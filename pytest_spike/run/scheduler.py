@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 from pytest_spike.browser.discovery import NoBrowser
 from pytest_spike.core.cells import Cell
-from pytest_spike.core.errors import DiskFault, GateBug, InfraFault, Paused
+from pytest_spike.core.errors import DiskFault, FailedAttempt, GateBug, InfraFault, Outage, Paused
 from pytest_spike.core.records import Outcome, RunRecord, Status
-from pytest_spike.core.text import one_line
+from pytest_spike.core.text import one_line, redact
 from pytest_spike.ledger.paths import shown
 from pytest_spike.ledger.records_file import RecordsFile
 from pytest_spike.ledger.rows import ShelvedRow
@@ -118,11 +118,12 @@ class Scheduler:
         except InfraFault as fault:
             if isinstance(fault, NoBrowser):
                 self._stops.stop("browser", one_line(str(fault)))
-            self._shelve(recorder, one_line(str(fault)))
+            self._shelve(recorder, fault)
             if isinstance(fault, GateBug):
                 self._count_gate_bug(fault)
         except Exception as error:  # a fault of ours is never the model's either
-            self._shelve(recorder, f"harness fault: {evidence.keep_traceback(recorder.folder, error)}")
+            told = evidence.keep_traceback(recorder.folder, error, self._plan.privacy)
+            self._shelve(recorder, InfraFault(f"harness fault: {told}"))
         else:
             self._keep(row.record)
         finally:
@@ -165,11 +166,19 @@ class Scheduler:
             self._context.ledger.append(ShelvedRow(run_id=cell.run_id, status="paused", reason=reason))
         self._tell(Outcome(cell.run_id, "skipped", f"paused: {reason}"))
 
-    def _shelve(self, recorder: CellRecorder, reason: str) -> None:
-        cell = recorder.cell
+    def _shelve(self, recorder: CellRecorder, fault: InfraFault) -> None:
+        cell, reason = recorder.cell, one_line(redact(str(fault), self._plan.privacy.keys))
         with contextlib.suppress(InfraFault):
             recorder.stage(recorder.at, "infra_fail", reason=reason)
-            self._context.ledger.append(ShelvedRow(run_id=cell.run_id, status="infra_fail", reason=reason))
+            self._context.ledger.append(
+                ShelvedRow(
+                    run_id=cell.run_id,
+                    status="infra_fail",
+                    reason=reason,
+                    is_outage=isinstance(fault, Outage | NoBrowser),
+                    discards_attempt=isinstance(fault, FailedAttempt),
+                )
+            )
         self._tally[f"infra_fail of {cell.model}"] += 1
         self._tell(
             Outcome(cell.run_id, "infra_fail", reason, None, self._shown(self._plan.paths.evidence(cell.run_id)))

@@ -1,57 +1,75 @@
 """Under --settle: which cells the next round has. Pure."""
 
-import itertools
 import math
 from collections.abc import Callable, Mapping
 
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.config import Role
-from pytest_spike.core.settling import Field, Sample, Standing, risks
-from pytest_spike.ledger.state import State
+from pytest_spike.core.settling import Field, Selection, Standing
+from pytest_spike.core.text import name_key
+from pytest_spike.ledger.state import CellState, State
+from pytest_spike.planning import samples
 
 
 class Settler:
-    """It decides from the records alone, so a resumed batch goes on as if it had never stopped."""
+    """It decides from the batch's cells alone, so a resumed batch goes on as if it had never stopped."""
 
     def __init__(
         self, cells: list[Cell], state: State, roles: Mapping[str, Role], target: float, guesses: Mapping[str, float]
     ) -> None:
         self.rounds = 0
-        self._state, self._roles, self._target, self._guesses = state, roles, target, guesses
-        self._cells: dict[str, list[Cell]] = {cell.model: [] for cell in cells}
+        self._state = state
+        self._target = target
+        self._guesses = {name_key(model): guess for model, guess in guesses.items()}
+        self._cells: dict[str, list[Cell]] = {name_key(cell.model): [] for cell in cells}
         for cell in sorted(cells, key=lambda cell: cell.i):
-            self._cells[cell.model].append(cell)
-        self._risks = risks([*state.contenders(), [model for model in self._cells if roles[model] != "baseline"]])
+            self._cells[name_key(cell.model)].append(cell)
+        repeats = {model: own[-1].i + 1 for model, own in self._cells.items()}
+        this_run = Selection(repeats, frozenset(name_key(cell.variant) for cell in cells), is_fixed=False)
+        self._history = [*samples.history(state), this_run]
+        self._baselines = samples.baselines_of(state) - set(map(name_key, roles))
+        self._baselines |= {name_key(model) for model, role in roles.items() if role == "baseline"}
         self._given: set[Cell] = set()
 
     def field(self) -> Field:
-        return Field({model: self._sample(model) for model in self._cells}, self._target)
-
-    def _sample(self, model: str) -> Sample:
-        repeats = itertools.groupby(self._cells[model], lambda cell: cell.i)
-        records = [[self._state[cell.run_id].record for cell in repeat] for _, repeat in repeats]
-        return Sample(records, self._risks.get(model, 1), self._roles[model] == "baseline")
+        planned = [cell for cells in self._cells.values() for cell in cells]
+        cells = samples.tried_cells(self._state, also={cell.model for cell in planned})
+        cells += [CellState(cell) for cell in planned if not cell.i]  # so that it has every model and brief
+        return samples.settled_field(cells, self._history, self._baselines, self._target)
 
     def _is_owed(self, cell: Cell) -> bool:
         return not self._state[cell.run_id].record
 
+    def _can_be_given(self, cell: Cell) -> bool:
+        return self._is_owed(cell) and cell not in self._given
+
+    def _can_go_on(self, model: str, is_stopped: Callable[[str], bool]) -> bool:
+        """A cell that met an error is passed over. One that was paused holds up its model."""
+        cells = self._cells[model]
+        unended = (cell for cell in cells if cell in self._given and self._is_owed(cell))
+        is_paused = any(not self._state[cell.run_id].has_error for cell in unended)
+        return not is_paused and not is_stopped(cells[0].model) and any(map(self._can_be_given, cells))
+
     def next_round(self, is_stopped: Callable[[str], bool]) -> list[Cell]:
-        """A model with a cell that this run could not end gets no more, since nothing after that cell would count."""
-        stuck = {cell.model for cell in self._given if self._is_owed(cell)} | set(filter(is_stopped, self._cells))
         field = self.field()
-        wanted = field.next_round(self._guesses, stuck)
-        cells = [cell for model, total in wanted.items() for cell in self._cells[model][:total]]
-        going = (model for model in self._cells if field.standings[model] is Standing.OPEN and model not in stuck)
-        begun = [cell for model in going for cell in self._cells[model] if self._state[cell.run_id].has_spent]
-        cells = [cell for cell in dict.fromkeys(begun + cells) if self._is_owed(cell)]
+        going = [model for model in self._open(field) if self._can_go_on(model, is_stopped)]
+        owed = [cell for model in going for cell in self._cells[model] if self._can_be_given(cell)]
+        cells = [cell for cell in owed if self._state[cell.run_id].has_spent or self._state[cell.run_id].has_error]
+        if not any(self._state[cell.run_id].has_error for cell in cells):  # else those alone may settle it
+            for model, total in field.next_round(self._guesses, going).items():
+                cells += filter(self._can_be_given, self._cells[model][:total])
+        cells = list(dict.fromkeys(cells))
         self._given.update(cells)
         self.rounds += bool(cells)
         return cells
 
+    def _open(self, field: Field) -> list[str]:
+        return [model for model in self._cells if field.standings[model] is Standing.OPEN]
+
     def likely_cells(self) -> list[Cell]:
         """For a forecast: a cell of each model that has none, and a proof of the cheapest that is undecided."""
         field = self.field()
-        going = [model for model, standing in field.standings.items() if standing is Standing.OPEN]
+        going = self._open(field)
         cells = [self._cells[model][0] for model in going]
         for model in sorted(going, key=lambda model: field.hope(model, self._guesses))[:1]:
             cells += self._cells[model][: field.samples[model].cells_for_a_proof(self._target, growth=math.inf)]

@@ -8,6 +8,7 @@ from pytest_spike.core.errors import InfraFault
 from pytest_spike.core.usage import Usage
 from pytest_spike.ledger.rows import Purpose, ReplyRow, RequestRow
 from pytest_spike.ledger.store import Ledger
+from pytest_spike.llm.faults import ProviderFault
 from pytest_spike.llm.profiles import Profile
 from pytest_spike.spending import prices
 
@@ -22,7 +23,8 @@ class Attempt:
         self._row = RequestRow(id=uuid.uuid4().hex, run_id=run_id, model=profile.name, purpose=purpose, worst_yuan=0)
         self._started = time.monotonic()
 
-    def open(self, worst: float) -> None:
+    def open(self, worst: float, tag: str) -> None:
+        self._row.tag = tag
         self._row.worst_yuan = worst
         try:
             self._ledger.append(self._row)
@@ -36,9 +38,17 @@ class Attempt:
         self._ledger.append(row)
         return row.reply
 
-    def failed(self, error: str, usage: Usage | None, *, billed: bool, set_aside: Reply | None = None) -> None:
+    def failed(self, error: str, usage: Usage | None, *, billed: bool) -> None:
         row = self._ending(usage, billed)
-        row.error, row.set_aside = error, set_aside
+        row.error = error
+        self._ledger.append(row)
+
+    def set_aside(self, reply: Reply, usage: Usage | None, fault: ProviderFault) -> None:
+        """Keep a whole reply that must not count."""
+        row = self._ending(usage, billed=True)
+        row.error = str(fault)
+        row.set_aside = reply
+        row.is_misnamed = fault.kind == "other_model"
         self._ledger.append(row)
 
     def _ending(self, usage: Usage | None, billed: bool) -> ReplyRow:

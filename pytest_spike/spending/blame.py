@@ -16,7 +16,7 @@ from pytest_spike.core.chat import Prompt, Reply
 from pytest_spike.core.config import Limits
 from pytest_spike.core.usage import Usage
 from pytest_spike.ledger.rows import Purpose, StopKind
-from pytest_spike.llm import markup
+from pytest_spike.llm import markup, served
 from pytest_spike.llm.faults import ProviderFault
 from pytest_spike.llm.profiles import Profile
 
@@ -68,6 +68,12 @@ def servers_doing(reply: Reply, usage: Usage | None, prompt: Prompt, max_tokens:
     return ProviderFault("window", cut)
 
 
+def another_models_reply(reply: Reply, profile: Profile) -> ProviderFault | None:
+    if served.is_another_model(reply.model, profile):
+        return ProviderFault("other_model", f"{profile.id} was asked, but {reply.model} answered")
+    return None
+
+
 def silent_truncation(window: int | None, usage: Usage | None) -> ProviderFault | None:
     """For a server that drops what does not fit."""
     if window and (window < OLLAMA_WINDOW or (usage and usage.input >= 0.9 * window)):
@@ -87,6 +93,7 @@ def cure_for(fault: ProviderFault, profile: Profile) -> str:
         "funds": "add funds",
         "quota": "run the same command when it is renewed",
         "model": "check the model's id and base_url",
+        "other_model": f"turn off the gateway's fallback or, if it is the same model, set served_as under {table}",
         "invalid": f"check api, thinking, params and max_tokens under {table}, or leave the model out",
     }
     return (_SETUP_CURES | others).get(fault.kind, "check the address and the network, and try again")

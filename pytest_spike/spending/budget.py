@@ -9,7 +9,10 @@ from pytest_spike.core.money import YUAN, Currency
 from pytest_spike.core.records import usage_of
 from pytest_spike.core.usage import Usage
 from pytest_spike.ledger.state import CellState, State, Tariffs
-from pytest_spike.spending.estimates import Estimates
+from pytest_spike.spending.estimates import Estimates, call_estimate, cut_short_cost
+
+_CALL_MARGIN = 3  # times a model's most expensive call so far, that is set aside for each of a runner's calls
+_UNPRICED_CALLS = 2  # in one run, that may be cut short while nothing tells what a call costs
 
 
 class Room(enum.Enum):
@@ -56,6 +59,7 @@ class Budget:
         self._estimates = Estimates(tariffs, typical, unknown=cap or 0)
         self._running: dict[str, Cell] = {}  # in the order in which they began
         self._uncounted: dict[str, list[Cell]] = {}  # by model: from its oldest running cell on
+        self._cut_short_before = state.total.cut_short.copy()
         self._blind_to = {model for model, _ in state.total.unpriced if not tariffs.get(model)}
         for entry in state.cells.values() if cap is not None else ():
             self._count(entry)
@@ -63,7 +67,8 @@ class Budget:
     @property
     def spent(self) -> float:
         """The most that the ended requests can have cost. What had no price then is taken at today's."""
-        return self._state.total.at_most(self.tariffs)
+        total = self._state.total
+        return total.at_most(self.tariffs) + cut_short_cost(total, self._state, self.tariffs)
 
     @property
     def reserved(self) -> float:
@@ -71,7 +76,11 @@ class Budget:
 
     def is_blind_to(self, model: str) -> bool:
         """Whether the model has spent money that the cap cannot count."""
-        return self.cap is not None and model in self._blind_to
+        if self.cap is None:
+            return False
+        cut_short = self._state.total.cut_short[model] - self._cut_short_before[model]
+        is_guessless = cut_short >= _UNPRICED_CALLS and call_estimate(model, self._state, self.tariffs) is None
+        return is_guessless or model in self._blind_to
 
     def begin(self, cell: Cell) -> None:
         if self.cap is not None:
@@ -122,12 +131,27 @@ class Budget:
             if progress and progress.replies:  # it goes on for as long as its requests fit, as if it had never paused
                 return Room.LATER if running else Room.NOW
             return Room.NEVER
+        if running and cell.model not in self._least_request:
+            return self._room_for_call(cell, running, left)
         if not running or self._cautious_rest(together) <= left:
             return Room.NOW
-        is_first = not self._estimates.is_measured(cell.model) and all(other.model != cell.model for other in running)
+        is_first = not self._estimates.measured(cell.model) and all(other.model != cell.model for other in running)
         if is_first and self._cautious_rest(running) + self.likely_rest(cell) <= left:
             return Room.NOW
         return Room.LATER
+
+    def _room_for_call(self, cell: Cell, running: list[Cell], left: float) -> Room:
+        """A runner's call cannot be held to a sum, so few go at once until their cost has been seen.
+
+        Only one model at a time is tried for the first time. The others' calls are each backed by a wide margin.
+        """
+        at_once = Counter(each.model for each in [*running, cell])
+        untried = [model for model in at_once if not self._estimates.measured(model)]
+        is_too_many = at_once[cell.model] > 1 + self._estimates.measured(cell.model) // 2
+        backing = sum(calls * _CALL_MARGIN * self._estimates.dearest(model) for model, calls in at_once.items())
+        if is_too_many or len(untried) > 1 or backing > left:
+            return Room.LATER
+        return Room.NOW
 
     @property
     def is_guessing(self) -> bool:

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from statistics import fmean
 
 from pytest_spike.core.usage import Usage
-from pytest_spike.ledger.state import Tariffs
+from pytest_spike.ledger.state import Spend, State, Tariffs
 
 # A reasoning model's cell: about 12 turns, with 4,000 tokens of thinking in each and files of 30 KB.
 TYPICAL_USAGE = Usage(input=600_000, cached=510_000, output=85_000)
@@ -14,6 +14,27 @@ _SAMPLES = 50  # the latest of each model
 _CAUTION = 3  # times the guess, while no cell of a model has ended
 _DOUBT_FADES = 4  # times, with each cell that ends
 _OVERRUN = 1.25  # for a cell that has already cost more than any finished one
+
+
+def typical_usage(source: str) -> Usage:
+    return SCRIPTED_USAGE if source == "scripted" else TYPICAL_USAGE
+
+
+def call_estimate(model: str, state: State, tariffs: Tariffs) -> float | None:
+    """A cautious guess at one call of a runner: from the model's finished calls, its price, or its rivals' calls."""
+    tariff = tariffs.get(model)
+    if model in state.dearest_call:
+        return _OVERRUN * state.dearest_call[model]
+    if tariff:
+        return _OVERRUN * tariff.cost_of_cell(TYPICAL_USAGE)
+    if state.dearest_call:
+        return _OVERRUN * max(state.dearest_call.values())
+    return None
+
+
+def cut_short_cost(spend: Spend, state: State, tariffs: Tariffs) -> float:
+    """What is charged for a runner's calls that never said what they cost. It follows what becomes known."""
+    return sum(calls * (call_estimate(model, state, tariffs) or 0) for model, calls in spend.cut_short.items())
 
 
 class Estimates:
@@ -31,8 +52,11 @@ class Estimates:
         if usage.output:
             self._usages.append(usage)
 
-    def is_measured(self, model: str) -> bool:
-        return bool(self._costs[model])
+    def measured(self, model: str) -> int:
+        return len(self._costs[model])
+
+    def dearest(self, model: str) -> float:
+        return max(self._costs[model], default=0)
 
     @property
     def knows_nothing(self) -> bool:

@@ -10,10 +10,9 @@ from typing import NamedTuple
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.money import Currency
 from pytest_spike.core.text import count, duration
-from pytest_spike.core.usage import Usage
 from pytest_spike.ledger.state import CellState, State, Tariffs, Timing
 from pytest_spike.spending.budget import cell_cost
-from pytest_spike.spending.estimates import SCRIPTED_USAGE, TYPICAL_USAGE
+from pytest_spike.spending.estimates import typical_usage
 
 _TYPICAL_TIMING = Timing(design=160, build=1540, play=40)  # the typical usage, at 50 tokens a second
 _SCRIPTED_TIMING = Timing(design=0.2, build=0.5, play=12)
@@ -40,10 +39,6 @@ class Forecast:
     def text(self, currency: Currency) -> str:
         money = "an unknown sum" if self.yuan is None else currency.text(self.yuan)
         return f"about {money} and {duration(self.seconds)}, {self.basis}"
-
-
-def typical_usage(source: str) -> Usage:
-    return SCRIPTED_USAGE if source == "scripted" else TYPICAL_USAGE
 
 
 def schedule_seconds(timings: Sequence[Timing], capacity: Capacity) -> float:

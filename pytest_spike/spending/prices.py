@@ -77,23 +77,27 @@ class _Connector:
             return Tariff.of(price, rate, "gateway", f"from the list of {profile.host}")
         return profile.tariff or price_lists.from_genai_prices(profile.id, profile.provider, rate)
 
-    async def completed(self, profile: Profile) -> Profile:
+    async def completed(self, profile: Profile, rivals: frozenset[str]) -> Profile:
         listed = await self.listing(profile)
         return replace(
             profile,
             tariff=await self._tariff(profile, listed),
             window=await listing.window(self._client, profile, listed),
             server_max_tokens=listed.longest_reply(profile.id),
+            served_as=(*profile.served_as, *listed.aliases(profile.id)),
+            rivals=rivals,
+            listed_beside=frozenset(listed.entries),
         )
 
 
 async def connect(
-    plan: Plan, names: Iterable[str], client: Client, demo_url: str | None = None
+    plan: Plan, names: Iterable[str], client: Client, earlier_ids: Iterable[str] = (), demo_url: str | None = None
 ) -> tuple[Plan, dict[str, Listing]]:
     """The plan with these models ready to be asked, and what each one's endpoint lists."""
     planned = [plan.profiles[name] for name in names]
     routed = [replace(each, base_url=demo_url) if demo_url else profiles.connect(each, os.environ) for each in planned]
     connector = _Connector(client, plan.settings.experiment)
     listings = await asyncio.gather(*map(connector.listing, routed))
-    connected = {profile.name: await connector.completed(profile) for profile in routed}
+    rivals = frozenset(profile.id for profile in plan.profiles.values()).union(earlier_ids)
+    connected = {profile.name: await connector.completed(profile, rivals) for profile in routed}
     return replace(plan, profiles=plan.profiles | connected), dict(zip(connected, listings, strict=True))

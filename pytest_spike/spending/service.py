@@ -4,13 +4,14 @@ import math
 import time
 from dataclasses import dataclass
 
-from pytest_spike.core.chat import Prompt, Reply
-from pytest_spike.core.errors import InfraFault, Paused
+from pytest_spike.core.chat import Prompt, Reply, new_tag
+from pytest_spike.core.errors import InfraFault, Outage, Paused
 from pytest_spike.core.usage import Usage
-from pytest_spike.ledger.rows import Purpose
+from pytest_spike.ledger.rows import Purpose, ReplyRow
+from pytest_spike.ledger.state import Progress
 from pytest_spike.ledger.store import Ledger
 from pytest_spike.listener import Listener
-from pytest_spike.llm import listing
+from pytest_spike.llm import listing, served
 from pytest_spike.llm.client import Client
 from pytest_spike.llm.faults import ProviderFault
 from pytest_spike.llm.profiles import Profile
@@ -35,6 +36,7 @@ class _Request:
     prompt: Prompt
     body: bytes
     worst: float
+    tag: str
 
     @property
     def is_design(self) -> bool:
@@ -70,21 +72,38 @@ class ModelService:
         self._surcharge: dict[str, float] = {}  # by model: the most that a stated cost was over the listed one
         self._warned_of_cache: set[str] = set()
         self._bad_requests = BadRequests(len(plan.briefs))
+        self._other_answers = BadRequests(briefs=1)
         self._design_attempts: dict[tuple[str, str], _Attempts] = {}
 
     async def ask(self, run_id: str, model: str, purpose: Purpose, key: str, prompt: Prompt) -> Reply:
-        progress = self._ledger.state[run_id].progress
-        replies = progress.replies if progress else {}
-        stored = replies[key].reply if key in replies else None
+        profile = self._profiles[model]
+        progress = self._ledger.state[run_id].progress or Progress()
+        stored = self._stored_reply(progress, key, profile)
         if stored:
             return stored
-        profile = self._profiles[model]
-        body, worst = sized(profile, prompt, {row.id: row.usage for row in replies.values()})
+        # A conversation keeps the tag that it began with, since its history must not change.
+        tag = progress.tag if progress.replies and purpose not in ("audit", "retest") else new_tag()
+        body, worst = sized(profile, prompt.tagged(tag), {row.id: row.usage for row in progress.replies.values()})
         worst *= self._surcharge.get(model, 1)
-        reply = await self._buy(_Request(run_id, profile, purpose, key, prompt, body, worst))
+        reply = await self._buy(_Request(run_id, profile, purpose, key, prompt, body, worst, tag))
         if self._stops.disk_is_full:  # what room there is belongs to the replies still in flight, not to evidence
             self._stops.check(model)
         return reply
+
+    def _stored_reply(self, progress: Progress, key: str, profile: Profile) -> Reply | None:
+        """The reply that was bought for this step. One that was taken for another model's counts once it is not."""
+        row = progress.misnamed.get(key)
+        if (
+            key not in progress.replies
+            and row
+            and row.set_aside
+            and not served.is_another_model(row.set_aside.model, profile)
+        ):
+            who = row.model_dump(include={"id", "run_id", "model", "purpose", "key"})
+            self._ledger.append(ReplyRow(**who, seconds=0, reply=row.set_aside.model_copy(update={"id": row.id})))
+        if key in progress.replies:
+            return progress.replies[key].reply
+        return None
 
     def _attempts_of(self, request: _Request) -> _Attempts:
         """A build request has its own. A cell's designs and reviews share theirs, so that asking again has an end."""
@@ -110,7 +129,7 @@ class ModelService:
             same_host = [name for name, other in self._profiles.items() if other.host == profile.host]
             self._stops.stop("unreachable", f"the endpoint is dead ({fault}); check its address", same_host)
         cause = fault or f"no readable answer for the {request.purpose}"
-        raise InfraFault(f"{profile.name}: {cause}; gave up at limits.{attempts.name} = {attempts.limit}")
+        raise Outage(f"{profile.name}: {cause}; gave up at limits.{attempts.name} = {attempts.limit}")
 
     async def _attempt_through_outage(self, request: _Request) -> Reply:
         """An outage is waited out by the clock, and all of it counts as one attempt."""
@@ -130,20 +149,21 @@ class ModelService:
                 retries.failures += 1
             else:
                 self._bad_requests.answered(profile.name, request.depth)
+                self._other_answers.answered(profile.name, request.depth)
                 return reply
 
     def _outage_lasts(self, profile: Profile, fault: ProviderFault, answers_before: int) -> InfraFault:
         lasted = f"{fault}; still so after limits.outage_minutes ({self._limits.outage_minutes:g})"
         if self.throttle.model_answers(profile.name) == answers_before:
             self._stops.stop("unreachable", f"{profile.host}: {lasted}; run the same command later", [profile.name])
-        return InfraFault(f"{profile.name}: {lasted}")
+        return Outage(f"{profile.name}: {lasted}")
 
     def _give_up_if_hopeless(self, request: _Request, fault: ProviderFault) -> None:
         profile, entry = request.profile, self._ledger.state[request.run_id]
         stop = blame.stop_for(fault, profile, self._profiles, self._limits)
         if stop:
             self._stops.stop(*stop)
-            raise InfraFault(f"{profile.name}: {stop[1]}")
+            raise Outage(f"{profile.name}: {stop[1]}")
         if fault.kind == "invalid":
             # A cell that an earlier run shelved may carry its trouble in its own history, so it proves nothing.
             is_fresh = not (entry.shelved and entry.shelved.status == "infra_fail")
@@ -151,13 +171,18 @@ class ModelService:
                 reason = f"{profile.host} refuses its requests ({fault}); {blame.cure_for(fault, profile)}"
                 self._stops.stop("refused", reason, [profile.name])
             raise InfraFault(f"{profile.name}: {fault}; {blame.cure_for(fault, profile)}")
+        if fault.kind == "other_model":
+            told = f"{fault}; {blame.cure_for(fault, profile)}"
+            if self._other_answers.refused(profile.name, entry.cell, request.depth):
+                self._stops.stop("model", told, [profile.name])
+            raise Outage(f"{profile.name}: {told}")
         if fault.kind == "oversized":
             raise InfraFault(f"{profile.name}: {fault}")
 
     async def _spoiled(self, request: _Request, reply: Reply, usage: Usage | None) -> ProviderFault | None:
         profile = request.profile
         cap = min(profile.max_tokens, profile.server_max_tokens or profile.max_tokens)
-        fault = blame.servers_doing(reply, usage, request.prompt, cap)
+        fault = blame.another_models_reply(reply, profile) or blame.servers_doing(reply, usage, request.prompt, cap)
         if not fault and listing.is_ollama(profile):
             fault = blame.silent_truncation(await listing.ollama_window(self._client, profile), usage)
         return fault
@@ -203,7 +228,7 @@ class ModelService:
         profile = request.profile
         await self._admit(request)
         attempt = Attempt(self._ledger, request.run_id, profile, request.purpose, request.key, self._usd_cny)
-        attempt.open(request.worst)
+        attempt.open(request.worst, request.tag)
         self.throttle.sent(profile, request.is_design, time.monotonic())
 
         def on_begun() -> None:
@@ -230,7 +255,7 @@ class ModelService:
             self.throttle.ended(profile, request.is_design)
             self._stops.notify()
         if spoiled:
-            attempt.failed(str(spoiled), usage, billed=True, set_aside=reply)
+            attempt.set_aside(reply, usage, spoiled)
             raise spoiled
         if usage:
             self._learn_from(request, usage, prices.charge(profile.tariff, usage, self._usd_cny).yuan)

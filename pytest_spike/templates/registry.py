@@ -26,7 +26,7 @@ class _BuiltIn(NamedTuple):
 
 
 _BUILT_IN = {
-    "business-sim": _BuiltIn("templates.business_sim.template", "TEMPLATE"),
+    "business-sim": _BuiltIn("templates.business_sim.template", "EDITION_2"),
     "business-sim@1": _BuiltIn("templates.business_sim.template", "TEMPLATE"),
     "business-sim@2": _BuiltIn("templates.business_sim.template", "EDITION_2"),
     "snake": _BuiltIn("genres.snake", "snake", 1),

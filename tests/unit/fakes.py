@@ -6,8 +6,11 @@ from pytest_spike.core.cells import repeats
 from pytest_spike.core.records import RunRecord
 from pytest_spike.core.usage import Tariff, Usage
 from pytest_spike.ledger import rows
+from pytest_spike.planning import identity_v1
+from pytest_spike.planning.identity import BuildIdentity, Identity, VerdictIdentity
 from pytest_spike.spending.budget import Budget
 
+NO_IDENTITY = Identity(BuildIdentity("real", "", None, None, "", 0, 0, False, None), VerdictIdentity("", 1))
 A_YUAN_A_TOKEN = Tariff(input=0, output=1e6, cached=0, cache_write=0)
 
 
@@ -30,3 +33,24 @@ def budget_of(cap, state, models=("m",), guess=1, last_request=0.0):
     """Each model's cell is guessed to cost `guess` yuan."""
     tariffs = dict.fromkeys(models, A_YUAN_A_TOKEN)
     return Budget(cap, state, tariffs, Usage(output=guess), dict.fromkeys(models, last_request))
+
+
+def run_row(new_cells, models, briefs, n, settle):
+    facts = {name: rows.ModelFacts(id=name, role="cheap", api="", host="", sent={}, tariff=None) for name in models}
+    return rows.RunRow(
+        command="pytest spike_tests",
+        source="real",
+        surface="simulated",
+        identity=identity_v1.encode(NO_IDENTITY),
+        config={"settle": settle},
+        deviations=[],
+        experiment={"target_pass_rate": 0.5},
+        models=facts,
+        variants=list(briefs),
+        n=n,
+        new_cells=new_cells,
+        todo=0,
+        expected_seconds=0,
+        budget=None,
+        machine={},
+    )

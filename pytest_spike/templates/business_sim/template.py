@@ -53,7 +53,8 @@ class ShopTemplate(BaseTemplate):
 
     def __init__(self, edition: int) -> None:
         self._edition = edition
-        self.name = self.reference = "business-sim" if edition == 1 else f"business-sim@{edition}"
+        self.reference = f"business-sim@{edition}"
+        self.name = "business-sim" if edition == 1 else self.reference
         self.setup = Setup((WIDTH, HEIGHT), FPS, reads_text=edition > 1)
         self.design = DesignStage(
             file=DESIGN_FILE,

@@ -46,6 +46,8 @@ class Template:
         if not inspect.isfunction(function) or not function.__name__.isidentifier():
             raise Refusal(f"{self.place}: a gate must be a named function. Put @….gate, with no brackets, above one.")
         name, place = function.__name__, place_of(function)
+        if inspect.isasyncgenfunction(function):
+            raise Refusal(f"{place}: the gate {name} has a yield, so it would never run. Remove it.")
         if not inspect.iscoroutinefunction(function):
             raise Refusal(f"{place}: the gate {name} is not async. Write it as: async def {name}(game)")
         try:

@@ -89,8 +89,9 @@ class GateThread:
         if isinstance(ending, BaseException):
             place = _line_in(self._gate, traceback.extract_tb(ending.__traceback__))
             raise self._bug(place, f"raised {type(ending).__name__}: {one_line(str(ending), 200)}")
-        if ending is False:
-            raise self._bug(place_of(self._gate), "returned False; a gate fails a game with assert")
+        if ending is not None:
+            returned = one_line(repr(ending), 80)
+            raise self._bug(place_of(self._gate), f"returned {returned}; a gate returns nothing, and fails with assert")
         return None
 
     def _bug(self, place: str, what: str) -> GateBug:

@@ -20,5 +20,5 @@ def test_what_is_no_sum_is_refused(typed):
 
 def test_sums_are_shown_and_advised_in_the_currency():
     assert (YUAN.text(14), dollar(7).text(14), dollar(7).text(0.7)) == ("¥14.00", "$2.00", "$0.1000")
-    assert (YUAN.typed(14.2), dollar(7).typed(14), dollar(7).typed(14.2)) == ("15", "2usd", "3usd")
+    assert (YUAN.typed(14.2), dollar(7).typed(14), dollar(7).typed(14.2)) == ("14.2", "2usd", "2.0286usd")
     assert dollar(7).restated("¥1,400.00 of ¥0.7000") == "$200.00 of $0.1000"

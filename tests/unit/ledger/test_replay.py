@@ -52,7 +52,7 @@ def test_other_bad_lines_are_reported_and_an_unknown_status_is_one():
 
 def test_a_newer_format_is_refused():
     with pytest.raises(SpikeError, match="newer"):
-        replay(LEDGER.replace(b'"format":1', b'"format":2').splitlines(keepends=True), "L")
+        replay(LEDGER.replace(b'"format":1', b'"format":3').splitlines(keepends=True), "L")
 
 
 def test_a_later_releases_rows_fields_and_kinds_are_no_damage():

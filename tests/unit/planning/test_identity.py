@@ -26,7 +26,7 @@ def caps(planned):
 
 
 def test_the_stored_keys_and_the_fingerprint_are_those_of_the_first_release(planned):
-    same = planned(max_tokens=16_000)
+    same = planned(max_tokens=16_000, template="business-sim@1")
     assert identity_v1.encode(same.identity) == HALF.runs[0].identity
     assert identity_v1.decode(HALF.runs[0].identity) == same.identity
     assert same.fingerprint(same.cells[0]) == HALF[same.cells[0].run_id].record.fingerprint

@@ -48,12 +48,15 @@ def test_newcombe_matches_his_paper():
     ("batch", "verdict", "model", "why"),
     [
         (
-            records("dear", 30, 30, 2) + records("cheap", 21, 30) + records("Opus", 30, 30, 0.1),
+            records("dear", 30, 30, 2) + records("cheap", 22, 30) + records("Opus", 30, 30, 0.1),
             "go",
             "cheap",
-            "¥1.43 a success",
+            "¥1.36 a success",
         ),
-        (records("sure", 30, 30, 2) + records("vague", 30, 30, cost_uncertain_yuan=2), "go", "sure", "Use sure"),
+        (records("sure", 30, 30, 2) + records("crashed", 30, 30, cost_uncertain_yuan=2), "go", "crashed", "¥1.00 a"),
+        (records("a", 21, 30), "go", "a", "clears the target"),
+        ([r for m in "abcde" for r in records(m, 21, 30)], "inconclusive", None, "could still be luck"),
+        (records("a", 30, 30) + records("a", 0, 1, run_id="z", brief_variant="z"), "inconclusive", None, "equally"),
         (records("priced", 30, 30, 9) + records("free?", 30, 30, None), "go", "priced", "free? is unknown"),
         (
             records("a", 18, 30) + records("Opus", 30, 30),
@@ -64,7 +67,7 @@ def test_newcombe_matches_his_paper():
         (records("shaky", 23, 30, 0.3) + records("steady", 30, 30, 0.42), "go", "shaky", "near tie with steady"),
         (records("a", 30, 30) + records("b", 3, 5, 0.1), "go", "a", "undecided, and perhaps cheaper: b"),
         (
-            records("a", 30, 30) + records("a", 0, 2, run_id="z", brief_variant="z"),
+            [r | {"brief_variant": "vwxyz"[i // 6]} for i, r in enumerate(records("a", 24, 30))],
             "go",
             "a",
             "never passed the brief z",
@@ -154,3 +157,19 @@ def test_compare_exits_1_on_a_real_fall_and_names_what_moved(tmp_path, monkeypat
     assert [main(["compare", *names]) for names in (("new", "old"), ("old", "b"), ("old", "gone"))] == [0, 4, 4]
     said = capsys.readouterr()
     assert "better" in said.out and "could detect is 17 points" in said.out and "No model has ended cells" in said.err
+
+
+def test_names_that_differ_only_in_case_spaces_or_unicode_form_are_one_model(report):
+    spellings = ["Café 4", "café 4 ", "Cafe\u0301\u00a04", "ＣＡＦÉ4"]
+    batch = [record | {"model": spellings[n % 4]} for n, record in enumerate(records("m", 6, 8))]
+    assert [(model["model"], model["cells"]) for model in report(batch)["models"]] == [("Café 4", 8)]
+
+
+def test_a_copy_of_another_tools_file_is_no_further_evidence(report):
+    whole = records("a", 5, 5)
+    assert report(whole[:3], whole, whole)["models"][0]["cells"] == 5
+
+
+def test_one_run_id_for_two_models_is_refused_with_its_line(report):
+    code, said = report(records("a", 1, 1, run_id="1") + records("b", 1, 1, run_id="1"))
+    assert code == 4 and "line 2" in said

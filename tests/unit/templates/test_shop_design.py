@@ -8,7 +8,7 @@ from pytest_spike.templates import registry
 from pytest_spike.templates.business_sim import demo, gates
 from tests.support import GAME_NAMES, game
 
-TEMPLATE = registry.get("business-sim")
+TEMPLATE = registry.get("business-sim@1")
 classify = TEMPLATE.classify
 
 
