@@ -51,9 +51,9 @@
   function layer(id, markup) { if (drawn[id] !== markup) $(id).innerHTML = drawn[id] = markup; }
 
   function draw() {
-    state.board.forEach((item, i) => layer('cell' + i, item ? sweet(item, CELLS[i][0] + 47, CELLS[i][1] + 47) : ''));
+    state.board.forEach((item, i) => layer('cell' + i, item ? sweet(item, CELLS[i][0] + 47, CELLS[i][1] + 38) + words(CELLS[i][0] + 47, CELLS[i][1] + 87, item, 14) : ''));
     const { order } = state;
-    layer('order', order ? words(760, 112, `${order.id} for ${order.reward}c`, 20) + order.requires.map((id, k) => sweet(id, 670 + k * 90, 160)).join('') : '');
+    layer('order', order ? words(760, 112, `${order.id} for ${order.reward}c`, 20) + order.requires.map((id, k) => sweet(id, 670 + k * 90, 152) + words(670 + k * 90, 200, id, 14)).join('') : '');
     layer('wait', order ? words(760, 222, Math.ceil(state.due - state.time) + ' s') : '');
     layer('coins', words(855, 52, state.coins + 'c', 28));
     layer('rent', words(560, 48, `Goal ${targetCoins}c. Rent ${rent}c in ${Math.ceil(rentEvery - state.time % rentEvery)} s`, 16, '#fff'));

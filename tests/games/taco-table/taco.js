@@ -9,6 +9,7 @@ var cellTds = [], supplyTds = [], orderTds = [];
 
 function $(id) { return document.getElementById(id); }
 function picture(id) { return '<img src="img/' + id + '.svg" alt="">'; }
+function labelled(id) { return picture(id) + ' ' + id; }
 function write(node, html) { if (node.written !== html) node.innerHTML = node.written = html; }
 
 // A short hum as an 8-bit WAV. The browser may refuse to play it before the first click.
@@ -43,11 +44,11 @@ function build() {
 
 function draw() {
   board.forEach(function (item, i) {
-    write(cellTds[i], item ? picture(item) : '');
+    write(cellTds[i], item ? picture(item) + '<br>' + item : '');
     cellTds[i].className = i === held ? 'held' : '';
   });
   orders.forEach(function (open, i) {
-    write(orderTds[i], open ? open.order.requires.map(picture).join(' ') + ' for $' + open.order.reward + '<div></div>' : '');
+    write(orderTds[i], open ? open.order.requires.map(labelled).join(' ') + ' for $' + open.order.reward + '<div></div>' : '');
     if (open) orderTds[i].lastChild.textContent = open.left + ' s left';
   });
   $('clock').textContent = seconds + ' s, goal $' + economy.targetCoins;
