@@ -12,9 +12,9 @@ from collections import Counter
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from pytest_spike.genres import catalog
 from pytest_spike.judging.judge import Judge
 from pytest_spike.judging.workers import local_pool
-from pytest_spike.templates import registry
 
 GAMES = json.loads(Path(__file__).with_name("public_games.json").read_text("utf-8"))
 
@@ -33,12 +33,12 @@ def files_of(game, clones):
 
 async def main(clones):
     pool = local_pool(2)
-    judge = Judge(pool, registry.get("any-game"))
+    judge = Judge(pool, catalog.load("any-game"))
     judgements = await asyncio.gather(*(judge.judge(files_of(game, clones), 0) for game in GAMES))
-    await pool.close()
+    await pool.aclose()
     for game, judgement in zip(GAMES, judgements, strict=True):
         print(game["label"], game["name"], f"{judgement.browser_seconds:.0f} s", *judgement.verdict.reasons)
-    print(Counter((game["label"], each.verdict.decision) for game, each in zip(GAMES, judgements, strict=True)))
+    print(Counter((game["label"], each.verdict.passed) for game, each in zip(GAMES, judgements, strict=True)))
     print(f"median {statistics.median(each.browser_seconds for each in judgements):.1f} s a game")
 
 

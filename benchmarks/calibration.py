@@ -7,15 +7,13 @@ import time
 from statistics import fmean
 
 from pytest_spike.core.config import Limits
+from pytest_spike.genres import catalog
 from pytest_spike.judging.judge import Judge
 from pytest_spike.judging.workers import local_pool
-from pytest_spike.templates import registry
-from tests.support import GAME_NAMES, GAMES, faults, game
-
-SECOND_EDITION = sorted(f"edition-2/{path.stem}" for path in (GAMES / "edition-2" / "faults").iterdir())
+from tests.support import GAME_NAMES, faults, game
 
 
-async def judge_all(cases, template="business-sim"):
+async def judge_all(cases):
     """Each case is (name, label or None, files, seed). Returns (label, failed gate, seconds) for each."""
     waiting, results = list(cases), []
 
@@ -25,13 +23,13 @@ async def judge_all(cases, template="business-sim"):
             while waiting:
                 name, label, files, seed = waiting.pop(0)
                 started = time.monotonic()
-                verdict = (await Judge(pool, registry.get(template), Limits()).judge(files, seed)).verdict
-                gate = (verdict.failed_gate or "").partition(".")[0]
+                verdict = (await Judge(pool, catalog.load("business-sim"), Limits()).judge(files, seed)).verdict
+                gate = (verdict.gate or "").partition(".")[0]
                 results.append((label, gate, time.monotonic() - started))
                 if gate not in (label["gates"] if label else [""]):
                     print(f"{name}, seed {seed}: {verdict.reasons or 'accepted'}", flush=True)
         finally:
-            await pool.close()
+            await pool.aclose()
 
     await asyncio.gather(one_browser(), one_browser())
     return results
@@ -42,14 +40,12 @@ def main():
     parser.add_argument("--seeds", type=int, default=10, help="for each good game")
     parser.add_argument("--fault-seeds", type=int, default=1, help="for each fault")
     parser.add_argument("--only", default="", help="a pattern for the names: GAME or GAME/FAULT")
-    parser.add_argument("--edition", type=int, choices=(1, 2), default=1)
     options = parser.parse_args()
-    names = GAME_NAMES if options.edition == 1 else SECOND_EDITION
-    cases = [(name, None, game(name), 1000 * seed) for name in names for seed in range(options.seeds)]
-    faulty = [(f"{name}/{fault}", *case) for name in names for fault, case in faults(name).items()]
+    cases = [(name, None, game(name), 1000 * seed) for name in GAME_NAMES for seed in range(options.seeds)]
+    faulty = [(f"{name}/{fault}", *case) for name in GAME_NAMES for fault, case in faults(name).items()]
     cases += [(*case, 1000 * seed) for seed in range(options.fault_seeds) for case in faulty]
     chosen = (case for case in cases if re.search(options.only, case[0]))
-    results = asyncio.run(judge_all(chosen, f"business-sim@{options.edition}"))
+    results = asyncio.run(judge_all(chosen))
     good, bad = ([result for result in results if bool(result[0]) == is_bad] for is_bad in (False, True))
     rejects, accepts = sum(bool(gate) for _, gate, _ in good), sum(not gate for _, gate, _ in bad)
     print(f"false rejects: {rejects} of {len(good)} plays of good games")

@@ -6,8 +6,8 @@ A cell's cost is log-normal, and a failure ends in a third of a success's time.
 import statistics
 import sys
 
+from pytest_spike.analysis.decision import decide
 from pytest_spike.core.config import SETTLE_CEILING, Settings
-from pytest_spike.report.decision import decide
 from tests.simulation import Model, SimulatedBatch
 
 TARGET, FIXED_CELLS = Settings().experiment.target_pass_rate, 30

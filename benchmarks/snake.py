@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from pytest_spike.cli import main
-from pytest_spike.core.folders import read_folder
+from pytest_spike.system.folders import read_folder
 from tests.support import edited, lay
 
 GAMES = Path(__file__).with_name("snake_games")

@@ -15,15 +15,10 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.calibration import SECOND_EDITION
 from benchmarks.runners import WAIT_SECONDS
-from tests.support import GAMES, Project, Provider
+from tests.support import GAME_NAMES, GAMES, Project, Provider
 
 HERE, BIN = Path(__file__).parent, Path(sys.executable).parent
-FIRST_RELEASE = "a4f8207"
-SIX = ("bakery-dom", "dumpling-dom", "fruit-svg", "grill-canvas", "noodle-canvas", "pizza-canvas")
-# These work, but the first release rejects them, so the two judges would not be doing the same job.
-MISJUDGED_BY_FIRST_RELEASE = ("edition-2/lantern-dumplings", "edition-2/tide-pool-deli")
 
 
 class Cost(NamedTuple):
@@ -117,21 +112,24 @@ def schedule(project):
     )
 
 
-def judge(project):
-    """Against the first release, which is taken from the git history and run from the project's folder."""
+def against(project, commit):
+    """The other commit's package is put in a folder of its own, which comes first on the import path."""
+    other = project.folder / "other"
+    other.mkdir()
     archive = subprocess.run(
-        ["git", "archive", FIRST_RELEASE, "pytest_spike"], cwd=HERE.parent, capture_output=True, check=True
+        ["git", "archive", commit, "pytest_spike"], cwd=HERE.parent, capture_output=True, check=True
     )
-    subprocess.run(["tar", "-x", "-C", project.folder], input=archive.stdout, check=True)
-    compileall.compile_dir(project.folder, quiet=1)
-    first = [sys.executable, "-c", "import sys, pytest_spike.cli as cli; sys.exit(cli.main())"]
-    accepted_by_both = [name for name in SECOND_EDITION if name not in MISJUDGED_BY_FIRST_RELEASE]
-    for template, games in (("business-sim", SIX), ("business-sim@2", accepted_by_both)):
-        words = ["judge", "--evidence", "results/evidence", *(GAMES / name for name in games)]
-        commands = ([*first, *words], [BIN / "spike", *words, "--template", template])
-        old, new = medians(*(partial(once, project, *command) for command in commands), times=1)
-        detail = f"{new.seconds:.0f} s / {old.seconds:.0f} s"
-        tell(f"{len(games)} games under {template} / the first release", new.seconds / old.seconds, 1, detail)
+    subprocess.run(["tar", "-x", "-C", other], input=archive.stdout, check=True)
+    for package in (other, HERE.parent / "pytest_spike"):
+        compileall.compile_dir(package, quiet=1)
+
+    shops = [BIN / "spike", "judge", "--template", "business-sim@2", "--evidence", "results/evidence"]
+    shops += [GAMES / name for name in GAME_NAMES]
+    dry = [BIN / "pytest", "-q", "--dry-run", "--n", 60]
+    for what, command, times in (("900 dry cells", dry, 9), (f"{len(GAME_NAMES)} shops", shops, 1)):
+        theirs = partial(once, project, "env", f"PYTHONPATH={other}", *command)
+        old, new = medians(theirs, partial(once, project, *command), times=times)
+        tell(f"{what} / {commit}", new.seconds / old.seconds, 1, f"{new.seconds:.2f} s / {old.seconds:.2f} s")
 
 
 def demo(project):
@@ -149,10 +147,14 @@ def demo(project):
 
 
 def main():
-    parts = {part.__name__: part for part in (overhead, idle, cpu_per_cell, schedule, judge, demo)}
+    parts = {part.__name__: part for part in (overhead, idle, cpu_per_cell, schedule, demo)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    for name in parser.parse_args().only:
+    parser.add_argument("--against", metavar="COMMIT", help="instead, time the judge and dry cells beside that commit")
+    options = parser.parse_args()
+    if options.against:
+        parts = {"against": partial(against, commit=options.against)}
+    for name in parts if options.against else options.only:
         with tempfile.TemporaryDirectory() as folder:
             project = Project(Path(folder))
             project.configure("[limits]\nkill_streak = 0")

@@ -7,10 +7,10 @@ __all__ = ["BatchConfig", "Game", "RunRecord", "SpikeError", "Template", "run_ma
 
 if TYPE_CHECKING:
     from pytest_spike.api import BatchConfig, RunRecord, SpikeError, run_matrix
-    from pytest_spike.templates.own.declaration import Template
-    from pytest_spike.templates.own.game import Game
+    from pytest_spike.gates.game import Game
+    from pytest_spike.gates.template import Template
 
-_HOMES = {"Game": "templates.own.game", "Template": "templates.own.declaration"}
+_HOMES = {"Game": "gates.game", "Template": "gates.template"}
 
 
 def __getattr__(name: str) -> object:

@@ -5,11 +5,11 @@ import logging
 from pytest_spike.core.config import BatchConfig
 from pytest_spike.core.errors import SpikeError
 from pytest_spike.core.records import RunRecord
+from pytest_spike.engine.batch import BatchRun
+from pytest_spike.experiment import plan
 from pytest_spike.generators import function
 from pytest_spike.judging.workers import local_pool
 from pytest_spike.listener import Listener
-from pytest_spike.planning import plan
-from pytest_spike.run.batch import BatchRun
 
 __all__ = ["BatchConfig", "RunRecord", "SpikeError", "run_matrix"]
 

@@ -1,7 +1,8 @@
 """How a run tells whoever started it what is going on."""
 
 from pytest_spike.core.records import Outcome
-from pytest_spike.ledger.state import State
+from pytest_spike.core.text import printable
+from pytest_spike.store.state import State
 
 
 class Listener:
@@ -21,3 +22,10 @@ class Listener:
 
     def tick(self, state: State) -> None:
         """About twice a second."""
+
+
+class Printing(Listener):
+    """Says it on the standard output."""
+
+    def say(self, text: str) -> None:
+        print(printable(text))

@@ -1,3 +1,5 @@
+import asyncio
+import contextlib
 import os
 
 import pytest
@@ -6,11 +8,11 @@ from playwright.async_api import async_playwright
 
 from pytest_spike import BatchConfig
 from pytest_spike.browser.discovery import candidates
+from pytest_spike.engine.batch import BatchRun
+from pytest_spike.experiment import plan
 from pytest_spike.judging.pool import Pool
-from pytest_spike.judging.workers import LocalWorker, local_pool
+from pytest_spike.judging.workers import BrowserProcess, LocalWorker
 from pytest_spike.listener import Listener
-from pytest_spike.planning import plan
-from pytest_spike.run.batch import BatchRun
 from tests.support import KEY, OUTSIDE, Project, Provider
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -42,25 +44,33 @@ class Heard(Listener):
         self.lines.append(text)
 
 
-DESCRIBED = {}
+SHARED = [BrowserProcess(), BrowserProcess()]
 
 
-class Acquainted(LocalWorker):
-    """Asks its real browser each of preflight's questions once a session, so a batch with no play starts none."""
+def pytest_sessionfinish():
+    for process in SHARED:
+        process.close()
+
+
+class SharedWorker(LocalWorker):
+    """Uses a browser that outlives the test, unless the job needs a process that has imported nothing yet."""
+
+    def __init__(self, number=0):
+        super().__init__()
+        self._shared = SHARED[number]
 
     async def run(self, job):
-        if job.kind != "describe":
+        template = getattr(job, "template", "")
+        may_be_stale = ":" in template and not template.startswith("task_")
+        if may_be_stale or os.environ.get("SPIKE_CHROMIUM"):
             return await super().run(job)
-        question = (job.text, os.environ.get("SPIKE_CHROMIUM"))
-        if question not in DESCRIBED or not DESCRIBED[question].facts:
-            DESCRIBED[question] = await super().run(job)
-        return DESCRIBED[question].model_copy(update={"id": job.id})
+        return (await asyncio.wrap_future(self._shared.submit(job))).or_its_fault()
 
 
-def two_browsers():
+def shared_pool(size):
     pool = Pool()
-    for _ in range(2):
-        pool.add(Acquainted())
+    for number in range(size):
+        pool.add(SharedWorker(number))
     return pool
 
 
@@ -75,7 +85,7 @@ def run(project, provider, monkeypatch):
         given = {"models": ["v4-flash"], "variants": ["bread"], "n": 1} | flags
         config = BatchConfig(**{name: value for name, value in given.items() if value is not None})
         planned, listener = plan.make(config, run_one and plan.Runner("test:run_one", binds=False)), Heard()
-        batch = BatchRun(planned, planned.cells, pool or two_browsers(), listener, run_one)
+        batch = BatchRun(planned, planned.cells, pool or shared_pool(2), listener, run_one)
         result = await batch.run()
         result.heard = "\n".join(listener.lines)
         result.statuses = [result.outcomes[cell.run_id].status for cell in planned.cells]
@@ -86,9 +96,22 @@ def run(project, provider, monkeypatch):
 
 @pytest.fixture
 async def pool():
-    pool = local_pool(1)
-    yield pool
-    await pool.close()
+    async with contextlib.aclosing(shared_pool(1)) as pool:
+        yield pool
+
+
+@pytest.fixture
+def task(project, monkeypatch, request):
+    """Write a module of a name that no other test has, and return the reference to its `t`."""
+    monkeypatch.chdir(project.folder)
+    monkeypatch.syspath_prepend(project.folder)
+
+    def task(text):
+        name = f"task_{abs(hash((request.node.nodeid, text)))}"
+        project.write(f"{name}.py", "import asyncio, time\nfrom pytest_spike import Template\n" + text)
+        return f"{name}:t"
+
+    return task
 
 
 @pytest.fixture

@@ -5,18 +5,19 @@ import random
 from pathlib import Path
 from typing import NamedTuple
 
+from pytest_spike.analysis.cells import StoredBatch
+from pytest_spike.analysis.summary import summarize
 from pytest_spike.core.cells import repeats
 from pytest_spike.core.config import Settings
 from pytest_spike.core.records import FORMAT, RunRecord
 from pytest_spike.core.usage import Usage
-from pytest_spike.ledger import rows
-from pytest_spike.ledger.paths import BatchPaths
-from pytest_spike.ledger.state import State
-from pytest_spike.report.cells import StoredBatch
-from pytest_spike.report.summary import summarize
-from pytest_spike.run.policy import Policy, Start
-from pytest_spike.run.settler import Settler
-from pytest_spike.spending.budget import Budget
+from pytest_spike.engine.policy import Policy, Start
+from pytest_spike.engine.settler import Settler
+from pytest_spike.money.budget import Budget
+from pytest_spike.store import rows
+from pytest_spike.store.paths import BatchPaths
+from pytest_spike.store.state import State
+from pytest_spike.store.verdicts import parts_of
 from tests.unit.fakes import run_row
 
 TARGET = Settings().experiment.target_pass_rate
@@ -98,4 +99,6 @@ class SimulatedBatch:
             settled=settle,
             format=FORMAT,
         )
-        self.state.apply(rows.RecordRow(record=record))
+        build, verdict = parts_of(record, {})
+        self.state.apply(verdict)
+        self.state.apply(rows.BuildRow(build=build))

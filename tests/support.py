@@ -10,10 +10,10 @@ from pathlib import Path
 
 import psutil
 
-from pytest_spike.core.folders import read_folder, write_folder
 from pytest_spike.demo.endpoint import Answer, Endpoint
+from pytest_spike.genres.shop import demo
 from pytest_spike.llm.providers import PROVIDERS
-from pytest_spike.templates.business_sim import demo
+from pytest_spike.system.folders import read_folder, write_folder
 
 ROOT = Path(__file__).parent.parent
 GAMES = ROOT / "tests" / "games"
@@ -29,8 +29,8 @@ QUICK = "[limits]\ndesign_interval = 0\nretry_seconds = 0.01\nkill_streak = 0\n"
 FINISH, CHECK = ("finish", {}), ("check", {})
 
 
-def game(name):
-    return read_folder(GAMES / name, 2**22, 100).files
+def game(name, games=GAMES):
+    return read_folder(games / name, 2**22, 100).files
 
 
 def edited(files, *edits):
@@ -46,12 +46,12 @@ def lay(files, folder):
     return folder
 
 
-def faults(name):
+def faults(name, games=GAMES):
     """Each fault of a calibration game, by name: its label and its files."""
-    folder = GAMES / name
-    listed = json.loads((folder.parent / "faults" / f"{folder.name}.json").read_text("utf-8"))
+    listed = json.loads((games / "faults" / f"{name}.json").read_text("utf-8"))
     return {
-        f["name"]: (f, edited(game(name), *((e["file"], e["find"], e["replace"]) for e in f["edits"]))) for f in listed
+        f["name"]: (f, edited(game(name, games), *((e["file"], e["find"], e["replace"]) for e in f["edits"])))
+        for f in listed
     }
 
 

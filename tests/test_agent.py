@@ -5,10 +5,11 @@ import json
 
 import pytest
 
+from pytest_spike.core.package import GameLimits
 from pytest_spike.demo.endpoint import Answer
 from pytest_spike.generators.agent.conversation import json_in
 from pytest_spike.generators.agent.workspace import ToolError, Workspace
-from pytest_spike.templates.business_sim import demo
+from pytest_spike.genres.shop import demo
 from tests.support import CHECK, FINISH, QUICK, competent, design_for, hopeless, reply_with, stream, write
 
 both = pytest.mark.parametrize("api", ["chat", "messages"])
@@ -166,7 +167,7 @@ async def test_bad_calls_are_answered_and_paths_stay_inside(run, provider, proje
 
 
 def test_the_workspace_holds_the_package_limits():
-    workspace = Workspace({"a.js": b"x x"})
+    workspace = Workspace({"a.js": b"x x"}, {}, GameLimits())
     for call, cause in (
         (lambda: workspace.write_file("big.js", "x" * 2**21), "2 MB"),
         (lambda: workspace.write_file("a.js/b.js", ""), "clashes"),

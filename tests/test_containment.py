@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import select
 import socket
 
@@ -12,25 +11,27 @@ import pytest
 from pytest_spike.browser.discovery import MARKER
 from pytest_spike.core.config import Limits
 from pytest_spike.core.errors import InfraFault
+from pytest_spike.gates.verdicts import from_files_alone
+from pytest_spike.generators.folder import FolderGenerator
+from pytest_spike.genres import catalog
 from pytest_spike.judging.judge import Judge
-from pytest_spike.pipeline.evidence import load_game
-from pytest_spike.templates import registry
+from pytest_spike.judging.workers import local_pool
 from tests.support import edited, faults, game
 
-TEMPLATE = registry.get("business-sim@1")
+TEMPLATE = catalog.load("business-sim")
 
 
 def with_script(code, files=None):
-    return edited(files or game("fruit-svg"), ("index.html", "</body>", f"<script>{code}</script></body>"))
+    return edited(files or game("tacos"), ("index.html", "</body>", f"<script>{code}</script></body>"))
 
 
 def early_fault():
-    return faults("fruit-svg")["rent-amount-differs"][1]
+    return faults("tacos")["rent-amount-differs"][1]
 
 
 async def gate_of(pool, files, tries=1):
     judgement = await Judge(pool, TEMPLATE, Limits(plays=tries)).judge(files, 0)
-    return judgement.verdict.failed_gate, judgement
+    return judgement.verdict.gate, judgement
 
 
 @contextlib.contextmanager
@@ -64,9 +65,7 @@ def escapes(tcp, udp):
 
 async def test_a_game_reaches_no_address_but_its_own_files(pool):
     with listeners() as (tcp, udp):
-        gate, judgement = await gate_of(
-            pool, with_script(escapes(tcp, udp), faults("fruit-svg")["self-drop-merges"][1])
-        )
+        gate, judgement = await gate_of(pool, with_script(escapes(tcp, udp), faults("tacos")["buys-on-credit"][1]))
         assert select.select([tcp, udp], [], [], 1)[0] == []
     assert gate == "G_rules", judgement.verdict.reasons  # so it was played on, and loaded more than once
     assert any("blocked outside request" in warning for warning in judgement.warnings)
@@ -119,25 +118,33 @@ async def test_a_game_cannot_hide_an_error(pool):
 
 
 async def test_a_snapshot_that_plays_along_with_a_dead_picture_fails(pool):
-    freeze = "setTimeout(() => { const real = document.getElementById('stage'), still = real.cloneNode(true);"
-    freeze += "still.style.cssText = 'position:fixed;left:0;top:0;pointer-events:none'; document.body.append(still);"
+    freeze = "setTimeout(() => { const real = document.getElementById('hud'), still = real.cloneNode(true);"
+    freeze += "still.style.cssText = 'position:fixed;inset:0;pointer-events:none'; document.body.append(still);"
     freeze += "real.style.opacity = 0 }, 200)"
     assert (await gate_of(pool, with_script(freeze)))[0] in ("E_live", "D_render")
 
 
+@pytest.fixture
+async def own_pool():
+    async with contextlib.aclosing(local_pool(1)) as pool:
+        yield pool
+
+
 def own_browser():
+    """The one that was started last."""
     found = []
     for child in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.Error):
             line = " ".join(child.cmdline())
-            found += [child] * (f"{MARKER}={os.getpid()}" in line and "--type=" not in line)
-    return found[-1]  # any before it is a script that launched it
+            if MARKER in line and "--type=" not in line:
+                found.append(child)
+    return max(found, key=lambda child: (child.create_time(), child.pid))
 
 
 @pytest.mark.parametrize("tries", [1, 2])
-async def test_a_killed_browser_is_never_the_games_fault(pool, tries):
-    await Judge(pool, TEMPLATE).describe_browser("")
-    judging = asyncio.create_task(gate_of(pool, faults("fruit-svg")["one-recipe-wrong"][1], tries))
+async def test_a_killed_browser_is_never_the_games_fault(own_pool, tries):
+    await Judge(own_pool, TEMPLATE).describe_browser("")
+    judging = asyncio.create_task(gate_of(own_pool, faults("tacos")["output-in-first-cell"][1], tries))
     await asyncio.sleep(1)
     own_browser().kill()
     if tries == 1:
@@ -147,9 +154,9 @@ async def test_a_killed_browser_is_never_the_games_fault(pool, tries):
         assert (await judging)[0] == "tripleLink.mergeYields"
 
 
-async def test_a_starved_page_is_not_a_hung_one(pool):
-    await Judge(pool, TEMPLATE).describe_browser("")
-    judging = asyncio.create_task(gate_of(pool, faults("fruit-svg")["one-recipe-wrong"][1]))
+async def test_a_starved_page_is_not_a_hung_one(own_pool):
+    await Judge(own_pool, TEMPLATE).describe_browser("")
+    judging = asyncio.create_task(gate_of(own_pool, faults("tacos")["output-in-first-cell"][1]))
     await asyncio.sleep(1.5)
     pages = [child for child in own_browser().children(True) if "--type=renderer" in " ".join(child.cmdline())]
     for process in pages:
@@ -172,27 +179,27 @@ async def test_a_starved_page_is_not_a_hung_one(pool):
     ],
 )
 def test_a_bad_package_is_refused_without_a_browser(extra, cause):
-    reason = TEMPLATE.inspect(game("fruit-svg") | extra).reasons[0]
+    reason = from_files_alone(TEMPLATE, game("tacos") | extra).reasons[0]
     assert reason.startswith("structure") and cause in reason
 
 
 def test_a_package_at_the_limits_is_played():
-    files = game("fruit-svg") | {f"{n}.txt": b"" for n in range(60)}
+    files = game("tacos") | {f"{n}.txt": b"" for n in range(57)}
     files["big.txt"] = b"x" * (2**21 - sum(map(len, files.values())))
-    assert len(files) == 64 and TEMPLATE.inspect(files) is None
+    assert len(files) == 64 and from_files_alone(TEMPLATE, files) is None
 
 
-def test_nothing_is_read_through_a_link(tmp_path):
+async def test_nothing_is_read_through_a_link(tmp_path):
     (tmp_path / "game").mkdir()
     (tmp_path / "secret").write_text("TOP-SECRET")
     (tmp_path / "game" / "index.html").symlink_to(tmp_path / "secret")
-    files, problem = load_game(tmp_path / "game", TEMPLATE)
-    assert files == {} and "link" in problem
+    submission = await FolderGenerator(tmp_path / "game", TEMPLATE, 0).generate([])
+    assert submission.files == {} and "link" in submission.verdict.detail
 
 
-async def test_a_renderer_that_is_killed_again_and_again_is_never_the_games_fault(pool):
-    await Judge(pool, TEMPLATE).describe_browser("")
-    judging = asyncio.create_task(gate_of(pool, game("fruit-svg"), tries=3))
+async def test_a_renderer_that_is_killed_again_and_again_is_never_the_games_fault(own_pool):
+    await Judge(own_pool, TEMPLATE).describe_browser("")
+    judging = asyncio.create_task(gate_of(own_pool, game("tacos"), tries=3))
     while not (await asyncio.wait([judging], timeout=1.5))[0]:
         for child in psutil.Process().children(recursive=True):
             with contextlib.suppress(psutil.Error):

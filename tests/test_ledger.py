@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from pytest_spike import SpikeError
-from pytest_spike.ledger.paths import BatchPaths
-from pytest_spike.ledger.store import Ledger
+from pytest_spike.store.paths import BatchPaths
+from pytest_spike.store.store import Ledger
 
 LEGACY = {
     "run_id": "feie-deepseek-v4-flash-面包-0", "model": "deepseek-v4-flash", "stage": "play", "brief_variant": "面包",

@@ -168,7 +168,7 @@ def failing(which, verdict=None):
 async def test_infra_ratio_trips_over_30_percent_from_the_tenth_cell(run, project, outages, ended):
     result = await run(failing(lambda i: i < outages), n=20, concurrency=1)
     assert 20 - result.statuses.count("skipped") == ended and bool(result.stops) == (ended < 20)
-    assert f"{min(outages, ended)} shelved, {20 - ended} untouched" in report_of(project)
+    assert f"{min(outages, ended)} error, {20 - ended} untouched" in report_of(project)
 
 
 async def test_kill_streak_stops_one_model_and_marks_its_rate(run, project):

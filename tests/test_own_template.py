@@ -1,35 +1,24 @@
 """A user's template, from `spike new` to a batch."""
 
+# ruff: noqa: E501  (pages)
+
 import json
 import re
 
 import pytest
 
 from pytest_spike import SpikeError, Template
+from pytest_spike.core.actions import Play
 from pytest_spike.core.config import Limits
 from pytest_spike.core.errors import GateBug
 from pytest_spike.demo.endpoint import Answer
+from pytest_spike.gates.wording import task_prompt
+from pytest_spike.genres import catalog
 from pytest_spike.judging.judge import Judge
-from pytest_spike.templates import registry
-from tests.support import CHECK, FINISH, ROOT, edited, write
+from tests.support import CHECK, FINISH, ROOT, edited, faults, write
 
-HEAD = "import asyncio, time\nfrom pytest_spike import Template\n"
 SNAKE = {"index.html": (ROOT / "pytest_spike/genres/snake/demo/index.html").read_bytes()}
 TARGET = "position: relative; left: 30px; width: 30px; height: 30px; background: red"
-
-
-@pytest.fixture
-def task(project, monkeypatch, request):
-    """Write a module of a name that no other test has, and return the reference to its `t`."""
-    monkeypatch.chdir(project.folder)
-    monkeypatch.syspath_prepend(project.folder)
-
-    def task(text):
-        name = f"task_{abs(hash((request.node.nodeid, text)))}"
-        project.write(f"{name}.py", HEAD + text)
-        return f"{name}:t"
-
-    return task
 
 
 def gate(body, arguments=""):
@@ -89,28 +78,90 @@ def test_the_readmes_example_runs_as_written(project, provider):
 )
 def test_a_mistake_is_refused_with_its_file_and_line(task, text, said):
     with pytest.raises(SpikeError, match=said):
-        registry.get(task(text))
+        catalog.load(task(text))
 
 
-async def test_a_failed_assert_is_the_games_and_any_other_ending_the_gates(task, pool):
-    async def judge(body):
-        template = registry.get(task(gate(body)))
-        return await Judge(pool, template, Limits(gate_seconds=6)).judge(
-            {"index.html": b"<script>let x = 2</script>"}, 0
-        )
+async def judged(task, pool, body):
+    template = catalog.load(task(gate(body)))
+    return await Judge(pool, template, Limits(gate_seconds=2)).judge({"index.html": b"<script>let x = 2</script>"}, 0)
 
-    assert (await judge("assert await game.evaluate('x') == 3")).verdict.reasons == ["moves: assert 2 == 3"]
-    assert (await judge("assert 1 == 2, 'no'")).verdict.reasons == ["moves: no"]
-    assert "y is not defined" in (await judge("await game.evaluate('y')")).verdict.reasons[0]
-    for body, said in {
-        "1 / 0": r"ZeroDivisionError.*\.py:6",
-        "game.advance(1)": "without await",
-        "while True: pass": "had not returned",
-        "time.sleep(60)": "had not returned",
-        "while True: await game.advance(1)": "had not returned",
-    }.items():
-        with pytest.raises(GateBug, match=said):
-            await judge(body)
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("assert await game.evaluate('x') == 3", "moves: assert 2 == 3"),
+        ("assert 1 == 2, 'no'", "moves: no"),
+        ("await game.evaluate('y')", "y is not defined"),
+    ],
+)
+async def test_a_failed_assert_is_the_games(task, pool, body, reason):
+    assert reason in (await judged(task, pool, body)).verdict.reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("1 / 0", r"ZeroDivisionError.*\.py:6"),
+        ("game.advance(1)", "without await"),
+        ("while True: await game.advance(1)", "had not returned"),
+        ("import re; re.match('(a+)+$', 'a' * 99 + 'b')", r"had not returned.*moves.*\.py:6"),
+    ],
+)
+async def test_any_other_ending_is_the_gates_and_harms_no_later_game(task, pool, body, said):
+    with pytest.raises(GateBug, match=said):
+        await judged(task, pool, body)
+    assert (await judged(task, pool, "assert await game.evaluate('x') == 2")).verdict.passed
+
+
+async def test_a_failure_keeps_the_play_that_led_to_it_as_data(task, pool):
+    body = "await game.press('a', seconds=0.5); await game.click(5, 6); assert False"
+    judgement = await judged(task, pool, body)
+    assert Play.model_validate_json(judgement.play.model_dump_json()) == judgement.play
+
+    replay = f"from pytest_spike.core.actions import Play; await game.replay(Play.model_validate({judgement.play.model_dump()}))"
+    counting = "<script>const seen = []; onkeydown = onkeyup = onclick = e => seen.push([e.type, e.timeStamp])</script>"
+    reasons = []
+    for steps in (body.removesuffix("; assert False"), replay):
+        template = catalog.load(task(gate(f"{steps}; assert False, str(await game.evaluate('seen'))")))
+        reasons += (await Judge(pool, template).judge({"index.html": counting.encode()}, 0)).verdict.reasons
+    assert reasons[0] == reasons[1] and "keyup" in reasons[0] and "click" in reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("use", "module", "before", "after"),
+    [
+        (
+            "from patterns import LIMIT",
+            "patterns.py",
+            "import re\nLIMIT = re.compile('a')",
+            "import re\nLIMIT = re.compile('b')",
+        ),
+        ("from .consts import LIMIT", "kit/consts.py", "LIMIT = 1", "LIMIT = 2"),
+        ("LIMIT = open(__file__[:-7] + 'rules.json').read(); 'rules.json'.lower()", "kit/rules.json", "1", "2"),
+    ],
+)
+def test_an_edit_to_anything_that_a_gate_loads_is_a_new_judge_version(project, use, module, before, after):
+    project.write("kit/__init__.py", "")
+    project.write("kit/task.py", f"from pytest_spike import Template\n{use}\n" + gate("assert LIMIT"))
+    project.write(module, before)
+    batch = ["--template", "kit.task:t", "--dry-run", "--n", 1]
+    assert project.pytest(*batch).returncode == 0
+    project.write(module, after)
+    assert "an edit to the gates" in project.pytest(*batch).out
+
+
+def test_a_template_inherits_its_bases_limits_and_caveat_and_tells_the_model_them():
+    template = catalog.completed(Template("own", base="any-game"))
+    assert "runs and responds" in template.facts().caveat
+    assert "2,000 files and 50 MB" in task_prompt(template)
+
+
+@pytest.mark.parametrize(("arguments", "locale"), [("", "en-US"), ("locale='de-DE'", "de-DE")])
+async def test_a_game_is_played_in_its_templates_locale_and_its_own_encoding(task, pool, arguments, locale):
+    body = f"assert await game.evaluate('navigator.language + p.innerText') == '{locale}得分'"
+    page = "<meta charset=gbk><p id=p>得分</p>".encode("gbk")
+    verdict = (await Judge(pool, catalog.load(task(gate(body, arguments)))).judge({"index.html": page}, 0)).verdict
+    assert verdict.passed, verdict.reasons
 
 
 async def test_a_buggy_gate_stops_the_batch_and_once_mended_nothing_is_bought_again(task, run, provider, project):
@@ -119,7 +170,7 @@ async def test_a_buggy_gate_stops_the_batch_and_once_mended_nothing_is_bought_ag
     project.write("kit/lib.js", "let x = 1;" + " " * 3_000_000)
     flags = {"variants": [], "n": 12, "concurrency": 2}
     result = await run(template=task(gate("1 / 0", "prompt='p.md', scaffold='kit'")), **flags)
-    assert not result.new_records and "mend the gate" in result.heard and len(provider.requests) <= 4
+    assert not result.new_records and "fix the gate" in result.heard and len(provider.requests) <= 4
     assert all(part in json.dumps(provider.requests[0].body) for part in ("Build {{ x }} it.", "lib.js"))
     mended = task(gate("assert await game.evaluate('x')", "prompt='p.md', scaffold='kit'"))
     assert (await run(template=mended, **flags | {"n": 4})).statuses == ["accept"] * 4 and len(provider.requests) == 4
@@ -133,25 +184,49 @@ def test_a_base_gives_its_prompt_and_its_gates_come_first(tmp_path):
     async def is_pink(game):
         """It is pink."""
 
-    template, shop = registry.of_declared(own), registry.get("business-sim")
-    assert template.gates() == [*shop.gates(), "is_pink"] and template.design and template.setup.fps == 30
-    assert template.task_prompt().startswith("Ours.\n") and "coinsBox" in template.task_prompt()
-    assert template.classify(template.verdict("is_pink")).gate == "is_pink"
+    template, shop = catalog.completed(own), catalog.load("business-sim")
+    assert [*template.checks] == [*shop.checks, "is_pink"] and template.design and template.setup.fps == 30
+    assert task_prompt(template).startswith("Ours.\n") and "coinsBox" in task_prompt(template)
 
 
-@pytest.mark.parametrize(
-    ("template", "edit", "failed"),
-    [
-        ("snake", None, None),
-        ("snake", (" && !same(turn, [-heading[0], -heading[1]])", ""), "steers"),
-        ("any-game", None, None),
-        ("any-game", ("'keydown'", "'keydwon'"), "responds"),
-    ],
-)
-async def test_the_built_in_genres(pool, template, edit, failed):
-    files = edited(SNAKE, ("index.html", *edit)) if edit else SNAKE
-    verdict = (await Judge(pool, registry.get(template)).judge(files, 0)).verdict
-    assert verdict.failed_gate == failed, verdict.reasons
+@pytest.mark.parametrize("template", ["snake", "any-game"])
+async def test_the_sample_game_passes(pool, template):
+    verdict = (await Judge(pool, catalog.load(template)).judge(SNAKE, 0)).verdict
+    assert verdict.passed, verdict.reasons
+
+
+SNAKE_FAULTS = {
+    "starts": "module-glide/step-too-fast",
+    "steers": "retro-lcd/up-down-swapped",
+    "eats_and_keeps_time": "dom-grid/ten-points-per-food",
+    "ends_at_walls": "retro-lcd/moves-on-after-game-over",
+    "ends_on_itself": "retro-lcd/score-kept-on-restart",
+    "draws": "retro-lcd/head-not-drawn",
+    "shows_the_score": "module-glide/score-text-shows-length",
+}
+ANY_GAME_FAULTS = {
+    "structure": {"game.html": b""},
+    "loads": {"index.html": b"<script>for (const all = [];;) all.push(new Uint8Array(5e7).fill(1))</script>"},
+    "draws": {"index.html": b"<canvas></canvas>"},
+    "responds": edited(SNAKE, ("index.html", "'keydown'", "'keydwon'")),
+    "survives_play": {
+        "index.html": b"""<h1 id=points>0</h1><script>let keys = 0, last = 0; onkeydown = () => { keys++; last = performance.now() };
+            (function loop(now) { if (keys > 2 && now - last > 2900) nope(); points.innerText = keys;
+            requestAnimationFrame(loop) })(0)</script>"""
+    },
+}
+
+
+@pytest.mark.parametrize("gate", [gate.name for gate in catalog.load("snake").gates])
+async def test_each_of_snakes_gates_has_a_fault_that_fails_it(pool, gate):
+    name, fault = SNAKE_FAULTS[gate].split("/")
+    files = faults(name, ROOT / "benchmarks" / "snake_games")[fault][1]
+    assert (await Judge(pool, catalog.load("snake")).judge(files, 0)).verdict.gate == gate
+
+
+@pytest.mark.parametrize("gate", catalog.load("any-game").checks)
+async def test_each_of_any_games_gates_has_a_fault_that_fails_it(pool, gate):
+    assert (await Judge(pool, catalog.load("any-game")).judge(ANY_GAME_FAULTS[gate], 0)).verdict.gate == gate
 
 
 @pytest.mark.parametrize(
@@ -167,8 +242,8 @@ async def test_the_built_in_genres(pool, template, edit, failed):
 )
 async def test_any_game_finds_what_a_game_listens_to_and_nothing_else(pool, markup, listener, failed):
     page = f"<h1 id=points>0</h1>{markup}<script>const score = () => points.innerText++; {listener}</script>"
-    verdict = (await Judge(pool, registry.get("any-game")).judge({"index.html": page.encode()}, 0)).verdict
-    assert verdict.failed_gate == failed, verdict.reasons
+    verdict = (await Judge(pool, catalog.load("any-game")).judge({"index.html": page.encode()}, 0)).verdict
+    assert verdict.gate == failed, verdict.reasons
 
 
 async def test_any_games_rate_says_what_it_means(run, project):

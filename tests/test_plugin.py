@@ -18,7 +18,7 @@ import psutil
 import pytest
 
 from pytest_spike.demo.endpoint import Answer
-from pytest_spike.templates.business_sim import demo
+from pytest_spike.genres.shop import demo
 from tests.support import KEY, QUICK, ROOT, Project, competent, hopeless, reply_with, survivors, wait_until, write
 
 modes = pytest.mark.parametrize("workers", [[], ["-n", "2"]], ids=["alone", "xdist"])

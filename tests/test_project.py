@@ -11,8 +11,8 @@ import pytest
 
 import pytest_spike
 from pytest_spike.core.config import Limits
+from pytest_spike.experiment import settings
 from pytest_spike.flags import FLAGS
-from pytest_spike.planning import settings
 from tests.support import ROOT, Project
 
 

@@ -229,7 +229,7 @@ def ends(finish, text="so", **usage):
 
 
 @pytest.mark.parametrize(
-    ("answer", "cure"),
+    ("answer", "fix"),
     [
         (ends("length", completion_tokens=1096), "64,000 tokens or more"),
         (ends("length", prompt_tokens=90_000, completion_tokens=8192), "lower --max-tokens"),
@@ -239,7 +239,7 @@ def ends(finish, text="so", **usage):
         ({"message": "Function call is missing a thought_signature"}, "drops the model's thinking"),
     ],
 )
-async def test_a_servers_set_up_is_an_outage_that_is_found_once(run, provider, answer, cure):
+async def test_a_servers_set_up_is_an_outage_that_is_found_once(run, provider, answer, fix):
     def spoil(handler, request):
         if request.has_tools:
             return stream(handler, answer) if isinstance(answer, list) else reply_with(handler, 400, {"error": answer})
@@ -247,7 +247,7 @@ async def test_a_servers_set_up_is_an_outage_that_is_found_once(run, provider, a
 
     provider.mischief = spoil
     result = await run(n=12)
-    assert result.new_records == [] and cure in result.heard
+    assert result.new_records == [] and fix in result.heard
     assert sum(request.has_tools for request in provider.requests) <= 2
     provider.mischief = lambda *_: False
     assert (await run(n=12)).statuses == ["kill"] * 12

@@ -14,29 +14,30 @@ from PIL import Image
 from playwright.async_api import expect
 
 from pytest_spike.browser import standalone
-from pytest_spike.core.judgement import Judgement
 from pytest_spike.core.package import version_id
+from pytest_spike.core.verdict import Judgement
 from pytest_spike.demo.endpoint import Answer
+from pytest_spike.gates.verdicts import passing
+from pytest_spike.genres import catalog
+from pytest_spike.genres.shop import shop
 from pytest_spike.judging.jobs import JobResult
 from pytest_spike.judging.judge import Judge
 from pytest_spike.judging.pool import Pool
-from pytest_spike.ledger.rows import Stage
 from pytest_spike.pipeline.evidence import load_game
-from pytest_spike.templates import registry
-from pytest_spike.templates.business_sim import gates
-from tests.conftest import Acquainted
+from pytest_spike.store.rows import Stage
+from tests.conftest import SharedWorker
 from tests.support import GAME_NAMES, QUICK, competent, design_for, game, reply_with, wait_until, write
 from tests.test_page import assert_sound, viewed
 from tests.test_report import buy_something
 
 
-class TrustingWorker(Acquainted):
+class TrustingWorker(SharedWorker):
     """Accepts every game unplayed, since the boundaries below need dozens of accepts. Postcheck is real."""
 
     async def run(self, job):
         if job.kind != "judge":
             return await super().run(job)
-        accept = Judgement(verdict=gates.verdict(set(), None), seed=job.seed, screenshots={"middle": b"png"})
+        accept = Judgement(verdict=passing(shop), seed=job.seed, screenshots={"middle": b"png"})
         return JobResult(judgement=accept)
 
 
@@ -100,7 +101,7 @@ async def test_the_demo_goes_through_all_twelve_stages_and_its_feed_plays_from_a
 
 async def test_every_calibration_game_boots_in_the_player_and_a_broken_one_does_not(pool):
     async def problem(files):
-        return await Judge(pool, registry.get("business-sim")).boot_problem(standalone.page(files, "</script>"))
+        return await Judge(pool, catalog.load("business-sim")).boot_problem(standalone.page(files, "</script>"))
 
     assert [await problem(game(name)) for name in GAME_NAMES] == [None] * len(GAME_NAMES)
     assert "nope" in await problem({"index.html": b"<script>nope</script>"})
@@ -217,7 +218,7 @@ def test_killed_between_accept_and_publish_a_rerun_publishes(project):
     flags = ["--models", "demo-pro", "--variants", "food", "--n", 1, "--publish"]
     project.env["SPIKE_DEMO_LATENCY"] = "1"
     process = project.start(*flags)
-    wait_until(lambda: project.ledger("record", "demo"), 200)
+    wait_until(lambda: project.ledger("build", "demo"), 200)
     os.kill(process.pid, signal.SIGKILL)
     project.finish(process)
     assert feed(project, "demo") == {}
@@ -231,7 +232,7 @@ async def test_a_fix_that_only_a_reviewer_asked_for_cannot_lose_the_accept(publi
         return Answer("", [write("design.json", json.dumps(design_for(request))), *competent(request).calls])
 
     [record] = (await publish(lambda *_: "P1", breaks_it, do_design=False, publish=False)).new_records
-    kept = load_game(project.folder / "results" / record.evidence / "game", registry.get("business-sim"))[0]
+    kept = load_game(project.folder / "results" / record.evidence / "game", catalog.load("business-sim"))[0]
     assert record.pass_gate and version_id(kept) == record.version_id and record.design_hash
     assert [row["decision"] for row in project.ledger("verdict")] == ["fix", "accept"]
 

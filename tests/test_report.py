@@ -7,7 +7,7 @@ import signal
 import httpx
 
 from pytest_spike.core.text import printable
-from tests.support import ROOT, competent
+from tests.support import competent
 
 HOSTILE = '=1+1 <img src=x onerror="document.title=`hacked`"></script> | [a](http://x) 面包 \x1b[2J'
 
@@ -29,12 +29,15 @@ async def test_a_copy_adds_no_evidence_and_another_brief_is_another_row(run, pro
         assert [model["cells"] for model in models] == cells
 
 
-async def test_the_reports_are_rebuilt_from_the_ledger_alone(project):
-    shutil.copytree(ROOT / "tests" / "formats" / "1" / "runs", project.folder / "results" / "runs")
-    done = project.spike("report", "--in", "results/stored.jsonl")
-    assert done.returncode == 0 and "Scripted" in done.out
-    for name in ("stored.report.md", "results.csv", "report.html"):
-        assert "scripted" in (project.batch("stored") / name).read_text("utf-8").lower()
+async def test_the_reports_are_rebuilt_from_the_ledger_alone(run, project):
+    await run(dry_run=True, models=["v4-flash", "v4-pro"], n=4)
+    reports = [project.batch("dry-run") / name for name in ("dry-run.report.md", "results.csv", "report.html")]
+    before = [path.read_text("utf-8") for path in reports]
+    for path in (*reports, project.folder / "results" / "dry-run.jsonl"):
+        path.unlink()
+
+    assert project.spike("report").returncode == 0
+    assert [path.read_text("utf-8") for path in reports] == before
 
 
 async def test_model_written_text_stays_text(run, project, page):

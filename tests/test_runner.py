@@ -66,7 +66,7 @@ async def test_anything_but_an_accept_is_a_kill(config, tmp_path, result, stage,
 async def test_files_are_judged_by_our_gates_and_not_bought_again_for_want_of_a_browser(config, monkeypatch):
     files = [
         {"path": path, "content": content.decode()}
-        for path, content in faults("edition-2/kraeuter-kontor")["expired-order-never-replaced"][1].items()
+        for path, content in faults("kraeuter-kontor")["expired-order-never-replaced"][1].items()
     ]
     monkeypatch.setenv("SPIKE_CHROMIUM", "/no/browser")
     assert await run_matrix(config(), run_one=returning({"source_project": {"files": files}})) == []
@@ -136,7 +136,7 @@ def test_a_bad_runner_is_refused(tmp_path, monkeypatch, spec, told):
 
 def test_the_documented_example_works_with_and_without_pytest(project):
     shutil.copy(ROOT / "docs" / "examples" / "my_agent.py", project.folder)
-    shutil.copytree(ROOT / "tests" / "games" / "edition-2" / "tacos", project.folder / "game")
+    shutil.copytree(ROOT / "tests" / "games" / "tacos", project.folder / "game")
     code = "import runpy, sys; runpy.run_path('my_agent.py', run_name='__main__'); assert 'pytest' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", code], cwd=project.folder, capture_output=True, text=True)
     assert done.returncode == 0 and "True" in done.stdout, done.stderr
@@ -193,7 +193,7 @@ async def test_without_their_ledgers_records_are_pooled_only_if_made_alike(confi
 
 
 async def test_a_stored_result_binds_the_experiment_before_it_has_a_record(config, monkeypatch):
-    files = [{"path": path, "content": content.decode()} for path, content in game("fruit-svg").items()]
+    files = [{"path": path, "content": content.decode()} for path, content in game("tacos").items()]
     monkeypatch.setenv("SPIKE_CHROMIUM", "/no/browser")
     await run_matrix(config(), run_one=returning({"source_project": {"files": files}}))
     with pytest.raises(SpikeError, match="--max-iters was 40"):

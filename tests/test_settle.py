@@ -43,7 +43,9 @@ def decision(project):
 def test_screening_buys_only_what_the_decision_needs(batch, project, workers):
     flags = ["--settle", "--budget", 100, "--min-pass-rate", 0, "-n", workers, "--models", "bad-1", "good-2", "good-9"]
     done = batch(*flags, "-rs")
-    assert done.returncode == 0 and "not needed: good-9 is too dear" in done.out and "Partial" not in done.out, done.out
+    assert done.returncode == 0 and "not needed: good-9 is too expensive" in done.out and "Partial" not in done.out, (
+        done.out
+    )
     assert bought(project) == {"bad-1": 5, "good-2": 10, "good-9": 1} and decision(project)["model"] == "good-2"
     if not workers:
         assert batch(*flags, "good-1").returncode == 0

@@ -10,7 +10,7 @@ import pytest
 
 from pytest_spike import SpikeError
 from pytest_spike.demo.endpoint import Answer
-from pytest_spike.templates.business_sim import template
+from pytest_spike.genres import shop
 from tests.support import FINISH, KEY, QUICK, design_for, reply_with, wait_until, write
 from tests.test_money import OUTAGE, report_of
 from tests.thinker import thinker
@@ -86,7 +86,7 @@ async def test_a_lone_surrogate_and_an_echoed_key_are_stored_as_neither(run, pro
 
 async def test_the_balance_is_not_simulated_on_the_event_loop(run, monkeypatch):
     threads = []
-    monkeypatch.setattr(template, "imbalances", lambda design: threads.append(threading.current_thread()) or [])
+    monkeypatch.setattr(shop, "imbalances", lambda design: threads.append(threading.current_thread()) or [])
     await run(game_id_prefix="a design that no other test has cached")
     assert threads and threading.current_thread() not in threads
 

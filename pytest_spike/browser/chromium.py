@@ -10,13 +10,13 @@ from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from pytest_spike.browser.discovery import CURE, MARKER, BrowserFacts, NoBrowser, candidates
 from pytest_spike.browser.proxy import Proxy
-from pytest_spike.browser.setup import Setup
+from pytest_spike.browser.setup import DEFAULT_LOCALE, Setup
 from pytest_spike.browser.tab import Tab
 from pytest_spike.browser.watchdog import STARVED_SECONDS, Watchdog
 from pytest_spike.core.errors import InfraFault
 from pytest_spike.core.package import Files
-from pytest_spike.core.privacy import SECRET_WORDS
 from pytest_spike.core.text import one_line
+from pytest_spike.system.privacy import SECRET_WORDS
 
 T = TypeVar("T")
 
@@ -88,7 +88,7 @@ class Chromium:
         self.facts = BrowserFacts(version=version, sandboxed=self._sandboxed, missing=missing, fonts=fonts)
         return self.facts
 
-    async def play(self, files: Files, use: Callable[[Tab], Awaitable[T]]) -> T:
+    async def play(self, files: Files, use: Callable[[Tab], Awaitable[T]], locale: str = DEFAULT_LOCALE) -> T:
         """Run `use` on a tab in a fresh context that can reach `files` and nothing else."""
         self._proxy.files = files
         try:
@@ -98,7 +98,7 @@ class Chromium:
                     viewport={"width": Setup.window[0], "height": Setup.window[1]},
                     service_workers="block",
                     accept_downloads=False,
-                    locale="zh-CN",
+                    locale=locale,
                     timezone_id="Asia/Shanghai",
                 )
                 page = await context.new_page()

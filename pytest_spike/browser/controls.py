@@ -1,18 +1,32 @@
-"""A player's hands and eyes on a tab, for a game of any kind."""
+"""The one way in which input reaches a game."""
 
 import asyncio
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from playwright.async_api import Error
 
 from pytest_spike.browser.faults import GameError, Misuse
-from pytest_spike.browser.mouse import Mouse, Point
-from pytest_spike.browser.reading import Box
+from pytest_spike.browser.mouse import Mouse
 from pytest_spike.browser.tab import Tab, tidy
+from pytest_spike.core.actions import (
+    Action,
+    Click,
+    Drag,
+    Flick,
+    Hover,
+    Key,
+    Look,
+    Play,
+    Point,
+    Reload,
+    Script,
+    Target,
+    Wait,
+)
 
-_CHUNK = 30  # frames in one call, so that the watchdog sees a long wait get on
 _PROMISE_SECONDS = 5
 _AWAITS = """async function () {
   const value = await (typeof this === 'function' ? this() : this);
@@ -21,70 +35,60 @@ _AWAITS = """async function () {
 
 
 class Controls:
-    """Each step is told in `moves`. The same seed and steps give the same play."""
+    """Turns actions into trusted input, and keeps them as the `play` since the game was last loaded afresh."""
 
-    def __init__(self, tab: Tab, seed: int) -> None:
+    def __init__(self, tab: Tab) -> None:
         self.tab = tab
-        self.moves: list[str] = []
-        self._read: tuple[int, Box | None] = (0, None)  # the last box that was read, and after how many moves
-        self._seed = seed
+        self.play = Play(seed=0)
         self._mouse = Mouse(tab)
         self._held: set[str] = set()
-        self._spare_frames = 0.0
-        self._fresh: tuple[int, bool, int] | None = None
+        self._loaded_as: tuple[object, ...] = ()
 
-    @property
-    def box_just_read(self) -> Box | None:
-        moves, box = self._read
-        return box if moves == len(self.moves) else None
+    async def begin(self, seed: int, pixel_ratio: int = 1, *, smooth_motion: bool = True) -> None:
+        """Begin a new play on a freshly loaded game."""
+        loaded_as = (seed, pixel_ratio, self.tab.skip_paint, self.tab.setup)
+        is_untouched = loaded_as == self._loaded_as and not self.play.actions
+        self.play = Play(seed=seed, pixel_ratio=pixel_ratio, smooth_motion=smooth_motion)
+        self.tab.smooth_motion = smooth_motion
+        if not is_untouched:
+            await self._let_go()
+            await self.tab.set_pixel_ratio(pixel_ratio)
+            await self.tab.open(seed)
+            self._loaded_as = loaded_as
 
-    async def reset(self) -> None:
-        if self._fresh == (self.tab.calls, self.tab.skip_paint, len(self.moves)):  # nothing has touched it since
-            return
-        await self._let_go()
-        self.moves.append("loaded the game afresh")
-        await self.tab.open(self._seed)
-        self._fresh = (self.tab.calls, self.tab.skip_paint, len(self.moves))
-
-    async def reload(self) -> None:
-        await self._let_go()
-        self.moves.append("reloaded the page")
-        await self.tab.reload(self._seed)
+    async def perform(self, action: Action, read: Sequence[str] = ()) -> Any:
+        """Do one action and add it to the play. A wait returns the JSON of `read`, and a script its value."""
+        self.play.actions.append(action)
+        match action:
+            case Wait():
+                return await self.tab.step(action.frames, action.painted, read)
+            case Script():
+                return await self._evaluate(action.expression)
+            case Key():
+                await self._key(action.key, down=action.down)
+            case Hover():
+                await self._mouse.rest_at(action.point)
+            case Click():
+                self._mouse.is_painted = action.is_painted
+                await self._mouse.click(await self._point(action.target))
+            case Drag():
+                self._mouse.is_painted = action.is_painted
+                self._mouse.unhurried = action.is_slow
+                await self._mouse.drag(*[await self._point(target) for target in action.path])
+            case Flick():
+                await self._mouse.flick(action.start, action.end, jump=action.jumps)
+            case Reload():
+                await self._let_go()
+                await self.tab.reload(self.play.seed)
+            case Look():
+                await self.tab.paint_once()
+        return None
 
     async def _let_go(self) -> None:
         for key in sorted(self._held):
             await self.tab.page.keyboard.up(key)
         self._held.clear()
-        self._spare_frames = 0
-        await self._mouse.move((-1, -1))
-
-    async def advance(self, seconds: float) -> None:
-        self.moves.append(f"waited {seconds:g} s")
-        await self._run(seconds)
-
-    async def _run(self, seconds: float) -> None:
-        wanted = seconds * self.tab.setup.fps + self._spare_frames
-        left = round(wanted)
-        self._spare_frames = wanted - left
-        while left > 0:
-            frames = min(left, _CHUNK)
-            left -= frames
-            await self.tab.step(frames, watched=0 if left else 1, snapshot=False)  # a screenshot may follow
-
-    async def key(self, key: str, *, down: bool) -> None:
-        self.moves.append(f"{'pressed' if down else 'released'} {key}")
-        await self._key(key, down=down)
-        await self.tab.step(0, snapshot=False)
-
-    async def press(self, keys: str, seconds: float) -> None:
-        self.moves.append(f"held {keys} for {seconds:g} s")
-        chord = re.split(r"(?<=.)\+(?=.)", keys)
-        for key in chord:
-            await self._key(key, down=True)
-        await self._run(max(seconds, 1 / self.tab.setup.fps))
-        for key in reversed(chord):
-            await self._key(key, down=False)
-        await self.tab.step(0, snapshot=False)
+        await self._mouse.rest_at((-1, -1))
 
     async def _key(self, key: str, *, down: bool) -> None:
         keyboard = self.tab.page.keyboard
@@ -96,19 +100,12 @@ class Controls:
             raise Misuse(
                 f"there is no key {key!r}; keys are named like 'ArrowLeft', 'Space', 'Enter' and 'a'"
             ) from None
-        self._held = self._held | {key} if down else self._held - {key}
+        if down:
+            self._held.add(key)
+        else:
+            self._held.discard(key)
 
-    async def click(self, target: Point | str) -> None:
-        self.moves.append(f"clicked {target}")
-        await self._mouse.click(await self._point(target))
-        await self.tab.step(1, watched=1, snapshot=False)
-
-    async def drag(self, start: Point | str, end: Point | str) -> None:
-        self.moves.append(f"dragged from {start} to {end}")
-        await self._mouse.drag(await self._point(start), await self._point(end))
-        await self.tab.step(1, watched=1, snapshot=False)
-
-    async def _point(self, target: Point | str) -> Point:
+    async def _point(self, target: Target) -> Point:
         if not isinstance(target, str):
             return target
         await self.tab.paint_once()
@@ -127,7 +124,7 @@ class Controls:
             raise GameError(f"nothing on the screen matches {target}{cause}")
         return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
-    async def evaluate(self, expression: str) -> Any:
+    async def _evaluate(self, expression: str) -> Any:
         source = (
             f"({expression})" if re.match(r"\s*(\{\s*\w+\s*[:,]|(async\s+)?function\b)", expression) else expression
         )
@@ -155,15 +152,6 @@ class Controls:
             if "Object" not in error.message:
                 raise
             raise Misuse(f"the value of {expression!r} is not plain data; ask for a part of it") from None
-
-    async def screenshot(self) -> bytes:
-        await self.tab.paint_once()
-        return await self.tab.screenshot()
-
-    async def text(self, box: Box | None) -> str:
-        self._read = (len(self.moves), box)
-        reading = await self.tab.read(await self.screenshot())
-        return reading.text(box)
 
 
 def _thrown(answer: dict[str, Any]) -> str:

@@ -2,7 +2,7 @@
 
 
 class PageFault(Exception):
-    """The game broke its page: an uncaught error, a missing script, a hang, too much memory."""
+    """The game broke its page: it hangs, takes too much memory, or leaves for another address."""
 
 
 class PageCrash(Exception):
@@ -11,10 +11,6 @@ class PageCrash(Exception):
 
 class StalePicture(Exception):
     """Painting was skipped that turned out to matter. The play must be repeated with every frame painted."""
-
-
-class TooHasty(Exception):
-    """A hurried gesture went wrong. The play must be repeated without any, before the game is blamed."""
 
 
 class GameError(AssertionError):

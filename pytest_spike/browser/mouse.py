@@ -5,8 +5,7 @@ from collections.abc import Awaitable
 from typing import Any
 
 from pytest_spike.browser.tab import Tab
-
-Point = tuple[float, float]
+from pytest_spike.core.actions import Point
 
 
 class Mouse:
@@ -14,7 +13,7 @@ class Mouse:
 
     def __init__(self, tab: Tab) -> None:
         self.unhurried = False
-        self.watched = False  # whether the frames inside a gesture must be painted
+        self.is_painted = False  # whether the frames inside a gesture must be painted
         self._tab = tab
         self._at: Point = (-1, -1)
         self._native_drags = False
@@ -51,7 +50,7 @@ class Mouse:
             return
         await asyncio.gather(*sends)
         if self._held.empty():  # either the browser is slow to tell, or there was nothing to drag
-            await self._tab.step(0, snapshot=False)
+            await self._tab.step(0)
         data = await self._dragged_data() if self._tab.dragging or not self._held.empty() else None
         if data:
             await asyncio.gather(*(self._drag_event(kind, end, data) for kind in ("dragEnter", "dragOver")))
@@ -69,7 +68,7 @@ class Mouse:
         if self.unhurried:
             route[:1] = [_between(start, path[0], share / 6) for share in range(1, 6)]
         await self.move(route[0], pressed=True)
-        await self._tab.step(0, snapshot=False)
+        await self._tab.step(0)
         data = await self._dragged_data() if self._tab.dragging else None
         if data is None and not self.unhurried:
             await self.move(*route[1:], pressed=True)
@@ -106,7 +105,7 @@ class Mouse:
         return self._tab.send("Input.dispatchKeyEvent", type="keyUp")
 
     async def _frames(self, number: int) -> None:
-        await self._tab.step(number, watched=number if self.watched else 0, snapshot=False)
+        await self._tab.step(number, painted=number if self.is_painted else 0)
 
     async def _dragged_data(self) -> dict[str, Any] | None:
         try:

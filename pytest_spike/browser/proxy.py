@@ -33,7 +33,7 @@ class Proxy:
         path = unquote(url.path).removeprefix(FOLDER) or "index.html"
         if path not in self.files:
             return "404 Not Found", "text/plain", b""
-        return "200 OK", media_type(path), self.files[path]
+        return "200 OK", media_type(path, self.files[path]), self.files[path]
 
     async def _answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         ended = (OSError, ValueError, asyncio.IncompleteReadError, asyncio.LimitOverrunError, asyncio.CancelledError)

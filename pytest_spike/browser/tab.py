@@ -9,18 +9,20 @@ import json
 import re
 import secrets
 import time
+from collections.abc import Sequence
 from importlib import resources
 from typing import Any, Self
 
 from playwright.async_api import CDPSession, Error, Page
 
-from pytest_spike.browser.faults import PageCrash, PageFault, StalePicture
+from pytest_spike.browser.faults import Misuse, PageCrash, PageFault, StalePicture
 from pytest_spike.browser.proxy import FOLDER, HOST
 from pytest_spike.browser.reading import Reading
 from pytest_spike.browser.setup import Setup
 from pytest_spike.core.errors import InfraFault
 from pytest_spike.core.text import one_line, well_formed
 
+_FRAMES_TO_REPAINT = 4
 _OWN = re.compile(rf"http://{HOST}:\d+({FOLDER})?")
 _REPLACED = ("context was destroyed", "Cannot find context", "navigated or closed", "Promise was collected")
 
@@ -40,13 +42,13 @@ def tidy(error: str) -> str:
 
 
 class Tab:
-    """One page. `skip_paint` and `hurry` are short cuts that a play may take until one turns out to matter."""
+    """One page. `skip_paint` is a short cut that a play may take until it turns out to matter."""
 
     def __init__(self, page: Page, session: CDPSession) -> None:
         self.page = page
         self.session = session
         self.setup = Setup()
-        self.errors: list[str] = []  # these two are kept for an open-ended page, since `open`
+        self.errors: list[str] = []  # these two are kept since `open`
         self.dialogs: list[str] = []
         self.calls = 0  # the watchdog's sign of progress
         self.frame = 0  # since `open`
@@ -55,7 +57,8 @@ class Tab:
         self.blocked_scripts: dict[str, None] = {}
         self.skip_paint = True
         self.has_skipped_paint = False
-        self.hurry = True
+        self.smooth_motion = True
+        self.is_idle = False  # a gate is thinking, so the page is not what is being waited for
         self.dragging = False
         # A top-level const with a random name: page scripts can neither list nor replace it.
         self._name = f"judge{secrets.token_hex(12)}"
@@ -63,6 +66,7 @@ class Tab:
         self._script = ""
         self._address = ""
         self._framing: dict[str, Any] = {}
+        self._pixel_ratio = 1
         self._opened_at = 0.0
         self._error = ""
         self._loading: dict[str, float] = {}
@@ -75,9 +79,13 @@ class Tab:
         tab.session.on("Network.loadingFinished", tab._on_loaded)
         tab.session.on("Network.loadingFailed", tab._on_loaded)
         tab.session.on("Runtime.bindingCalled", tab._on_told)
-        await tab.send("Page.enable")
-        await tab.send("Network.enable")
-        await tab.send("Input.setInterceptDrags", enabled=True)
+        await asyncio.gather(
+            tab.send("Page.enable"),
+            tab.send("Network.enable"),
+            tab.send("Input.setInterceptDrags", enabled=True),
+            tab.send("Runtime.enable"),
+            tab.send("Runtime.addBinding", name=f"{tab._name}Tell"),
+        )
         return tab
 
     async def send(self, method: str, **params: Any) -> dict[str, Any]:
@@ -94,13 +102,13 @@ class Tab:
         """For the loads that follow."""
         if setup.window != self.setup.window:
             await self.page.set_viewport_size({"width": setup.window[0], "height": setup.window[1]})
-        if setup.open_ended:
-            await self.send("Runtime.enable")
-            await self.send("Runtime.addBinding", name=f"{self._name}Tell")
         self.setup = setup
 
     async def set_pixel_ratio(self, ratio: int) -> None:
         """Screenshots stay in CSS pixels."""
+        if ratio == self._pixel_ratio:
+            return
+        self._pixel_ratio = ratio
         width, height = self.setup.window
         metrics = {"width": width, "height": height, "deviceScaleFactor": ratio, "mobile": False}
         await self.send("Emulation.setDeviceMetricsOverride", **metrics)
@@ -125,8 +133,6 @@ class Tab:
             "fps": self.setup.fps,
             "name": self._name,
             "skipPaint": self.skip_paint,
-            "openEnded": self.setup.open_ended,
-            "readsText": self.setup.reads_text,
         }
         source = f"const {self._name} = (config => {{ 'use strict';\n{_harness()}\n}})({json.dumps(config)});"
         self._script = (await self.send("Page.addScriptToEvaluateOnNewDocument", source=source))["identifier"]
@@ -135,26 +141,30 @@ class Tab:
         await self._arrive()
         self.frame = 0
 
-    async def step(self, frames: int, *, watched: int = 0, snapshot: bool = True) -> str:
-        """Run frames, of which the last `watched` are painted for sure. Returns the snapshot's JSON, if any."""
+    async def step(self, frames: int, painted: int = 0, read: Sequence[str] = ()) -> list[str]:
+        """Run frames, of which the last `painted` are sure to be painted. Returns the JSON of each expression."""
         await self._files_loaded()
-        answer = await self._ask(frames, watched, snapshot)
+        answer = await self._ask(frames, painted, read)
         if answer["loading"]:
             await self._arrive()
-            answer = await self._ask(0, 0, snapshot)
+            answer = await self._ask(read=read)
         self.frame += frames
         self.played += frames / self.setup.fps
-        return str(answer.get("snapshot", ""))
+        return list(answer.get("values") or [""] * len(read))
 
     async def screenshot(self) -> bytes:
         await self._files_loaded()
-        await self._ask(0, 0, False, unveil=True)
+        await self._ask(unveil=True)
         return await self._capture()
 
     async def last_look(self) -> bytes:
-        """A screenshot of a page that has thrown, as it stands."""
+        """A screenshot of a page as it stands. If its painting was being skipped, it first gets a few frames."""
         with contextlib.suppress(PageFault, StalePicture):
-            await self._ask(0, 0, False, unveil=True)
+            await self.paint_once()
+            if self.has_skipped_paint:
+                await self.step(_FRAMES_TO_REPAINT, _FRAMES_TO_REPAINT)
+        with contextlib.suppress(PageFault, StalePicture):
+            await self._ask(unveil=True)
         return await self._capture()
 
     async def _capture(self) -> bytes:
@@ -175,14 +185,19 @@ class Tab:
         found = json.loads(answer["result"]["value"])
         return Reading(found["runs"], found["blindSpots"])
 
-    async def _ask(self, frames: int, watched: int, snapshot: bool, *, unveil: bool = False) -> dict[str, Any]:
-        call = f"{self._name}.step({frames}, {watched}, {int(snapshot)}, {int(unveil)})"
+    async def _ask(
+        self, frames: int = 0, painted: int = 0, read: Sequence[str] = (), *, unveil: bool = False
+    ) -> dict[str, Any]:
+        readers = ", ".join(f"() => ({expression})" for expression in read)
+        call = f"{self._name}.step({frames}, {painted}, {int(self.smooth_motion)}, {int(unveil)}, [{readers}])"
         try:
             result = await self.send("Runtime.evaluate", expression=call, awaitPromise=True)
         except Error as error:
             if any(sign in error.message for sign in _REPLACED):
                 return {"loading": True}
             raise
+        if read and result["result"].get("className") == "SyntaxError":
+            raise Misuse(f"one of {list(read)} is not a JavaScript expression")
         try:
             answer: dict[str, Any] = json.loads(result["result"]["value"])
         except (KeyError, TypeError, ValueError):
@@ -193,8 +208,6 @@ class Tab:
         self.has_skipped_paint |= answer.get("skipped", False)
         if self._error:
             raise PageFault(tidy(self._error))
-        if answer.get("error"):
-            raise PageFault(f"uncaught {tidy(answer['error'])}")
         if answer.get("stale"):
             raise StalePicture
         self.dragging = answer.get("dragging", False)
@@ -203,7 +216,7 @@ class Tab:
     async def _arrive(self) -> None:
         """Wait for a document that is loading, and stop its own animation clock."""
         for _ in range(1000):
-            if not (await self._ask(0, 0, False))["loading"]:
+            if not (await self._ask())["loading"]:
                 await self.send("Animation.setPlaybackRate", playbackRate=0)
                 return
             await asyncio.sleep(0.01)
@@ -217,12 +230,6 @@ class Tab:
     def _warn(self, text: str) -> None:
         if len(self.warnings) < 20:
             self.warnings[text] = None
-
-    def _fail(self, text: str) -> None:
-        if self.setup.open_ended:
-            self.errors.append(text)
-        else:
-            self._error = self._error or text
 
     def _on_told(self, event: dict[str, Any]) -> None:
         kind, text = json.loads(event["payload"])
@@ -249,7 +256,7 @@ class Tab:
             self._loading.pop(event["requestId"], None)
             name = _OWN.sub("", url)
             if event["type"] == "Script":
-                self._fail(f"missing script {name}: load only the game's files, by relative path")
+                self.errors.append(f"missing script {name}: load only the game's files, by relative path")
             else:
                 self._warn(f"missing file {one_line(name, 120)}")
 

@@ -15,8 +15,7 @@ from pytest_spike.core.errors import InfraFault
 
 T = TypeVar("T")
 
-HANG_CPU_SECONDS = 6
-OPEN_ENDED_HANG_CPU_SECONDS = 15  # an engine may take long to start
+START_CPU_SECONDS = 30  # that a page may use besides its share for each second of play
 SILENT_SECONDS = 7
 STARVED_SECONDS = 120
 MEMORY_BYTES = 1500 * 2**20
@@ -94,7 +93,7 @@ class Watchdog:
     def _check(self, load: _Load) -> None:
         if self._cpu_at_start is None:
             self._cpu_at_start = load.cpu_seconds
-        if self._tab.calls != self._calls:
+        if self._tab.calls != self._calls or self._tab.is_idle:
             self._calls = self._tab.calls
             self._cpu_then = load.cpu_seconds
             self._time_then = time.monotonic()
@@ -102,11 +101,12 @@ class Watchdog:
         self._silent_seconds = self._silent_seconds + _LOOK_SECONDS if load.asleep else 0
         if load.memory > MEMORY_BYTES:
             raise PageFault(f"the page took more than {MEMORY_BYTES // 2**20} MB of memory")
-        is_open_ended = self._tab.setup.open_ended
-        if load.cpu_seconds - self._cpu_then > (OPEN_ENDED_HANG_CPU_SECONDS if is_open_ended else HANG_CPU_SECONDS):
+        limits = self._tab.setup.limits
+        if load.cpu_seconds - self._cpu_then > limits.hang_seconds:
             raise PageFault("the page hangs: a script never returns (an endless loop, or a loop of dialogs)")
-        if not is_open_ended and load.cpu_seconds - self._cpu_at_start > 30 + 3 * self._tab.played:
-            raise PageFault("the page all but hangs: it needs over 3 s of CPU for each second of play")
+        share = limits.cpu_per_second
+        if share and load.cpu_seconds - self._cpu_at_start > START_CPU_SECONDS + share * self._tab.played:
+            raise PageFault(f"the page all but hangs: it needs over {share:g} s of CPU for each second of play")
         if self._silent_seconds > SILENT_SECONDS:
             raise PageCrash("the page hangs: it stopped answering")
         if time.monotonic() - self._time_then > STARVED_SECONDS:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from pytest_spike import flags
 from pytest_spike.core.errors import Refusal, SpikeError
-from pytest_spike.core.interpreter import unoptimized_environment
+from pytest_spike.system.channel import unoptimized_environment
 
 REFUSED, INTERRUPTED = 4, 2
 _AGAIN = "import sys, pytest_spike.cli; sys.exit(pytest_spike.cli.main())"
@@ -66,7 +66,7 @@ def _parser() -> argparse.ArgumentParser:
         calibrate.add_argument(label, nargs="+", action="extend", default=[], type=Path, metavar="DIR")
     calibrate.add_argument("--seeds", type=int, default=3, metavar="N", help="default 3")
     calibrate.add_argument("--template", required=True, **_once("template"))
-    judge.add_argument("--template", metavar="NAME", help="default: a cell's own, else business-sim")
+    judge.add_argument("--template", metavar="NAME", help="default: a cell's own, else the config's")
     rejudge = command("rejudge", "rejudge:rejudge", "make a new batch from a batch's stored games, with no request")
     rejudge.add_argument("--in", dest="original", required=True, type=Path, metavar="FILE")
     rejudge.add_argument("--out", required=True, type=Path, metavar="FILE")
@@ -84,7 +84,6 @@ def _parser() -> argparse.ArgumentParser:
     for each in (report, status, view):
         each.add_argument(
             "--in",
-            "--out",
             dest="inputs",
             nargs="+",
             action="extend",

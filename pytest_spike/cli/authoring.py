@@ -9,14 +9,15 @@ from pathlib import Path
 
 from pytest_spike.core.config import BatchConfig
 from pytest_spike.core.errors import Refusal
-from pytest_spike.core.importing import project_root
 from pytest_spike.core.text import printable
+from pytest_spike.experiment import names, settings
+from pytest_spike.gates.wording import builder_prompt
 from pytest_spike.generators.agent.builder import opening
 from pytest_spike.generators.agent.designer import design_request
 from pytest_spike.generators.agent.workspace import TOOLS
 from pytest_spike.generators.command import whole_task
-from pytest_spike.planning import names, settings
-from pytest_spike.templates import registry
+from pytest_spike.genres import catalog
+from pytest_spike.system.importing import project_root
 
 _SAMPLE = Path(__file__).with_name("starter") / "template"
 
@@ -45,18 +46,18 @@ def new(options: Namespace) -> int:
 
 def prompt(options: Namespace) -> int:
     config = settings.load(options.spike_config, project_root())
-    template = registry.get(options.template or config.experiment.template)
+    template = catalog.load(options.template or config.experiment.template)
     brief = next(iter(names.briefs([options.variant] if options.variant else [], template, config).values()))
     if options.runner_command:
         print(printable(whole_task(template, brief)))
         return 0
-    stage, files = template.design, dict(template.scaffold())
+    stage, files = template.design, dict(template.scaffold)
     messages: dict[str, str] = {}
     if stage and not options.no_design:
         messages |= {"design: system": stage.design_prompt(), "design: user": design_request(stage, brief)}
         files[stage.file] = b"(the model's own design)"
     max_tokens, max_iters = options.max_tokens or BatchConfig().max_tokens, options.max_iters or BatchConfig().max_iters
-    messages["build: system"] = template.build_prompt(max_tokens=max_tokens, max_iters=max_iters)
+    messages["build: system"] = builder_prompt(template, max_tokens=max_tokens, max_iters=max_iters)
     messages["build: user"] = opening(template, brief, files)
     messages["build: tools"] = "\n".join(f"{tool.name}: {tool.description}" for tool in TOOLS)
     for heading, text in messages.items():

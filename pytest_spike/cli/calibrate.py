@@ -2,78 +2,110 @@
 
 import asyncio
 from argparse import Namespace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
-from pytest_spike.cli.games import game_in, judge_folder, local_judge
-from pytest_spike.core.errors import Refusal
+from pytest_spike.core.errors import InfraFault, Refusal
 from pytest_spike.core.text import count, printable
-from pytest_spike.core.verdict import Verdict
-from pytest_spike.pipeline import evidence
-from pytest_spike.templates import registry
-from pytest_spike.templates.base import BaseTemplate
+from pytest_spike.core.verdict import Judgement, Verdict
+from pytest_spike.engine.folders import FolderGame, game_in, judge_folders
+from pytest_spike.experiment import settings
+from pytest_spike.genres import catalog
+from pytest_spike.store.games import GAME
+from pytest_spike.system.importing import project_root
 
 
-class _Sample(NamedTuple):
-    """A game, and its verdict under each seed."""
+def _told(result: Verdict | InfraFault) -> str:
+    if isinstance(result, InfraFault):
+        return str(result)
+    return "; ".join(result.reasons) or "passed"
+
+
+def _passed(result: Verdict | InfraFault) -> bool | None:
+    if isinstance(result, InfraFault):
+        return None
+    return result.passed
+
+
+@dataclass
+class _Sample:
+    """A game, and its result under each seed."""
 
     folder: Path
-    is_good: bool
-    verdicts: list[Verdict]
+    label: str  # "good" or "bad"
+    results: list[Verdict | InfraFault] = field(default_factory=list)
 
     @property
     def wrong_seeds(self) -> list[int]:
-        right = "accept" if self.is_good else "fix"
-        return [seed for seed, verdict in enumerate(self.verdicts) if verdict.decision != right]
+        should_pass = self.label == "good"
+        return [seed for seed, result in enumerate(self.results) if _passed(result) != should_pass]
 
     @property
     def is_unstable(self) -> bool:
-        return len({verdict.decision for verdict in self.verdicts}) > 1
+        return len(set(map(_passed, self.results))) > 1
 
     def line(self) -> str:
-        label = f"{self.folder} ({'good' if self.is_good else 'bad'})"
+        game = f"{self.folder} ({self.label})"
         if not self.wrong_seeds:
-            return f"ok        {label}: {'; '.join(self.verdicts[0].reasons) or 'accepted'}"
-        verdict, seeds = self.verdicts[self.wrong_seeds[0]], ", ".join(map(str, self.wrong_seeds))
-        status = "error" if verdict.decision == "infra_fail" else "unstable" if self.is_unstable else "wrong"
-        return f"{status:<9} {label}, with --seed {seeds}: {'; '.join(verdict.reasons) or 'accepted'}"
+            return f"ok        {game}: {_told(self.results[0])}"
+
+        result = self.results[self.wrong_seeds[0]]
+        status = "wrong"
+        if isinstance(result, InfraFault):
+            status = "error"
+        elif self.is_unstable:
+            status = "unstable"
+        seeds = ", ".join(map(str, self.wrong_seeds))
+        return f"{status:<9} {game}, with --seed {seeds}: {_told(result)}"
 
 
 def _games_in(folder: Path) -> list[Path]:
     """A game, or a folder of them."""
     game = game_in(folder)
-    inner = [
-        each for each in sorted(game.iterdir()) if (each / "index.html").exists() or (each / evidence.GAME).is_dir()
-    ]
-    return [game] if (game / "index.html").exists() or not inner else [game_in(each) for each in inner]
+    inner = [each for each in sorted(game.iterdir()) if (each / "index.html").exists() or (each / GAME).is_dir()]
+    if (game / "index.html").exists() or not inner:
+        return [game]
+    return [game_in(each) for each in inner]
 
 
-async def _judge_all(options: Namespace, template: BaseTemplate, labels: dict[Path, bool]) -> list[_Sample]:
-    async with local_judge(options, template) as judge:
-
-        async def sample(game: Path) -> _Sample:
-            plays = (judge_folder(judge, template, game, seed) for seed in range(options.seeds))
-            done = _Sample(game, labels[game], [judgement.verdict for judgement in await asyncio.gather(*plays)])
-            print(printable(done.line()))
-            return done
-
-        return await asyncio.gather(*map(sample, labels))
-
-
-def calibrate(options: Namespace) -> int:
-    good, bad = ([game for folder in given for game in _games_in(folder)] for given in (options.good, options.bad))
+def _samples(options: Namespace) -> list[_Sample]:
+    good = [game for folder in options.good for game in _games_in(folder)]
+    bad = [game for folder in options.bad for game in _games_in(folder)]
     both = {game.resolve() for game in good} & {game.resolve() for game in bad}
     if both:
         raise Refusal(f"{both.pop()} is given as both good and bad. Keep one.")
     if not (good or bad) or options.seeds < 1:
         raise Refusal("Name some games with --good DIR... and --bad DIR..., and at least one seed.")
-    template = registry.get(options.template)
-    samples = asyncio.run(_judge_all(options, template, dict.fromkeys(good, True) | dict.fromkeys(bad, False)))
-    wrong, unstable = sum(bool(sample.wrong_seeds) for sample in samples), sum(sample.is_unstable for sample in samples)
-    failed = {verdict.failed_gate for sample in samples if not sample.is_good for verdict in sample.verdicts}
-    idle = [gate for gate in template.gates() if gate not in failed | {"structure", "loads"}]
+    labels = dict.fromkeys(good, "good") | dict.fromkeys(bad, "bad")
+    return [_Sample(folder, label) for folder, label in labels.items()]
+
+
+def calibrate(options: Namespace) -> int:
+    samples = _samples(options)
+    template = catalog.load(options.template)
+    games = [FolderGame(sample.folder, template, seed) for sample in samples for seed in range(options.seeds)]
+    failed_gates: set[str | None] = {"structure", "loads"}  # which are not the user's to prove
+
+    def note(index: int, result: Judgement | InfraFault) -> None:
+        sample = samples[index // options.seeds]
+        if isinstance(result, InfraFault):
+            sample.results.append(result)
+        else:
+            sample.results.append(result.verdict)
+            if sample.label == "bad":
+                failed_gates.add(result.verdict.gate)
+        if len(sample.results) == options.seeds:
+            print(printable(sample.line()))
+
+    asyncio.run(judge_folders(games, settings.load(options.spike_config, project_root()).limits, note))
+
+    wrong = sum(bool(sample.wrong_seeds) for sample in samples)
+    unstable = sum(sample.is_unstable for sample in samples)
     tried = f"{count(len(samples), 'game')} under {count(options.seeds, 'seed')}"
     print(f"{tried}: {wrong} wrong, {unstable} of them unstable.")
+    idle = [gate for gate in template.checks if gate not in failed_gates]
     if idle:
         print(f"Gates that never failed, so that nothing shows that they can: {', '.join(idle)}")
-    return 1 if wrong else 0
+    if wrong:
+        return 1
+    return 0

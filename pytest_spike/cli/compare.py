@@ -4,14 +4,14 @@ import json
 import sys
 from argparse import Namespace
 
+from pytest_spike.analysis.comparison import COLUMNS, Comparison
+from pytest_spike.analysis.summary import summarize
 from pytest_spike.cli import stored
-from pytest_spike.core.importing import project_root
 from pytest_spike.core.text import printable
-from pytest_spike.ledger.paths import shown
-from pytest_spike.planning import settings
+from pytest_spike.experiment import settings
 from pytest_spike.report import files, terminal
-from pytest_spike.report.comparison import COLUMNS, Comparison
-from pytest_spike.report.summary import summarize
+from pytest_spike.store.paths import shown
+from pytest_spike.system.importing import project_root
 
 
 def compare(options: Namespace) -> int:

@@ -7,63 +7,82 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from pytest_spike.cli.games import game_in, judge_folder, local_judge
-from pytest_spike.core.judgement import Judgement
+from pytest_spike.core.errors import InfraFault
+from pytest_spike.core.layers import layered
 from pytest_spike.core.text import printable
-from pytest_spike.judging.judge import Judge
+from pytest_spike.core.verdict import Judgement
+from pytest_spike.engine.folders import FolderGame, game_in, judge_folders
+from pytest_spike.experiment import settings
+from pytest_spike.genres import catalog
 from pytest_spike.pipeline import evidence
-from pytest_spike.planning import template_choice
-from pytest_spike.templates import registry
-from pytest_spike.templates.base import BaseTemplate
+from pytest_spike.store.games import GAME
+from pytest_spike.store.replay import read_runs
+from pytest_spike.system.importing import project_root
 
 
-async def _judge_all(options: Namespace, games: list[Path], template: BaseTemplate, judge: Judge) -> bool:
-    kept = options.evidence or Path(tempfile.mkdtemp(prefix="spike-judge-"))
-    kept.mkdir(parents=True, exist_ok=True)
-    seeds = [evidence.last_seed(folder) if options.seed is None else options.seed for folder in options.folders]
+def _to_play(folder: Path, options: Namespace, default_template: str) -> FolderGame:
+    """A cell's game is played as its batch played it, unless a flag says otherwise."""
+    game = game_in(folder)
+    cell = game.resolve().parent
+    runs = []
+    if game.resolve().name == GAME:
+        runs = read_runs(cell.parent.parent / "ledger.jsonl")
 
-    def design_size(index: int) -> int:
-        design = games[index] / template.design.file if template.design else None
-        return design.stat().st_size if design and design.is_file() else 0
+    seed = options.seed
+    if seed is None:
+        seed = evidence.last_seed(cell) if game.resolve().name == GAME else 0
+    if not runs:
+        return FolderGame(game, catalog.load(options.template or default_template), seed)
+    stored = runs[-1].template
+    template = catalog.load(options.template or stored.reference)
+    return FolderGame(game, template, seed, template.locale or stored.locale)
 
-    # The largest designs take longest, so they go first and no browser is left idle at the end.
-    by_size = sorted(range(len(games)), key=design_size, reverse=True)
-    tasks = {index: asyncio.create_task(judge_folder(judge, template, games[index], seeds[index])) for index in by_size}
-    try:
-        for index, folder in enumerate(options.folders):
-            judgement, place = await tasks[index], kept / f"{index + 1}-{folder.resolve().name}"
-            if judgement.verdict.pass_gate and registry.caveat(template.name):
-                judgement.notes.append(registry.caveat(template.name))
-            evidence.save_judgement(place, judgement)
-            _print(str(folder), judgement, place, as_json=options.json)
-        return all(task.result().verdict.pass_gate for task in tasks.values())
-    finally:
-        for task in tasks.values():
-            task.cancel()
-        await asyncio.gather(*tasks.values(), return_exceptions=True)
+
+def _print_error(game: str, seed: int, fault: InfraFault, *, as_json: bool) -> None:
+    if not as_json:
+        print(printable(f"{game}: error\n  {fault}"))
+        return
+    verdict = {"decision": "infra_fail", "reasons": [str(fault)], "layerResults": {}}
+    nothing_seen = {"warnings": [], "notes": [], "browser": "", "fonts": [], "evidence": ""}
+    print(json.dumps({"game": game, **verdict, "seed": seed, **nothing_seen}))
 
 
 def _print(game: str, judgement: Judgement, place: Path, *, as_json: bool) -> None:
     verdict = judgement.verdict
     if as_json:
         more = judgement.model_dump(include={"seed", "warnings", "notes", "browser", "fonts"})
-        print(json.dumps({"game": game, **verdict.model_dump(), **more, "evidence": str(place)}))
+        print(json.dumps({"game": game, **layered(verdict), **more, "evidence": str(place)}))
         return
+    result = "passed" if verdict.passed else "failed"
     remarks = [*verdict.reasons, *(f"warning: {warning}" for warning in judgement.warnings), *judgement.notes]
-    print(printable("\n  ".join([f"{game}: {verdict.decision}", *remarks, f"evidence: {place}"])))
-
-
-async def _judge(options: Namespace) -> bool:
-    games = [game_in(folder) for folder in options.folders]
-    ledger = options.folders[0].resolve().parent.parent / "ledger.jsonl"  # if it is a cell's folder
-    template = registry.get(
-        options.template or template_choice.of_runs(template_choice.runs_of(ledger)) or "business-sim"
-    )
-    if not options.template and template.design and not any((game / template.design.file).exists() for game in games):
-        print(f"spike: judging as {template.name}; for another kind of game, give --template.", file=sys.stderr)
-    async with local_judge(options, template) as judge:
-        return await _judge_all(options, games, template, judge)
+    print(printable("\n  ".join([f"{game}: {result}", *remarks, f"evidence: {place}"])))
 
 
 def judge(options: Namespace) -> int:
-    return 0 if asyncio.run(_judge(options)) else 1
+    config = settings.load(options.spike_config, project_root())
+    games = [_to_play(folder, options, config.experiment.template) for folder in options.folders]
+    if not options.template and all(game.template.design and not game.design_size for game in games):
+        name = games[0].template.name
+        print(f"spike: judging as {name}; for another kind of game, give --template.", file=sys.stderr)
+
+    kept = options.evidence or Path(tempfile.mkdtemp(prefix="spike-judge-"))
+    kept.mkdir(parents=True, exist_ok=True)
+    passed = []
+
+    def report(index: int, result: Judgement | InfraFault) -> None:
+        folder = options.folders[index]
+        game = games[index]
+        if isinstance(result, InfraFault):
+            _print_error(str(folder), game.seed, result, as_json=options.json)
+            return
+        if result.verdict.passed:
+            passed.append(game)
+            result.notes += filter(None, [game.template.caveat])
+        place = kept / f"{index + 1}-{folder.resolve().name}"
+        evidence.save_judgement(place, result)
+        _print(str(folder), result, place, as_json=options.json)
+
+    asyncio.run(judge_folders(games, config.limits, report))
+    if len(passed) < len(games):
+        return 1
+    return 0

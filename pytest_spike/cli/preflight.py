@@ -6,19 +6,12 @@ from argparse import Namespace
 from pytest_spike import flags
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.text import printable
+from pytest_spike.engine.preparation import prepare
+from pytest_spike.experiment import plan
 from pytest_spike.generators import function
 from pytest_spike.judging.workers import local_pool
-from pytest_spike.ledger.store import busy, holder, read_batch
-from pytest_spike.listener import Listener
-from pytest_spike.planning import plan
-from pytest_spike.run.preparation import prepare
-
-
-class Printing(Listener):
-    """Says it on the standard output."""
-
-    def say(self, text: str) -> None:
-        print(printable(text))
+from pytest_spike.listener import Printing
+from pytest_spike.store.store import busy, holder, read_batch
 
 
 async def _is_refused(planned: plan.Plan) -> bool:
@@ -29,7 +22,7 @@ async def _is_refused(planned: plan.Plan) -> bool:
                 print(f"{finding.level:6} {printable(finding.text)}")
             return bool(prepared.said("refuse"))
     finally:
-        await pool.close()
+        await pool.aclose()
 
 
 def preflight(options: Namespace) -> int:

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pytest_spike import flags
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.text import marked, printable
-from pytest_spike.planning import plan
+from pytest_spike.engine.preparation import connect
+from pytest_spike.experiment import plan
 from pytest_spike.preflight import endpoints, probe
 from pytest_spike.report import terminal
-from pytest_spike.run.preparation import connect
 
 
 async def _probe_all(planned: plan.Plan) -> list[probe.Probe]:

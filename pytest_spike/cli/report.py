@@ -4,8 +4,8 @@ import json
 from argparse import Namespace
 
 from pytest_spike.cli.stored import summary_of
-from pytest_spike.ledger.paths import shown
 from pytest_spike.report import data, files, terminal
+from pytest_spike.store.paths import shown
 
 
 def report(options: Namespace) -> int:

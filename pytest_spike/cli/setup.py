@@ -34,7 +34,7 @@ def init(options: Namespace) -> int:
             file.write((_STARTER / "config.toml").read_bytes())
         print(f"Added a commented config to {pyproject}")
     print("Runs write to results/, which you may want git to ignore. Try, with no key:")
-    print("  pytest spike_tests --models demo-pro demo-flash --n 1 --min-pass-rate 0")
+    print("  pytest spike_tests --models demo-pro demo-flash --n 1 --min-pass-rate 0 --out=results/first-try.jsonl")
     return 0
 
 
@@ -80,11 +80,11 @@ def install_browser(options: Namespace) -> int:
             if os.environ.get(SETTING):
                 raise
             if not ways:
-                cure = (
+                fix = (
                     "Install Chromium or Chrome (on Debian: "
                     f"sudo apt-get install chromium {' '.join(_FONTS)}), or set {SETTING}."
                 )
-                raise NoBrowser(f"No browser starts, and none could be installed. {cure}") from None
+                raise NoBrowser(f"No browser starts, and none could be installed. {fix}") from None
             ways.pop(0)()
     if facts.missing and not _from_system(*_FONTS):
         print(f"No font has {facts.missing}. Install {' and '.join(_FONTS)}, or some games cannot be judged.")

@@ -5,18 +5,18 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 
+from pytest_spike.analysis.cells import StoredBatch
+from pytest_spike.analysis.progress import progress
+from pytest_spike.analysis.summary import experiment_of
 from pytest_spike.cli import stored
 from pytest_spike.core.config import Experiment
 from pytest_spike.core.errors import Refusal
-from pytest_spike.core.importing import project_root
 from pytest_spike.core.money import Currency
-from pytest_spike.core.privacy import with_local_paths, without_keys
 from pytest_spike.core.text import duration, one_line
-from pytest_spike.ledger.store import holder
-from pytest_spike.planning import settings
-from pytest_spike.report.cells import StoredBatch
-from pytest_spike.report.progress import progress
-from pytest_spike.report.summary import experiment_of
+from pytest_spike.experiment import settings
+from pytest_spike.store.store import holder
+from pytest_spike.system.importing import project_root
+from pytest_spike.system.privacy import with_local_paths, without_keys
 
 
 def _print_status(batch: StoredBatch, currency: Currency, *, as_json: bool) -> None:

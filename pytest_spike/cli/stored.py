@@ -3,17 +3,18 @@
 from argparse import Namespace
 from pathlib import Path
 
+from pytest_spike.analysis.cells import StoredBatch
+from pytest_spike.analysis.summary import Summary, summarize
 from pytest_spike.core.errors import Refusal
-from pytest_spike.core.importing import project_root
-from pytest_spike.ledger.paths import BatchPaths, shown
-from pytest_spike.ledger.store import read_batch
-from pytest_spike.planning import settings, template_choice
-from pytest_spike.report.cells import StoredBatch
-from pytest_spike.report.summary import Summary, summarize
+from pytest_spike.experiment import settings
+from pytest_spike.store.paths import BatchPaths, shown
+from pytest_spike.store.replay import read_runs
+from pytest_spike.store.store import read_batch
+from pytest_spike.system.importing import project_root
 
 
 def _records_name(ledger: Path) -> str:
-    named = (run.records for run in template_choice.runs_of(ledger) if run.records)
+    named = (run.records for run in read_runs(ledger) if run.records)
     return next((name for name in named if Path(name).stem == ledger.parent.name), f"{ledger.parent.name}.jsonl")
 
 
@@ -33,8 +34,8 @@ def read_one(path: Path) -> StoredBatch:
     if state.runs or any(entry.record for entry in state.cells.values()):
         return StoredBatch(paths, state)
     if state.problems:
-        cure = "Run the batch's command again, with its --budget; the replies that it has paid for are kept."
-        raise Refusal(f"{state.problems[0]}, and the batch has no record yet. {cure}")
+        fix = "Run the batch's command again, with its --budget; the replies that it has paid for are kept."
+        raise Refusal(f"{state.problems[0]}, and the batch has no record yet. {fix}")
     what = "line 1: the file is empty, with no record in it" if path.exists() else "does not exist"
     raise Refusal(f"{shown(paths.records)} {what}. Name a batch's records file, such as results/spike-runs.jsonl.")
 

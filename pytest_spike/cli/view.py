@@ -12,8 +12,8 @@ from urllib.parse import quote, unquote, urlsplit
 from pytest_spike.cli.stored import summary_of
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.package import media_type
-from pytest_spike.pipeline.evidence import GAME
 from pytest_spike.report import files
+from pytest_spike.store.games import GAME
 
 _SANDBOX = "sandbox allow-scripts allow-modals allow-forms allow-pointer-lock"
 # A browser that knows the allowlist opens no other connection, even for a game that tries to leave its page.
@@ -62,11 +62,12 @@ class _Handler(BaseHTTPRequestHandler):
             return self._answer(302, location=f"/{quote(wanted)}/")
         except (OSError, StopIteration, ValueError):
             return self._answer(404)
-        if GAME in inside.parts[2:3] and inside.parts[0] == "cells":  # it is played through its player page
+        is_a_cells_game = inside.parts[0] == "cells" and GAME in inside.parts[2:3]
+        if is_a_cells_game or "games" in inside.parts[:1]:  # it is played through its player page
             return self._answer(200, body, content_type="text/plain; charset=utf-8")
         is_ours = path.name == files.PAGE or "feed" in inside.parts[:2]
         apart = {} if is_ours else {"content_security_policy": _SANDBOX}
-        return self._answer(200, body, content_type=media_type(path.name), **apart)
+        return self._answer(200, body, content_type=media_type(path.name, body), **apart)
 
 
 def view(options: Namespace) -> int:

@@ -1,1 +1,1 @@
-"""Config, cells, verdicts and records: plain models that know no genre."""
+"""The types that every other package shares. They know no genre, and touch no file."""

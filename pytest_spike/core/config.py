@@ -20,6 +20,7 @@ Thinking = Literal["none", "budget", "adaptive", "minimax", "deepseek", "effort"
 
 SETTLE_CEILING = 20
 DEFAULT_MAX_TOKENS = 16_000
+DEFAULT_TEMPLATE = "business-sim"
 
 
 class _Strict(BaseModel):
@@ -72,7 +73,7 @@ class Experiment(_Strict):
     target_pass_rate: Share = 0.5
     usd_cny: Positive = 7.3
     currency: Literal["CNY", "USD"] = "CNY"  # of all that is shown
-    template: str = "business-sim"  # of a new batch, when --template is not given
+    template: str = DEFAULT_TEMPLATE  # of a new batch, when --template is not given
     gateway_group: str | None = None  # when set, prices come from the gateway's /api/pricing for this group
 
     @property
@@ -123,7 +124,7 @@ class BatchConfig(_Strict):
     variants: list[str] = []
     n: Count = 6
     game_id_prefix: str = "feie"
-    template: str = "business-sim"
+    template: str = DEFAULT_TEMPLATE
     max_tokens: Count = DEFAULT_MAX_TOKENS  # unless it is given, a model's own cap comes first
     thinking_budget: CountOrOff = 8_000
     max_iters: Count = 40

@@ -12,26 +12,26 @@ from pytest_spike.core.text import digest
 Files = Mapping[str, bytes]
 
 
-class SizeLimit(NamedTuple):
-    """Of a game, beyond its scaffold."""
+class GameLimits(NamedTuple):
+    """What a template allows a game. What its scaffold brings counts against none of it."""
 
-    files: int
-    megabytes: int
+    files: int = 64
+    megabytes: int = 2
+    hang_seconds: float = 15  # of the page's own CPU time, in one step
+    cpu_per_second: float | None = None  # seconds of it, for each second of play
 
-
-USUAL_SIZE = SizeLimit(files=64, megabytes=2)
 
 _UNPORTABLE = re.compile(
     r'[\x00-\x1f\x7f\\:*?"<>|\ud800-\udfff]|[. ](/|$)|(^|/)(con|prn|aux|nul|com\d|lpt\d)([./]|$)', re.I
 )
 _MEDIA = {
-    ".html": "text/html; charset=utf-8",
-    ".htm": "text/html; charset=utf-8",
-    ".js": "text/javascript; charset=utf-8",
-    ".mjs": "text/javascript; charset=utf-8",
-    ".css": "text/css; charset=utf-8",
+    ".html": "text/html",
+    ".htm": "text/html",
+    ".js": "text/javascript",
+    ".mjs": "text/javascript",
+    ".css": "text/css",
     ".json": "application/json",
-    ".txt": "text/plain; charset=utf-8",
+    ".txt": "text/plain",
     ".svg": "image/svg+xml",
     ".png": "image/png",
     ".jpg": "image/jpeg",
@@ -42,9 +42,13 @@ _MEDIA = {
 }
 
 
-def media_type(path: str) -> str:
+def media_type(path: str, content: bytes) -> str:
+    """The type under which a file is served. Text that is not UTF-8 is left to say its own encoding."""
     # A table of our own, since `mimetypes` differs from machine to machine and a verdict must not.
-    return _MEDIA.get(PurePosixPath(path).suffix.lower(), "application/octet-stream")
+    media = _MEDIA.get(PurePosixPath(path).suffix.lower(), "application/octet-stream")
+    if media.startswith("text/") and content.decode(errors="ignore").encode() == content:
+        return f"{media}; charset=utf-8"
+    return media
 
 
 def path_problem(path: str) -> str | None:
@@ -61,15 +65,12 @@ def without(files: Files, given: Files) -> Files:
     return {path: content for path, content in files.items() if content != given.get(path)}
 
 
-def package_problem(files: Files, scaffold: Files | None = None, limit: SizeLimit = USUAL_SIZE) -> str | None:
-    """What a scaffold brought counts against no limit."""
-    scaffold = scaffold or {}
+def package_problem(files: Files, scaffold: Files, limit: GameLimits) -> str | None:
+    """Why these files cannot be a game, if they cannot."""
     if len(files.keys() - scaffold.keys()) > limit.files:
         return f"the game has more than {limit.files} files"
-    if (
-        sum(max(0, len(content) - len(scaffold.get(path, b""))) for path, content in files.items())
-        > limit.megabytes * 2**20
-    ):
+    added_bytes = sum(max(0, len(content) - len(scaffold.get(path, b""))) for path, content in files.items())
+    if added_bytes > limit.megabytes * 2**20:
         return f"the game is larger than {limit.megabytes} MB"
     folded = Counter(path.casefold() for path in files)
     folders = {str(parent) for name in folded for parent in PurePosixPath(name).parents}

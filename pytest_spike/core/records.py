@@ -16,19 +16,16 @@ _Text = Annotated[str, BeforeValidator(lambda text: "" if text is None else text
 _Count = Annotated[int, Field(ge=0)]
 
 
-class RunRecord(BaseModel):
-    """One line of the records file. A record without `format` was written by another tool."""
+class Build(BaseModel):
+    """What a cell built and what that cost. No verdict changes it."""
 
     model_config = ConfigDict(frozen=True)
 
     run_id: str
     model: str
-    stage: str | None = None
     brief_variant: _Text = ""
-    pass_gate: bool
+    repeat: _Count | None = None
     repairs: _Count | None = None
-    fail_stage: str | None = None
-    fail_system: str | None = None
     cost_yuan: _Amount | None = None
     tokens_in: _Count | None = None
     tokens_out: _Count | None = None
@@ -40,18 +37,14 @@ class RunRecord(BaseModel):
     ctx_compressed: bool | None = None
     checkpoint_recovered: bool | None = None
     idempotency_clean: bool | None = None
-    decision: str | None = None
     finished: bool | None = None
     timestamp: float | str | None = None
 
     format: int | None = None
     source: Source = "real"
     settled: bool = False  # bought under --settle, so that its batch may have been stopped early
-    revision: int | None = None  # of the judge and the builder's tools; None is 1
-    surface: str | None = None  # the template and its gate version
-    fingerprint: str | None = None
     generator: str | None = None  # "built-in", or the runner's name
-    settings_hash: str | None = None  # the fingerprint without the brief and the prefix
+    settings_hash: str | None = None  # its contender's
     evidence: str | None = None  # relative to the records file's folder
     model_calls: _Count | None = None
     cost_uncertain_yuan: _Amount = 0.0
@@ -59,16 +52,28 @@ class RunRecord(BaseModel):
     replies_without_usage: _Count = 0
     failed_attempts: _Count = 0  # a runner's earlier calls that ended in an error and left a game that fails
     budget_yuan: _Amount | None = None  # the batch's, when the cell ended
-    repeat: _Count | None = None
     price_sources: list[str] = []  # of `cost_yuan`: config, endpoint, gateway, built-in, genai-prices or runner
     reply_repairs: dict[str, int] = {}  # how often each quirk of a reply was repaired
     replies_cut_off: _Count | None = None
     review_cost_yuan: _Amount | None = None
-    fail_gate: str | None = None
-    reason: _Text = ""
     served_models: list[str] = []  # as the replies named themselves
     design_hash: str | None = None
-    version_id: str | None = None
+    version_id: str | None = None  # the hash of the game's files
+
+
+class RunRecord(Build):
+    """One line of the records file: a build with the verdict that counts. One with no `format` is another tool's."""
+
+    pass_gate: bool
+    decision: str | None = None
+    reason: _Text = ""
+    stage: str | None = None
+    fail_stage: str | None = None
+    fail_system: str | None = None
+    fail_gate: str | None = None
+    revision: int | None = None  # of the judge and the builder's tools; None is 1
+    surface: str | None = None  # the template and its gate version
+    fingerprint: str | None = None
 
     def __repr__(self) -> str:
         """Short, since pytest builds it for each failed assertion. `str` gives every field."""

@@ -87,5 +87,5 @@ class Tariff(BaseModel):
     def worst_case(self, input_tokens: int, output_tokens: int, *, hourly_cache: bool = False) -> float:
         """The most that a request can cost, whatever share of it is cached."""
         rates, scale = self._for(input_tokens)
-        dearest_input = max(rates.input, rates.cached, 2 * rates.input if hourly_cache else rates.cache_write)
-        return (input_tokens * dearest_input + output_tokens * rates.output) * scale
+        costliest_input = max(rates.input, rates.cached, 2 * rates.input if hourly_cache else rates.cache_write)
+        return (input_tokens * costliest_input + output_tokens * rates.output) * scale

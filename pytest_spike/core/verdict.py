@@ -1,81 +1,44 @@
-"""A verdict, in the shape that is stored and that a runner may bring."""
-
-from typing import NamedTuple
+"""A verdict on a game, and the evidence for it."""
 
 from pydantic import BaseModel, ConfigDict
-from pydantic.alias_generators import to_camel
+
+from pytest_spike.core.actions import Play
+
+# Raise it with each correction to the judge or the builder's tools. It is recorded, and stops no resume.
+REVISION = 4
+
+NO_GAME = "extract"  # the stage of a failure in which the model handed in nothing to judge
+
+Box = tuple[float, float, float, float]  # x, y, width, height
 
 
-class _Part(BaseModel):
-    """Stored with camelCase keys. Keys that another judge adds are kept."""
+class Verdict(BaseModel):
+    """Whether a game passes. The fields from `gate` on say where one failed, as its record does."""
 
-    model_config = ConfigDict(
-        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, extra="allow", defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
-
-class GateResult(_Part):
-    """One gate. `passed` is None if it could not be tried."""
-
-    gate: str
-    passed: bool | None = None
-    fatal: bool = True
-    detail: str | None = ""
-
-
-class Check(_Part):
-    """One part of a gate that has several."""
-
-    name: str
-    ok: bool | None = None
-
-
-class RichGate(_Part):
-    """A gate that is made of checks."""
-
-    passed: bool | None = None
-    checks: list[Check] = []
-
-
-class Layer(_Part):
-    """Every gate's result."""
-
-    passed: bool = False
-    gate_results: list[GateResult] = []
-    rich_game_gates: dict[str, RichGate] = {}
-
-
-class FailureClass(NamedTuple):
-    """Where a game failed, as its record says it. `gate` is the gate, with its check if it has one."""
-
+    passed: bool
+    reasons: list[str] = []
+    gates: dict[str, bool | None] = {}  # None: it was not reached
+    gate: str | None = None
     stage: str | None = None
     system: str | None = None
-    gate: str | None = None
+    detail: str = ""
+    box: Box | None = None
 
 
-class Verdict(_Part):
-    """Whether a game is accepted, with each gate's result."""
+class Judgement(BaseModel):
+    """A verdict with its evidence."""
 
-    decision: str
-    reasons: list[str] = []
-    layer_results: dict[str, Layer] = {}
+    model_config = ConfigDict(defer_build=True, ser_json_bytes="base64", val_json_bytes="base64")
 
-    @property
-    def layer(self) -> Layer:
-        return self.layer_results.get("L1") or Layer()
-
-    @property
-    def pass_gate(self) -> bool:
-        return self.decision == "accept" and self.layer.passed
-
-    @property
-    def failed_gate(self) -> str | None:
-        """The first fatal gate that failed, as "gate" or "gate.check"."""
-        for result in self.layer.gate_results:
-            if result.fatal and result.passed is False:
-                return result.gate
-        for name, gate in self.layer.rich_game_gates.items():
-            if gate.passed is False:
-                check = next((check.name for check in gate.checks if check.ok is False), None)
-                return f"{name}.{check}" if check else name
-        return None
+    verdict: Verdict
+    seed: int
+    moves: list[str] = []  # in words, over all the gates
+    play: Play | None = None  # the last one, which for a failure is the one that led to it
+    warnings: list[str] = []  # console errors, blocked requests, dialogs
+    notes: list[str] = []  # what could not be tried, or could not be told
+    screenshots: dict[str, bytes] = {}
+    browser: str = ""
+    fonts: list[str] = []  # the common families that the machine has
+    browser_seconds: float = 0  # without the wait for a browser

@@ -13,13 +13,13 @@ class Scripted(NamedTuple):
 
     api: Api
     price: float  # yuan per million input tokens; output costs four times as much
-    fates: str = ""  # cycled over the cells: Clean, Repaired after a check, mended in the Fix round, Killed
+    fates: str = ""  # cycled over the cells: Clean, Repaired after a check, Fixed in the fix round, Kept wrong
 
 
 BUILDERS = {
     "demo-pro": Scripted("chat", 9, "CRCCFCCCRCCCCCK"),
-    "demo-flash": Scripted("messages", 2, "RCKRCFCRCK"),
-    "demo-tiny": Scripted("chat", 0.8, "KRKKCKKFKK"),
+    "demo-flash": Scripted("messages", 2, "RCKRCFCRCKCCCCC"),
+    "demo-tiny": Scripted("chat", 0.8, "KRKKCKKKKK"),
 }
 ALL = BUILDERS | {REVIEWER: Scripted("chat", 2), AUDITOR: Scripted("messages", 2)}
 

@@ -1,22 +1,50 @@
 """What the scripted models say. Each answer follows from the request alone, so a resumed cell carries on."""
 
+import contextlib
 import json
 import random
 
+from pytest_spike.core.package import Files, without
 from pytest_spike.demo import models
 from pytest_spike.demo.endpoint import Answer, Request
-from pytest_spike.templates.base import BaseTemplate
+from pytest_spike.gates.parts import Demo, Slip
+from pytest_spike.gates.template import Template
 
 _CHECK: tuple[str, dict[str, str]] = ("check", {})
 _FINISH: tuple[str, dict[str, str]] = ("finish", {})
 
 
+class _SampleDemo:
+    """A sample game, or in its place a page that is no game."""
+
+    def __init__(self, sample: Files, scaffold: Files) -> None:
+        written = dict(without(sample, scaffold))
+        if "index.html" in scaffold:
+            written.setdefault("index.html", scaffold["index.html"])
+        self._files = {}
+        for path, content in written.items():
+            with contextlib.suppress(UnicodeDecodeError):  # a model can write only text
+                self._files[path] = content.decode()
+        page = self._files.setdefault("index.html", "<p>A scripted model has no sample of this game.</p>")
+        self.slips = [Slip("index.html", page, "<p>Coming soon</p>")]
+
+    def files(self) -> dict[str, str]:
+        return dict(self._files)
+
+    def design(self, brief: str, chance: random.Random, *, flawed: bool) -> str:
+        return "{}"
+
+    def flaws(self, design: str) -> list[str]:
+        return []
+
+
 class Script:
     """Builds a template's demo game, with a slip in some cells that is mended early, late or never."""
 
-    def __init__(self, template: BaseTemplate) -> None:
+    def __init__(self, template: Template) -> None:
         self._template = template
-        self._demo = template.demo()
+        demo = template.demo()
+        self._demo = demo if isinstance(demo, Demo) else _SampleDemo(demo, template.scaffold)
 
     def __call__(self, request: Request) -> Answer:
         task = request.said[0]

@@ -1,1 +1,1 @@
-"""What can make a game: the built-in agent, a user's runner, or the dry run."""
+"""What can make a game: the built-in agent, a runner, a folder, or the dry run."""

@@ -10,33 +10,29 @@ from typing import NamedTuple
 
 from pytest_spike.core.chat import new_tag, with_tag
 from pytest_spike.core.errors import Outage, Paused
-from pytest_spike.core.folders import write_folder
 from pytest_spike.core.package import Files, without
 from pytest_spike.core.text import one_line, printable
+from pytest_spike.gates.template import Template
+from pytest_spike.gates.wording import task_prompt
 from pytest_spike.generators import process_group, runner_result
 from pytest_spike.generators.agent.builder import task
 from pytest_spike.generators.runner_result import Returned, RunnerResult
 from pytest_spike.pipeline import evidence
+from pytest_spike.pipeline.context import RunContext
 from pytest_spike.pipeline.generator import Submission
 from pytest_spike.pipeline.recorder import CellRecorder
-from pytest_spike.spending.stops import StopSignals
-from pytest_spike.templates.base import BaseTemplate
+from pytest_spike.system.folders import write_folder
 
 DEFAULT_SECONDS = 3600
 _SIGNALS_FROM = 128  # a shell adds this to the number of the signal that ended its command
 _MOST_OUTPUT = 4 * 2**20  # bytes, the last, that the transcript keeps
-_OF_THE_BILL = (
-    "tokens",
-    "cost",
-    "repairs",
-    "breaker_counters",
-    "ended",
-)  # a command's word on its own game is not taken
+# A command's word on its own game is not taken.
+_OF_THE_BILL = ("tokens", "cost", "repairs", "breaker_counters", "ended")
 
 
-def whole_task(template: BaseTemplate, brief: str) -> str:
+def whole_task(template: Template, brief: str) -> str:
     where = "Write the game's files into the current folder, with index.html at its top."
-    return f"{template.task_prompt()}\n\n{task(template, brief, template.scaffold())}\n\n{where}\n"
+    return f"{task_prompt(template)}\n\n{task(template, brief, template.scaffold)}\n\n{where}\n"
 
 
 class _Exit(NamedTuple):
@@ -49,22 +45,26 @@ class _Exit(NamedTuple):
 class CommandGenerator:
     """Runs it once for a cell, in a fresh folder outside the project. What it leaves there is the game."""
 
-    def __init__(self, stops: StopSignals, recorder: CellRecorder) -> None:
-        self._stops, self._recorder = stops, recorder
-        self._plan, self._cell = recorder.plan, recorder.cell
+    def __init__(self, context: RunContext, recorder: CellRecorder) -> None:
+        self._stops = context.stops
+        self._plan = context.plan
+        self._recorder = recorder
+        self._cell = recorder.cell
         self._privacy = self._plan.privacy
 
     async def generate(self, feedback: list[str]) -> Submission:
-        result = await runner_result.bought_once(self._recorder, self._call)
+        result = await runner_result.bought_once(self._plan, self._recorder, self._call)
         submission = await runner_result.submission_of(result, self._recorder)
-        return submission if submission.files else replace(submission, failure=["build: the command left no files"])
+        if not submission.files:
+            return replace(submission, failure=["build: the command left no files"])
+        return submission
 
     async def _call(self) -> Returned:
-        log = evidence.Transcript(self._recorder.folder, self._recorder.label)
+        log = self._recorder.open_transcript()
         with tempfile.TemporaryDirectory(prefix="spike-", ignore_cleanup_errors=True) as temporary:
             place = Path(temporary)
             (place / "game").mkdir()
-            write_folder(place / "game", self._plan.template.scaffold())
+            write_folder(place / "game", self._plan.template.scaffold)
             try:
                 ending = await self._run(place, log)
             finally:
@@ -76,7 +76,7 @@ class CommandGenerator:
 
     def _blamed(self, ending: _Exit, bill: RunnerResult, files: Files, last_words: str) -> Returned:
         """Tell the model's work from an outage. Agents' exit codes do not, so what was done and said comes first."""
-        scaffold = self._plan.template.scaffold()
+        scaffold = self._plan.template.scaffold
         has_changed = files != scaffold
         quoted = f": {last_words}" if last_words else ""
         if ending.was_ended and self._stops.interrupted.is_set():
@@ -146,13 +146,13 @@ class CommandGenerator:
     def _files(self, folder: Path, log: evidence.Transcript) -> Files:
         """What it left. Hidden files and folders are the agent's own, unless the scaffold brought them."""
         template = self._plan.template
-        files = {path: content for path, content in template.scaffold().items() if "/." in f"/{path}"}
+        files = {path: content for path, content in template.scaffold.items() if "/." in f"/{path}"}
         if folder.is_dir():
             found = evidence.read_game(folder, template, with_hidden=False)
             files |= found.files
             if found.left_out:
                 log("left out", printable(", ".join(found.left_out)))
-        for path in without(files, template.scaffold()):
+        for path in without(files, template.scaffold):
             for key in self._privacy.keys:
                 files[path] = files[path].replace(os.fsencode(key), b"[key]")
         return files

@@ -6,14 +6,15 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from pytest_spike.core.errors import Refusal
-from pytest_spike.core.importing import import_users_module, split_reference
 from pytest_spike.core.text import nearest
 from pytest_spike.generators import runner_result
 from pytest_spike.generators.printing import printing_to
 from pytest_spike.generators.runner_result import Returned, RunnerResult
 from pytest_spike.pipeline import evidence
+from pytest_spike.pipeline.context import RunContext
 from pytest_spike.pipeline.generator import Submission
 from pytest_spike.pipeline.recorder import CellRecorder
+from pytest_spike.system.importing import import_users_module, split_reference
 
 RunOne = Callable[..., Awaitable[Mapping[str, Any]]]
 SIGNATURE = "async def run_one(*, game_id, brief, model, cfg) -> dict"
@@ -51,16 +52,17 @@ def load(reference: str) -> RunOne:
 class FunctionGenerator:
     """Calls it once for a cell. It has no fix round, and its cost is known only afterwards."""
 
-    def __init__(self, run_one: RunOne, recorder: CellRecorder) -> None:
+    def __init__(self, run_one: RunOne, context: RunContext, recorder: CellRecorder) -> None:
+        self._plan = context.plan
         self._run_one = run_one
         self._recorder = recorder
 
     async def generate(self, feedback: list[str]) -> Submission:
-        result = await runner_result.bought_once(self._recorder, self._call)
+        result = await runner_result.bought_once(self._plan, self._recorder, self._call)
         return await runner_result.submission_of(result, self._recorder)
 
     async def _call(self) -> Returned:
-        plan, cell, folder = self._recorder.plan, self._recorder.cell, self._recorder.folder
+        plan, cell, folder = self._plan, self._recorder.cell, self._recorder.folder
         config = plan.config.model_copy(update={"max_tokens": plan.profiles[cell.model].max_tokens})
         try:
             with printing_to(folder / evidence.TRANSCRIPT, plan.privacy):

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TextIO
 
-from pytest_spike.core.privacy import Privacy
+from pytest_spike.system.privacy import Privacy
 
 _transcript: ContextVar[tuple[Path, Privacy] | None] = ContextVar("transcript", default=None)
 

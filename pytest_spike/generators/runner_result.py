@@ -10,14 +10,15 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from pytest_spike.core.errors import InfraFault, Outage, SpikeError
+from pytest_spike.core.layers import LayeredVerdict
 from pytest_spike.core.package import Files, without
-from pytest_spike.core.privacy import Privacy
 from pytest_spike.core.text import problems, storable, well_formed
 from pytest_spike.core.usage import Usage
-from pytest_spike.core.verdict import Verdict
-from pytest_spike.ledger.rows import ReplyRow, RequestRow
+from pytest_spike.experiment.plan import Plan
 from pytest_spike.pipeline.generator import DesignFacts, OwnAccount, Submission
 from pytest_spike.pipeline.recorder import CellRecorder
+from pytest_spike.store.rows import ReplyRow, RequestRow
+from pytest_spike.system.privacy import Privacy
 
 _KEY = "runner"  # of its one reply in the ledger
 _Count = Annotated[int, Field(ge=0)]
@@ -77,7 +78,7 @@ class RunnerResult(_Part):
 
     tokens: _Tokens | None = None
     cost: _Cost | None = None
-    last_verdict: Verdict | None = None
+    last_verdict: LayeredVerdict | None = None
     circuit_break: _Break | None = None
     finished: bool | None = None
     repairs: _Count | None = None
@@ -138,17 +139,17 @@ def read(returned: object, privacy: Privacy) -> Returned:
     return Returned(result)
 
 
-async def bought_once(recorder: CellRecorder, call: Callable[[], Awaitable[Returned]]) -> RunnerResult:
+async def bought_once(plan: Plan, recorder: CellRecorder, call: Callable[[], Awaitable[Returned]]) -> RunnerResult:
     """The cell's stored result, or else that of `call`, which is stored with its cost before anything acts on it."""
-    recorder.at = "callback"
+    recorder.enter("callback")
     if _KEY in recorder.progress.replies:
         return RunnerResult.model_validate(recorder.progress.replies[_KEY].result)
-    cell, ledger, started = recorder.cell, recorder.context.ledger, time.monotonic()
+    cell, ledger, started = recorder.cell, recorder.ledger, time.monotonic()
     request = RequestRow(id=uuid.uuid4().hex, run_id=cell.run_id, model=cell.model, purpose="runner", worst_yuan=0)
     ledger.append(request)
     result, error, raises, may_have_spent = await call()
-    usage, tariff = result.usage, recorder.plan.profiles[cell.model].tariff
-    cost = result.stated_yuan(recorder.plan.settings.experiment.usd_cny)
+    usage, tariff = result.usage, plan.profiles[cell.model].tariff
+    cost = result.stated_yuan(plan.settings.experiment.usd_cny)
     source = None if cost is None else "runner"
     if cost is None and tariff and usage and (usage.input or usage.output):
         cost, source = tariff.cost_of_cell(usage), tariff.source
@@ -188,16 +189,17 @@ def _files_of(project: _Project, scaffold: Files) -> Files:
 
 
 async def submission_of(result: RunnerResult, recorder: CellRecorder) -> Submission:
-    files = _files_of(result.source_project, recorder.plan.template.scaffold()) if result.source_project else {}
+    files = _files_of(result.source_project, recorder.template.scaffold) if result.source_project else {}
     tree = result.file_tree.splitlines() if isinstance(result.file_tree, str) else result.file_tree
-    stage, design = recorder.plan.template.design, DesignFacts()
+    stage, design = recorder.template.design, DesignFacts()
     if stage and stage.file in files:
         check = await asyncio.to_thread(stage.check, files[stage.file])
         design = DesignFacts(check.rules_hash, check.title)
     ending = "unfinished" if result.finished is False else "finished"
     return Submission(
         files=files,
-        verdict=result.last_verdict,
+        verdict=result.last_verdict.flat() if result.last_verdict else None,
+        verdict_by="runner" if result.last_verdict else "judge",
         failure=[] if files or result.last_verdict else ["the runner returned neither a verdict nor any files"],
         ending=ending if files else None,
         finished=bool(result.finished) and result.ended != "capped",

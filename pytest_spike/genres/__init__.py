@@ -1,1 +1,1 @@
-"""The built-in templates that use nothing but the public API."""
+"""The built-in templates, and the catalog that finds a template by its name."""

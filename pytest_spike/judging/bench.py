@@ -1,92 +1,93 @@
 """Games that stay open in a browser, for an ordinary test to play."""
 
 import asyncio
-import threading
+import contextlib
+from collections.abc import Coroutine
 from pathlib import Path
+from typing import Any
+
+from anyio.abc import TaskStatus
+from anyio.from_thread import start_blocking_portal
 
 from pytest_spike.browser.chromium import Chromium
 from pytest_spike.browser.controls import Controls
 from pytest_spike.browser.faults import PageCrash, PageFault
-from pytest_spike.browser.setup import Setup
+from pytest_spike.browser.setup import DEFAULT_LOCALE, Setup
 from pytest_spike.browser.tab import Tab
 from pytest_spike.core.errors import Refusal, SpikeError
-from pytest_spike.core.folders import read_folder
-from pytest_spike.core.interpreter import refuse_optimized_python
 from pytest_spike.core.package import Files
-from pytest_spike.templates import registry
-from pytest_spike.templates.own.declaration import Template
-from pytest_spike.templates.own.game import Game
-from pytest_spike.templates.own.link import Link
+from pytest_spike.gates.game import Game, Steps
+from pytest_spike.gates.template import Template
+from pytest_spike.genres import catalog
+from pytest_spike.system.folders import read_folder
+from pytest_spike.system.importing import refuse_optimized_python
 
 _MOST_BYTES, _MOST_FILES = 100 * 2**20, 5000
-_LOOK_SECONDS = 0.1
 
 
 class Bench:
     """Its browsers run in a thread of their own, so that it suits any test's event loop."""
 
     def __init__(self) -> None:
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
-        self._holders: list[asyncio.Task[None]] = []
+        self._stack = contextlib.ExitStack()
+        self._portal = self._stack.enter_context(start_blocking_portal())
+        self._over = asyncio.Event()
 
     async def open(self, folder: str | Path, template: Template | str | None = None, seed: int = 0) -> Game:
-        """`template` gives the window, the frame rate and the scaffold."""
+        """Load the game in a folder. `template` gives the window, the frame rate, the locale and the scaffold."""
         refuse_optimized_python()
-        setup = Setup(fps=60)
-        scaffold: Files = {}
-        if template:
-            found = registry.get(template) if isinstance(template, str) else registry.of_declared(template)
-            setup, scaffold = found.setup, found.scaffold()
-        own = read_folder(Path(folder), _MOST_BYTES, _MOST_FILES).files if Path(folder).is_dir() else None
-        if own is None or "index.html" not in {*scaffold, *own}:
+        if not Path(folder).is_dir():
             raise Refusal(f"{folder} is not a folder with an index.html.")
-        setup = Setup(setup.window, setup.fps, open_ended=True, reads_text=True)
-        opening = asyncio.run_coroutine_threadsafe(self._open({**scaffold, **own}, setup, seed), self._loop)
-        return await asyncio.wrap_future(opening)
+        files: Files = read_folder(Path(folder), _MOST_BYTES, _MOST_FILES).files
+        setup, locale = Setup(), DEFAULT_LOCALE
+        if template:
+            found = catalog.load(template) if isinstance(template, str) else catalog.completed(template)
+            setup, locale = found.setup, found.locale or locale
+            files = {**found.scaffold, **files}
+        if "index.html" not in files:
+            raise Refusal(f"{folder} is not a folder with an index.html.")
+        _, steps = await asyncio.to_thread(self._portal.start_task, self._hold, files, setup, locale, seed)
+        return Game(steps, files, seed)
 
-    async def _open(self, files: Files, setup: Setup, seed: int) -> Game:
-        loaded: asyncio.Future[Game] = self._loop.create_future()
-        self._holders.append(asyncio.create_task(_hold(files, setup, seed, loaded)))
-        return await loaded
+    async def _hold(
+        self, files: Files, setup: Setup, locale: str, seed: int, *, task_status: TaskStatus[Steps]
+    ) -> None:
+        """Keep a game open until the test is over, or until the game breaks its page."""
+        loaded: list[Steps] = []
+
+        async def use(tab: Tab) -> None:
+            tab.skip_paint = False  # a test cannot be played a second time
+            await tab.use(setup)
+            controls = Controls(tab)
+            await controls.begin(seed)
+            tab.is_idle = True
+            loaded.append(Steps(controls, relay))
+            task_status.started(loaded[0])
+            await self._over.wait()
+
+        async def relay(step: Coroutine[Any, Any, Any]) -> Any:
+            try:
+                return await asyncio.wrap_future(self._portal.start_task_soon(lambda: step))
+            except Exception:
+                if loaded[0].trouble:  # the page may be gone, and the watchdog knows why
+                    await asyncio.sleep(1)
+                    raise loaded[0].trouble from None
+                raise
+
+        ending: Exception = SpikeError("the test is over, and its game closed")
+        browser = Chromium()
+        try:
+            await browser.play(files, use, locale)
+        except (PageFault, PageCrash) as fault:
+            ending = AssertionError(str(fault))
+        except SpikeError as error:
+            ending = error
+        if loaded:
+            loaded[0].trouble = ending
+        await browser.close()
+        if not loaded:
+            raise ending
 
     def close(self) -> None:
-        async def close_all() -> None:
-            for holder in self._holders:
-                holder.cancel()
-            await asyncio.gather(*self._holders, return_exceptions=True)
-
-        asyncio.run_coroutine_threadsafe(close_all(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
-
-
-async def _hold(files: Files, setup: Setup, seed: int, loaded: "asyncio.Future[Game]") -> None:
-    link = Link()
-
-    async def use(tab: Tab) -> None:
-        tab.skip_paint = False  # a test cannot be played a second time
-        await tab.use(setup)
-        controls = Controls(tab, seed)
-        await controls.reset()
-        loaded.set_result(Game(controls, link, files))
-        while True:
-            await asyncio.sleep(_LOOK_SECONDS)
-            if not link.is_busy:
-                tab.calls += 1  # the page is not what is being waited for
-
-    ending: BaseException = SpikeError("the test is over, and its game closed")
-    browser = Chromium()
-    try:
-        await browser.play(files, use)
-    except (PageFault, PageCrash) as fault:
-        ending = AssertionError(str(fault))
-    except Exception as error:
-        ending = error
-    finally:
-        link.close(ending)
-        if not loaded.done():
-            loaded.set_exception(ending)
-        await browser.close()
+        self._portal.call(self._over.set)
+        self._stack.close()

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from pytest_spike.browser.discovery import BrowserFacts
-from pytest_spike.core.judgement import Judgement
+from pytest_spike.browser.discovery import BrowserFacts, NoBrowser
+from pytest_spike.core.errors import GateBug, InfraFault
+from pytest_spike.core.verdict import Judgement
 
 
 class _Message(BaseModel):
@@ -25,6 +26,7 @@ class JudgeJob(_Message):
     surface: str
     files: dict[str, bytes]
     seed: int
+    locale: str
     gate_seconds: float
 
 
@@ -52,6 +54,15 @@ class JobResult(_Message):
     fault: str | None = None
     no_browser: bool = False  # the fault is one that no other job would escape
     gate_bug: bool = False
+
+    def or_its_fault(self) -> "JobResult":
+        if self.gate_bug:
+            raise GateBug(self.fault)
+        if self.no_browser:
+            raise NoBrowser(self.fault)
+        if self.fault is not None:
+            raise InfraFault(self.fault)
+        return self
 
 
 Job = JudgeJob | BootJob | DescribeJob

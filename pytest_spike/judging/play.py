@@ -4,36 +4,31 @@ import time
 import unicodedata
 
 from pytest_spike.browser.chromium import Chromium
-from pytest_spike.browser.faults import PageCrash, PageFault, StalePicture, TooHasty
+from pytest_spike.browser.faults import PageCrash, PageFault
 from pytest_spike.browser.tab import Tab
 from pytest_spike.core.errors import InfraFault
-from pytest_spike.core.judgement import Judgement
-from pytest_spike.templates.base import BaseTemplate, Play, Trial
+from pytest_spike.core.verdict import Judgement
+from pytest_spike.gates.template import Template
+from pytest_spike.judging.playthrough import Playthrough, Trial
 
 _CRASHES = 3  # at different steps, after which the machine is taken to be unfit
 _SAME_STEP_SECONDS = 2  # of play
 
 
 class _Plays:
-    """The tries at one game, with the short cuts that are still allowed."""
+    """The tries at one game. A page that crashes gets another, since the machine may be to blame."""
 
     tab: Tab
-    latest: Play
+    latest: Playthrough
 
-    def __init__(self, template: BaseTemplate, trial: Trial) -> None:
+    def __init__(self, template: Template, trial: Trial) -> None:
         self._template, self._trial = template, trial
-        self._skip_paint = True
-        self._hurry = True
         self._crashed_at: list[float] = []
 
     async def until_judged(self, browser: Chromium) -> Judgement:
         while True:
             try:
-                return await browser.play(self._trial.files, self._try)
-            except StalePicture:
-                self._skip_paint = False
-            except TooHasty:
-                self._hurry = False
+                return await browser.play(self._trial.files, self._try, self._trial.locale)
             except PageFault as fault:
                 return self.latest.broken(str(fault))
             except PageCrash as crash:
@@ -41,10 +36,8 @@ class _Plays:
                     return self.latest.broken(str(crash))
 
     async def _try(self, tab: Tab) -> Judgement:
-        tab.skip_paint = self._skip_paint
-        tab.hurry = self._hurry
         self.tab = tab
-        self.latest = self._template.play(tab, self._trial)
+        self.latest = Playthrough(tab, self._template, self._trial)
         return await self.latest.run()
 
     def _is_repeat(self, crash: PageCrash) -> bool:
@@ -68,14 +61,11 @@ async def _check_glyphs(browser: Chromium, trial: Trial) -> None:
         raise InfraFault(f"this machine has no font for {missing[:8]}; run `spike install-browser`, or install one")
 
 
-async def play(browser: Chromium, template: BaseTemplate, trial: Trial) -> Judgement:
+async def play(browser: Chromium, template: Template, trial: Trial) -> Judgement:
     started = time.monotonic()
     plays = _Plays(template, trial)
     judgement = await plays.until_judged(browser)
-    if judgement.verdict.reasons and plays.tab.blocked_scripts:  # most likely the cause of whatever was seen
-        blocked = ", ".join(list(plays.tab.blocked_scripts)[:3])
-        judgement.verdict.reasons[0] += f"; there is no network, so the import of {blocked} was blocked"
-    if template.may_be_a_missing_font(judgement.verdict):
+    if plays.latest.failure and plays.latest.failure.may_be_a_missing_font:
         await _check_glyphs(browser, trial)
     facts = browser.facts or await browser.describe("")
     judgement.browser, judgement.fonts = f"Chromium {facts.version}", facts.fonts

@@ -7,8 +7,6 @@ from pytest_spike.browser.discovery import NoBrowser
 from pytest_spike.core.errors import SpikeError
 from pytest_spike.judging.jobs import Job, JobResult
 
-BROWSER_GONE = ""  # in place of an answer: the worker lives on without its browser, so none will replace it
-
 
 class WorkerLost(Exception):
     """The process that held a browser is gone. Its job goes back in the queue."""
@@ -57,5 +55,5 @@ class Pool:
                 if worker in self._workers:
                     self._idle.put_nowait(worker)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await asyncio.gather(*(worker.close() for worker in self._workers))

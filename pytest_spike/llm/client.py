@@ -74,8 +74,8 @@ class Client:
                     trust_env=False,
                 )
             except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
-                cure = "Check HTTPS_PROXY, ALL_PROXY, NO_PROXY and SSL_CERT_FILE."
-                raise Refusal(f"The network settings cannot be used ({type(error).__name__}). {cure}") from None
+                fix = "Check HTTPS_PROXY, ALL_PROXY, NO_PROXY and SSL_CERT_FILE."
+                raise Refusal(f"The network settings cannot be used ({type(error).__name__}). {fix}") from None
         return self._pools[profile.base_url]
 
     async def aclose(self) -> None:

@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 
 from pytest_spike.core.config import DEFAULT_MAX_TOKENS, Api, ModelSettings, Role, Thinking
 from pytest_spike.core.errors import Refusal
-from pytest_spike.core.privacy import keys_in_data, keys_in_text
 from pytest_spike.core.usage import Tariff
 from pytest_spike.llm import price_lists, providers, thinking
 from pytest_spike.llm.providers import ANY_OTHER, PROVIDERS, Provider
+from pytest_spike.system.privacy import keys_in_data, keys_in_text
 
 GATEWAY_URL, GATEWAY_KEY = "SPIKE_BASE_URL", "SPIKE_API_KEY"
 
@@ -177,8 +177,8 @@ def _route(profile: Profile, environ: Mapping[str, str]) -> tuple[str, str | Non
     if gateway and not (profile.named_by_provider and has_own_key):
         return _with_path(_checked_url(gateway, GATEWAY_URL)), GATEWAY_KEY
     if not url:
-        cure = f"Set models.{profile.name}.base_url, or {GATEWAY_URL}."
-        raise Refusal(f"{profile.name} has no address for the {profile.api} api. {cure}")
+        fix = f"Set models.{profile.name}.base_url, or {GATEWAY_URL}."
+        raise Refusal(f"{profile.name} has no address for the {profile.api} api. {fix}")
     return url, key_env
 
 

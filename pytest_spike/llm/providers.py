@@ -64,7 +64,7 @@ _TABLE = (
     Provider(
         "openrouter", "https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",), max_tokens_field=_MCT,
         price_list="openrouter", lists_every_model=True,
-        soft_budget="it may route a request to a host that is dearer than its list price",
+        soft_budget="it may route a request to a host that costs more than its list price",
     ),
     Provider(
         "xai", "https://api.x.ai/v1", ("XAI_API_KEY",), max_tokens_field=_MCT, price_list="x-ai",

@@ -7,33 +7,50 @@ where it stopped without buying anything twice.
 from dataclasses import replace
 
 from pytest_spike.core.errors import FailedAttempt
-from pytest_spike.ledger.rows import RecordRow
+from pytest_spike.core.records import RunRecord
+from pytest_spike.core.verdict import NO_GAME, Verdict
+from pytest_spike.gates.template import Template
+from pytest_spike.gates.verdicts import classified
 from pytest_spike.pipeline.generator import Generator, Submission
 from pytest_spike.pipeline.recorder import CellRecorder, Round
 
 
-async def run_cell(generator: Generator, recorder: CellRecorder) -> RecordRow:
+async def run_cell(generator: Generator, recorder: CellRecorder) -> RunRecord:
     first = await _judged(await generator.generate([]), recorder)
-    if first.submission.unexplained_exit and not first.passed:
-        raise FailedAttempt(f"{first.submission.unexplained_exit}; what it left fails: {'; '.join(first.reasons)}")
-    feedback = first.reasons + first.submission.findings
-    if not (first.verdict and feedback and first.submission.can_fix):
-        return recorder.build_record(first)
+    submission = first.submission
+    if submission.unexplained_exit and not first.verdict.passed:
+        raise FailedAttempt(f"{submission.unexplained_exit}; what it left fails: {'; '.join(first.verdict.reasons)}")
+
+    feedback = first.verdict.reasons + submission.findings
+    if submission.failure or not feedback or not submission.can_fix:
+        return recorder.conclude(first)
 
     recorder.begin_fix(first, feedback)
     second = await _judged(await generator.generate(feedback), recorder)
     await recorder.keep_fix(feedback, first, second)
-    if first.passed and not second.passed:  # only a reviewer asked for the fix, and its opinion decides nothing
-        recorder.save_game(first.submission.files)
-        kept = replace(first.submission, repairs=second.submission.repairs)
-        return recorder.build_record(replace(first, submission=kept))
-    return recorder.build_record(second)
+    if first.verdict.passed and not second.verdict.passed:  # only a reviewer asked for the fix, and cannot fail a game
+        recorder.save_game(submission.files)
+        kept = replace(submission, repairs=second.submission.repairs)
+        return recorder.conclude(replace(first, submission=kept))
+    return recorder.conclude(second)
 
 
 async def _judged(submission: Submission, recorder: CellRecorder) -> Round:
     if submission.ending:
         recorder.store_game(submission.files, submission.ending)
-    if submission.failure or submission.verdict:
-        return Round(submission, submission.verdict)
-    verdict, screenshots = await recorder.play(submission.files)
-    return Round(submission, verdict, screenshots)
+    if submission.verdict:
+        return Round(submission, classified(recorder.template, submission.verdict))
+    if submission.failure:
+        return Round(submission, _without_a_game(submission, recorder.template))
+
+    play = await recorder.play(submission.files, submission.seed)
+    return Round(submission, play.verdict, play.screenshots, play.seed)
+
+
+def _without_a_game(submission: Submission, template: Template) -> Verdict:
+    reasons = submission.failure
+    if submission.failed_at_design:
+        return Verdict(passed=False, reasons=reasons, stage=NO_GAME, gate="design")
+    if submission.stuck:
+        return Verdict(passed=False, reasons=reasons, stage=NO_GAME, system=template.stuck_system)
+    return Verdict(passed=False, reasons=reasons, stage=NO_GAME)

@@ -3,19 +3,23 @@
 import contextlib
 import difflib
 import json
-import shutil
 import traceback
 from pathlib import Path
 
 from pytest_spike.browser import standalone
-from pytest_spike.core.folders import Found, read_folder, write_folder
-from pytest_spike.core.judgement import Judgement
+from pytest_spike.core.layers import layered
 from pytest_spike.core.package import Files
-from pytest_spike.core.privacy import Privacy
 from pytest_spike.core.text import one_line, printable
-from pytest_spike.templates.base import BaseTemplate
+from pytest_spike.core.verdict import Judgement
+from pytest_spike.gates.template import Template
+from pytest_spike.store.games import GAME
+from pytest_spike.system.folders import Found, read_folder
+from pytest_spike.system.privacy import Privacy
 
-PLAY_PAGE, TRANSCRIPT, GAME, VERDICT, FIX = "play.html", "transcript.txt", "game", "verdict.json", "fix.json"
+PLAY_PAGE = "play.html"
+TRANSCRIPT = "transcript.txt"
+VERDICT = "verdict.json"
+FIX = "fix.json"
 _LONGEST_COMPARED = 5_000  # lines of a file
 _LONGEST_DIFF = 200_000  # characters
 
@@ -31,24 +35,23 @@ def keep_traceback(folder: Path, error: BaseException, privacy: Privacy) -> str:
 def save_judgement(folder: Path, judgement: Judgement) -> list[str]:
     """Returns the screenshots' file names."""
     folder.mkdir(parents=True, exist_ok=True)
-    told = json.dumps(judgement.model_dump(exclude={"screenshots", "browser_seconds"}), ensure_ascii=False, indent=1)
-    (folder / VERDICT).write_text(told, "utf-8", "replace")
+    told = judgement.model_dump(exclude={"screenshots", "browser_seconds"}) | {"verdict": layered(judgement.verdict)}
+    (folder / VERDICT).write_text(json.dumps(told, ensure_ascii=False, indent=1), "utf-8", "replace")
     for name, png in judgement.screenshots.items():
         (folder / f"{name}.png").write_bytes(png)
     return [f"{name}.png" for name in judgement.screenshots]
 
 
 def last_seed(folder: Path) -> int:
-    """That of a cell's last play, so that its verdict is seen again."""
+    """The seed of a cell's last play, with which its verdict is seen again."""
     verdicts = sorted(folder.glob(f"round-*/{VERDICT}"))
-    return Judgement.model_validate_json(verdicts[-1].read_bytes()).seed if verdicts else 0
+    with contextlib.suppress(ValueError, LookupError, TypeError):
+        return int(json.loads(verdicts[-1].read_bytes())["seed"])
+    return 0
 
 
-def save_game(folder: Path, files: Files, label: str, template: BaseTemplate) -> None:
-    if template.package_problem(files):  # its paths cannot be trusted
-        return
-    shutil.rmtree(folder / GAME, ignore_errors=True)
-    write_folder(folder / GAME, files)
+def show_game(folder: Path, files: Files, label: str, template: Template) -> None:
+    """Write a game's design, and the page that plays it."""
     if template.design and template.design.file in files:
         (folder / template.design.file).write_bytes(files[template.design.file])
     if "index.html" in files:
@@ -75,24 +78,15 @@ def stored_game(folder: Path) -> Files:
     return read_folder(folder / GAME, 50 * 2**20, 500).files if (folder / GAME).is_dir() else {}
 
 
-def read_game(folder: Path, template: BaseTemplate, *, with_hidden: bool = True) -> Found:
+def read_game(folder: Path, template: Template, *, with_hidden: bool = True) -> Found:
     """Nothing is read beyond the limits."""
-    scaffold, limit = template.scaffold(), template.size_limit
+    scaffold, limit = template.scaffold, template.limits
     return read_folder(
         folder,
         limit.megabytes * 2**20 + sum(map(len, scaffold.values())),
         limit.files + len(scaffold),
         with_hidden=with_hidden,
     )
-
-
-def load_game(folder: Path, template: BaseTemplate) -> tuple[dict[str, bytes], str | None]:
-    """A folder's files, laid over the scaffold, or the reason why it is no game."""
-    found = read_game(folder, template)
-    if found.left_out:
-        return {}, f"{found.left_out[0]!r} is a link to elsewhere or a special file; a game holds plain files only"
-    files = {**template.scaffold(), **found.files}
-    return files, template.package_problem(files)
 
 
 class Transcript:

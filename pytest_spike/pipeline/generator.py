@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from pytest_spike.core.package import Files
 from pytest_spike.core.verdict import Verdict
-from pytest_spike.ledger.rows import Severity
+from pytest_spike.store.rows import Severity
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Submission:
 
     files: Files = field(default_factory=dict)
     verdict: Verdict | None = None
+    verdict_by: str = "judge"
+    seed: int | None = None  # to play it with; None: a fresh one
     failure: list[str] = field(default_factory=list)
     ending: str | None = None  # how the build ended, such as "finished" or "stuck"; None if there was none
     finished: bool = False

@@ -1,65 +1,52 @@
-"""One cell's dealings with the ledger: its stage rows, its plays, and at last its record."""
+"""One cell's dealings with the ledger: its stage rows, its plays, its verdicts and its build."""
 
 import asyncio
 import secrets
 import time
 import uuid
 from dataclasses import dataclass, field
-from functools import reduce
 from typing import Any
 
 from pytest_spike.core.cells import Cell
-from pytest_spike.core.judgement import REVISION, Judgement
-from pytest_spike.core.package import Files, version_id, without
-from pytest_spike.core.records import FORMAT, RunRecord
+from pytest_spike.core.package import Files, version_id
+from pytest_spike.core.records import RunRecord
 from pytest_spike.core.text import marked, one_line
-from pytest_spike.core.usage import Usage
-from pytest_spike.core.verdict import FailureClass, Verdict
+from pytest_spike.core.verdict import NO_GAME, REVISION, Judgement, Verdict
+from pytest_spike.gates.verdicts import classified
 from pytest_spike.judging.judge import Judge
-from pytest_spike.ledger import rows
-from pytest_spike.ledger.state import stage_key
-from pytest_spike.ledger.store import Ledger
 from pytest_spike.pipeline import evidence
-from pytest_spike.pipeline.generator import OwnAccount, Submission
-from pytest_spike.planning.plan import Plan
-from pytest_spike.spending.budget import Budget
-from pytest_spike.spending.estimates import cut_short_cost
-
-
-@dataclass(frozen=True)
-class RunContext:
-    """What the cells of a run share."""
-
-    plan: Plan
-    ledger: Ledger
-    judge: Judge
-    budget: Budget
+from pytest_spike.pipeline.build import build_of
+from pytest_spike.pipeline.generator import Submission
+from pytest_spike.store import games, rows
+from pytest_spike.store.state import stage_key
+from pytest_spike.store.store import Ledger
 
 
 @dataclass(frozen=True)
 class Round:
-    """A submission with its verdict, if it came to one. A cell has one round, or two."""
+    """A submission with its verdict. A cell has one round, or two."""
 
     submission: Submission
-    verdict: Verdict | None
+    verdict: Verdict
     screenshots: list[str] = field(default_factory=list)
+    seed: int | None = None
 
     @property
-    def passed(self) -> bool:
-        return bool(self.verdict and self.verdict.pass_gate)
-
-    @property
-    def reasons(self) -> list[str]:
-        return self.verdict.reasons if self.verdict else self.submission.failure
+    def ended_in(self) -> str:
+        if self.submission.failed_at_design:
+            return "design"
+        if self.verdict.stage in (NO_GAME, "build"):
+            return "build"
+        return "play"
 
 
 def stage_row(
-    plan: Plan, cell: Cell, round_: int, stage: rows.Stage, status: rows.StageStatus, **fields: Any
+    template: str, cell: Cell, round_: int, stage: rows.Stage, status: rows.StageStatus, **fields: Any
 ) -> rows.StageRow:
     return rows.StageRow(
         run_id=cell.run_id,
-        design_id=cell.design_id(plan.template.name, round_),
-        root_design_id=cell.design_id(plan.template.name, 0),
+        design_id=cell.design_id(template, round_),
+        root_design_id=cell.design_id(template, 0),
         round=round_,
         stage=stage,
         status=status,
@@ -67,18 +54,31 @@ def stage_row(
     )
 
 
+def _seed_for_a_check() -> int:
+    """An even one, so that the builder never sees the seed of the play that counts."""
+    return 2 * secrets.randbelow(2**20)
+
+
+def _seed_for_a_play() -> int:
+    return 2**21 + 1 + 2 * secrets.randbelow(2**20)
+
+
 class CellRecorder:
     """Writes what happens to one cell, unless an earlier run has written it."""
 
-    def __init__(self, context: RunContext, cell: Cell) -> None:
-        self.context, self.plan, self.cell = context, context.plan, cell
-        self.entry = context.ledger.state[cell.run_id]
-        self.folder = self.plan.paths.cell(cell.run_id)
-        self.label = marked(cell.run_id, self.plan.source)
-        self.round = 0
-        self.at: rows.Stage = "design"  # the stage that an outage would interrupt
-        self.transcript: evidence.Transcript | None = None
-        self._resumed = self.entry.progress is not None
+    def __init__(self, ledger: Ledger, judge: Judge, cell: Cell) -> None:
+        self.ledger = ledger
+        self.cell = cell
+        self.template = judge.template
+        self.entry = ledger.state[cell.run_id]
+        self.folder = ledger.paths.cell(cell.run_id)
+        self._judge = judge
+        self._run = ledger.state.runs[-1]
+        self._label = marked(cell.run_id, self._run.source)
+        self._round = 0
+        self._under_way: rows.Stage = "design"
+        self._transcript: evidence.Transcript | None = None
+        self._was_resumed = self.entry.progress is not None
         self.progress = self.entry.begun()
         self._earlier_seconds = self.progress.seconds
         self._started = time.monotonic()
@@ -88,23 +88,41 @@ class CellRecorder:
     def _calls_so_far(self) -> int:
         return self.entry.spend.calls + self.entry.review.calls
 
+    # For generators
+
+    def open_transcript(self) -> evidence.Transcript:
+        self._transcript = evidence.Transcript(self.folder, self._label)
+        return self._transcript
+
+    def enter(self, stage: rows.Stage) -> None:
+        """Say which stage an outage would now interrupt."""
+        self._under_way = stage
+
     def stage(self, stage: rows.Stage, status: rows.StageStatus, **data: Any) -> None:
-        is_new = stage_key(self.round, stage, data) not in self.progress.stages
+        """Record that a stage has ended."""
+        is_new = stage_key(self._round, stage, data) not in self.progress.stages
         if is_new or stage == "submit" or status == "infra_fail":
             calls = self._calls_so_far() - self._calls_at_last_stage
             self._calls_at_last_stage += calls
-            row = stage_row(self.plan, self.cell, self.round, stage, status, data=data, llm_calls=calls, **self._ids)
-            self.context.ledger.append(row)
+            fields = {"data": data, "llm_calls": calls, **self._ids}
+            self.ledger.append(stage_row(self.template.name, self.cell, self._round, stage, status, **fields))
 
     def submit(self) -> None:
-        """A build begins, or goes on."""
-        self.at = "callback"
+        """Record that a build begins, or goes on."""
+        self.enter("callback")
         for row in self.progress.stages.values():
-            if (row.round, row.stage) == (self.round, "callback"):
+            if (row.round, row.stage) == (self._round, "callback"):
                 self._ids = {"task_id": row.task_id, "trace_id": row.trace_id}
                 return
         self._ids = {"task_id": uuid.uuid4().hex, "trace_id": uuid.uuid4().hex}
         self.stage("submit", "ok")
+
+    async def check(self, files: Files) -> Judgement:
+        """Give the builder its own look at the gates."""
+        row = await self._play_row(f"check:{version_id(files)}", files, _seed_for_a_check(), keep_in=None)
+        return Judgement(verdict=row.verdict, seed=row.seed, warnings=row.warnings)
+
+    # For the pipeline
 
     def store_game(self, files: Files, ending: str) -> None:
         self.save_game(files)
@@ -112,162 +130,130 @@ class CellRecorder:
 
     def save_game(self, files: Files) -> None:
         self._ids["version_id"] = version_id(files)
-        evidence.save_game(self.folder, files, self.label, self.plan.template)
+        if not self.template.package_problem(files):  # else its paths cannot be trusted
+            games.put(self.ledger.paths, self.cell.run_id, files)
+            evidence.show_game(self.folder, files, self._label, self.template)
 
-    async def check(self, files: Files) -> Judgement:
-        """The builder's own look at the gates. A play has another seed, unless this one failed."""
-        row = await self._play_row(f"check:{version_id(files)}", files, 2 * secrets.randbelow(2**20), keep_in=None)
-        return Judgement(verdict=Verdict.model_validate(row.verdict), seed=row.seed, warnings=row.warnings)
-
-    async def play(self, files: Files) -> tuple[Verdict, list[str]]:
-        """The verdict that counts, and its screenshots."""
-        self.at = "play"
+    async def play(self, files: Files, seed: int | None) -> rows.PlayRow:
+        """Play the game for this round's verdict."""
+        self.enter("play")
         failed = self._failed_before(files)
-        seed = failed.seed if failed else 2**21 + 1 + 2 * secrets.randbelow(2**20)
-        row = await self._play_row(f"play:{self.round}:{version_id(files)}", files, seed, f"round-{self.round}")
-        verdict = Verdict.model_validate(row.verdict)
-        if self._classify(verdict).stage == "build":
+        if failed:
+            seed = failed.seed
+        elif seed is None:
+            seed = _seed_for_a_play()
+
+        row = await self._play_row(f"play:{self._round}:{version_id(files)}", files, seed, f"round-{self._round}")
+        row.verdict = classified(self.template, row.verdict)
+        if row.verdict.stage == "build":
             self.stage("verify_package", "fail")
             self.stage("play", "skip", seed=row.seed)
         else:
             self.stage("verify_package", "ok")
-            self.stage("play", "ok" if verdict.pass_gate else "fail", seed=row.seed)
-        return verdict, row.screenshots
+            self.stage("play", "ok" if row.verdict.passed else "fail", seed=row.seed)
+        return row
 
     def _failed_before(self, files: Files) -> rows.PlayRow | None:
-        """A game that is handed in again unchanged must not pass by the luck of a new seed."""
+        """An earlier failure of these files. A game handed in unchanged must not pass by the luck of a new seed."""
         version = version_id(files)
-        earlier = (row for key, row in self.progress.plays.items() if key.endswith(version))
-        return next((row for row in earlier if row.verdict["decision"] != "accept"), None)
+        for key, row in self.progress.plays.items():
+            if key.endswith(version) and not row.verdict.passed and not row.is_taken_over:
+                return row
+        return None
 
     async def _play_row(self, key: str, files: Files, seed: int, keep_in: str | None) -> rows.PlayRow:
-        if key not in self.progress.plays:
-            started = time.monotonic()
-            judgement = await self.context.judge.judge(files, seed)
-            judgement.verdict = Verdict.model_validate(self.plan.privacy.hide_in(judgement.verdict.model_dump()))
-            failed = self._failed_before(files)
-            if failed and judgement.verdict.pass_gate:
-                judgement.verdict = Verdict.model_validate(failed.verdict)
-            screenshots = evidence.save_judgement(self.folder / keep_in, judgement) if keep_in else []
-            row = rows.PlayRow(
-                run_id=self.cell.run_id,
-                key=key,
-                seed=seed,
-                seconds=round(time.monotonic() - started, 3),
-                browser_seconds=judgement.browser_seconds,
-                verdict=judgement.verdict.model_dump(),
-                warnings=judgement.warnings,
-                screenshots=[f"{keep_in}/{name}" for name in screenshots],
-            )
-            self.context.ledger.append(row)
-        return self.progress.plays[key]
+        if key in self.progress.plays:
+            return self.progress.plays[key]
 
-    def _classify(self, verdict: Verdict | None, *, stuck: bool = False) -> FailureClass:
-        return FailureClass() if verdict and verdict.pass_gate else self.plan.template.classify(verdict, stuck=stuck)
+        started = time.monotonic()
+        judgement = await self._judge.judge(files, seed)
+        judgement.verdict = Verdict.model_validate(self.ledger.privacy.hide_in(judgement.verdict.model_dump()))
+        failed = self._failed_before(files)
+        if failed and judgement.verdict.passed:
+            judgement.verdict = failed.verdict
 
-    def _decide(self, decision: str, reasons: list[str], verdict: Verdict | None) -> None:
-        if self.progress.stages:  # a generator that brings only a verdict has no stages
-            self.stage("judge", "ok" if decision == "accept" else "fail", decision=decision)
-        if self.round not in self.progress.verdicts:
-            layers = verdict.layer_results if verdict else {}
-            row = rows.VerdictRow(
-                run_id=self.cell.run_id,
-                design_id=self.cell.design_id(self.plan.template.name, self.round),
-                round=self.round,
-                decision=decision,
-                reasons=reasons,
-                layer_results={name: layer.model_dump() for name, layer in layers.items()},
-            )
-            self.context.ledger.append(row)
-        if self.transcript:
-            self.transcript("verdict", "\n".join([decision, *reasons]))
+        screenshots = []
+        if keep_in:
+            screenshots = [f"{keep_in}/{name}" for name in evidence.save_judgement(self.folder / keep_in, judgement)]
+        row = rows.PlayRow(
+            run_id=self.cell.run_id,
+            key=key,
+            seed=seed,
+            seconds=round(time.monotonic() - started, 3),
+            browser_seconds=judgement.browser_seconds,
+            verdict=judgement.verdict,
+            warnings=judgement.warnings,
+            screenshots=screenshots,
+        )
+        self.ledger.append(row)
+        return row
 
     def begin_fix(self, first: Round, feedback: list[str]) -> None:
-        self._decide("fix", feedback, first.verdict)
-        self.round = 1
+        self._decide("fix", feedback, first)
+        self._round = 1
         self.stage("fix", "ok", reasons=feedback)
 
     async def keep_fix(self, feedback: list[str], first: Round, second: Round) -> None:
-        await asyncio.to_thread(
-            evidence.save_fix, self.folder, feedback, first.submission.files, second.submission.files
-        )
+        before = first.submission.files
+        await asyncio.to_thread(evidence.save_fix, self.folder, feedback, before, second.submission.files)
 
-    def build_record(self, last: Round) -> rows.RecordRow:
-        """Accept or kill, and return the cell's last row."""
-        self._decide("accept" if last.passed else "kill", last.reasons, last.verdict)
-        design = last.submission.design
-        return rows.RecordRow(
-            record=self._record(last),
-            title=one_line(design.title, 80),
-            screenshots=last.screenshots,
-            design=design.text,
-            severity=design.severity,
-        )
+    def conclude(self, last: Round) -> RunRecord:
+        """Store the verdict and, unless the cell has one already, the build."""
+        submission = last.submission
+        if last.verdict.passed:
+            self._decide("accept", [], last)
+        else:
+            self._decide("kill", [*last.verdict.reasons, *submission.troubles], last)
 
-    def _price_sources(self) -> list[str]:
-        priced_late = (self.context.budget.tariffs.get(model) for model, _ in self.entry.spend.unpriced)
-        return list(self.progress.price_sources | {tariff.source: None for tariff in priced_late if tariff})
+        if not self.entry.built:
+            seconds = round(self._earlier_seconds + time.monotonic() - self._started, 3)
+            scaffold = self.template.scaffold
+            row = rows.BuildRow(
+                build=build_of(
+                    submission, self.cell, self.ledger, scaffold, seconds=seconds, was_resumed=self._was_resumed
+                ),
+                seed=last.seed,
+                title=one_line(submission.design.title, 80),
+                design=submission.design.text,
+                severity=submission.design.severity,
+            )
+            self.ledger.append(row)
+        assert self.entry.record
+        return self.entry.record
 
-    def _replies_cut_off(self) -> int:
-        own = (row.reply for row in self.progress.replies.values() if row.purpose in ("design", "build"))
-        return sum(reply.finish == "length" for reply in own if reply)
+    def _decide(self, decision: str, reasons: list[str], judged: Round) -> None:
+        if self.progress.stages:  # a generator that brings only a verdict has no stages
+            self.stage("judge", "ok" if decision == "accept" else "fail", decision=decision)
+        if self._transcript:
+            self._transcript("verdict", "\n".join([decision, *reasons]))
+        if decision == "fix" and any(row.decision == "fix" for row in self.entry.verdicts):
+            return
 
-    def _record(self, last: Round) -> RunRecord:
-        cell, plan, spend, tariffs = self.cell, self.plan, self.entry.spend, self.context.budget.tariffs
-        submission, files = last.submission, last.submission.files
-        own_files = without(files, plan.template.scaffold())
-        account = submission.account or OwnAccount(model_calls=spend.calls)
-        failure = self._classify(last.verdict, stuck=submission.stuck)
-        stage = "play" if last.verdict and failure.stage != "build" else "build"
-        usage = reduce(Usage.__add__, spend.usage.values()) if spend.usage else None
-        by_model = {name: {"in": u.input, "out": u.output, "cached": u.cached} for name, u in spend.usage.items()}
-        seconds = round(self._earlier_seconds + time.monotonic() - self._started, 3)
-        return RunRecord(
-            run_id=cell.run_id,
-            model=cell.model,
-            stage="design" if submission.failed_at_design else stage,
-            brief_variant=cell.variant,
-            pass_gate=last.passed,
-            decision="accept" if last.passed else "kill",
-            reason="" if last.passed else one_line("; ".join([*last.reasons, *submission.troubles]), 1400),
-            fail_stage=failure.stage,
-            fail_system=failure.system,
-            fail_gate="design" if submission.failed_at_design else failure.gate,
-            finished=submission.finished,
-            repairs=submission.repairs,
-            cost_yuan=spend.cost(tariffs),
-            price_sources=self._price_sources(),
-            reply_repairs=submission.reply_repairs,
-            replies_cut_off=None if submission.account else self._replies_cut_off(),
-            cost_uncertain_yuan=spend.uncertain + cut_short_cost(spend, self.context.ledger.state, tariffs),
-            cost_unfinished_yuan=spend.unfinished,
-            replies_without_usage=spend.without_usage,
-            failed_attempts=self.entry.failed_attempts,
-            budget_yuan=self.context.budget.cap,
-            repeat=cell.i,
-            review_cost_yuan=self.entry.review.cost(tariffs),
-            tokens_in=usage.input if usage else None,
-            tokens_out=usage.output if usage else None,
-            tokens_cached=usage.cached if usage else None,
-            tokens_by_model=by_model if account.tokens_by_model is None else account.tokens_by_model,
-            model_calls=account.model_calls,
-            served_models=list(self.progress.served_models),
-            wall_seconds=seconds if account.wall_seconds is None else account.wall_seconds,
-            file_count=len(own_files) or account.file_count or 0,
-            total_loc=sum(len(content.splitlines()) for content in own_files.values()),
-            ctx_compressed=submission.restarted,
-            checkpoint_recovered=self._resumed,
-            idempotency_clean=not self.progress.crashed,
-            timestamp=round(time.time(), 3),
-            format=FORMAT,
+        submission = judged.submission
+        row = rows.VerdictRow(
+            run_id=self.cell.run_id,
+            round=self._round,
+            by=submission.verdict_by,
+            version_id=version_id(submission.files) if submission.files else None,
+            decision=decision,
+            verdict=judged.verdict,
+            reason=one_line("; ".join(reasons), 1400),
+            ended_in=judged.ended_in,
+            surface=self._run.template.surface,
             revision=REVISION,
-            settled=plan.config.settle,
-            source=plan.source,
-            surface=plan.template.surface,
-            fingerprint=plan.fingerprint(cell),
-            generator=plan.generator_name,
-            settings_hash=plan.settings_hashes[cell.model],
-            evidence=None if plan.source == "synthetic" else plan.paths.evidence(cell.run_id),
-            design_hash=submission.design.rules_hash,
-            version_id=version_id(files) if files else None,
+            fingerprint=self._run.fingerprint(self.cell.model, self.cell.variant),
+            screenshots=judged.screenshots,
         )
+        self.ledger.append(row)
+
+    def shelve(self, reason: str, *, is_outage: bool = False, discards_attempt: bool = False) -> None:
+        """Leave the cell to a later run, because of an error that is not the model's."""
+        self.stage(self._under_way, "infra_fail", reason=reason)
+        row = rows.ShelvedRow(
+            run_id=self.cell.run_id,
+            status="infra_fail",
+            reason=reason,
+            is_outage=is_outage,
+            discards_attempt=discards_attempt,
+        )
+        self.ledger.append(row)

@@ -11,8 +11,8 @@ from pytest_spike.plugin import compat
 
 if TYPE_CHECKING:
     from pytest_spike.core.records import RunRecord
+    from pytest_spike.gates.game import Game
     from pytest_spike.plugin.items import CellItems
-    from pytest_spike.templates.own.game import Game
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -45,9 +45,11 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
             XdistWorker(config).register()
     elif flags.given(config.option) and not config.option.help:
         compat.skip_assert_rewriting(config)
-        from pytest_spike.plugin.engine_process import spawn
+        from pytest_spike.system import channel
 
-        process = spawn(config)
+        # It starts before any heavy import, so that the two processes do theirs side by side.
+        process = channel.spawn("pytest_spike.engine.process")
+        config.add_cleanup(lambda: channel.end(*process))
         from pytest_spike.plugin.start import start
 
         start(config, process)

@@ -6,6 +6,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any, TextIO
 
 import pytest
+from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 
 
 class _Unrewritten:
@@ -37,3 +38,14 @@ def drop_junit_entry(config: pytest.Config, report: pytest.TestReport) -> None:
         if hasattr(plugin, "node_reporters_ordered"):
             junit: Any = plugin
             junit.node_reporters_ordered.remove(junit.node_reporter(report))
+
+
+def will_not_run(item: pytest.Item) -> bool:
+    """Whether a skip or xfail mark keeps this test from running."""
+    if not any(mark.name in ("skip", "skipif", "xfail") for mark in item.iter_markers()):
+        return False
+    try:
+        expected_failure = evaluate_xfail_marks(item)
+        return bool(evaluate_skip_marks(item) or (expected_failure and not expected_failure.run))
+    except (Exception, pytest.fail.Exception):  # pytest will report it, and not run the test
+        return True

@@ -11,12 +11,12 @@ from typing import Any
 import pytest
 
 from pytest_spike.core.records import Outcome
-from pytest_spike.ledger.rows import StopKind
-from pytest_spike.plugin.engine_process import EngineProcess
+from pytest_spike.engine import messages
+from pytest_spike.engine.messages import Finished, Launch, Order, Outbox
 from pytest_spike.plugin.outcomes import OutcomeQueue
 from pytest_spike.plugin.status_line import StatusLine
-from pytest_spike.run import messages
-from pytest_spike.run.messages import Finished, Launch, Order, Outbox
+from pytest_spike.store.rows import StopKind
+from pytest_spike.system.channel import Spawned
 
 _ECHO_SECONDS = 0.1  # launchers pass on a signal that we got too
 _EXIT_SECONDS = 5
@@ -25,7 +25,7 @@ _EXIT_SECONDS = 5
 class EngineClient:
     """Speaks to a process that waits for its launch."""
 
-    def __init__(self, process: EngineProcess, status_line: StatusLine) -> None:
+    def __init__(self, process: Spawned, status_line: StatusLine) -> None:
         self.outcomes = OutcomeQueue()
         self.launched = False
         self.finished: Finished | None = None  # still None at the end if the process died
@@ -38,9 +38,8 @@ class EngineClient:
         self._handlers: dict[signal.Signals, Any] = {}
         self._interrupted_at = 0.0
         self._told_of_interrupt = False
-        self._process = process
-        assert self._process.stdin
-        self._outbox = Outbox(self._process.stdin)
+        self._process, self._connection = process
+        self._outbox = Outbox(self._connection)
         self._listening = threading.Thread(target=self._listen, name="spike-news", daemon=True)
 
     def launch(self, launch: Launch) -> None:
@@ -65,8 +64,7 @@ class EngineClient:
         self.send(messages.StopOrder(kind, reason))
 
     def _listen(self) -> None:
-        assert self._process.stdout
-        for news in messages.received(self._process.stdout):
+        for news in messages.received(self._connection):
             self._tell_of_interrupt()
             match news:
                 case Outcome():
@@ -115,11 +113,10 @@ class EngineClient:
             signal.signal(*self._handlers.popitem())
 
     def close(self) -> None:
-        """Its process ends with its standard input, but first has a moment to end by itself."""
+        """End its process, which first has a moment to end by itself."""
         if self.launched:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(_EXIT_SECONDS)
-        else:
-            self._process.kill()
+        self._process.kill()
         self._outbox.close()
         self._process.wait()

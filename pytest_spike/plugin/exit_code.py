@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from pytest_spike.core.records import Outcome
-from pytest_spike.run.messages import Finished
+from pytest_spike.engine.messages import Finished
 
 STOPPED = 10
 

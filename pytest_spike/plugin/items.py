@@ -1,7 +1,5 @@
 """Cells as test items, in whichever process runs the tests."""
 
-import os
-import platform
 import sys
 from collections.abc import Generator, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
@@ -10,6 +8,7 @@ import pytest
 
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.records import Outcome, RunRecord
+from pytest_spike.plugin.compat import will_not_run
 from pytest_spike.plugin.outcomes import OutcomeQueue
 
 FIXTURE = "spike_run"
@@ -54,31 +53,6 @@ def run_id_of(item: pytest.Item) -> str | None:
     return param.run_id if isinstance(param, CellParam) else None
 
 
-def _holds(condition: object, item: pytest.Item) -> bool:
-    if not isinstance(condition, str):
-        return bool(condition)
-    names = {
-        "os": os,
-        "sys": sys,
-        "platform": platform,
-        "config": item.config,
-        **getattr(getattr(item, "obj", None), "__globals__", {}),
-    }
-    try:
-        return bool(eval(condition, names))
-    except Exception:  # pytest will report it, and not run the test
-        return True
-
-
-def _will_not_run(item: pytest.Item) -> bool:
-    for mark in item.iter_markers():
-        if mark.name in ("skip", "skipif") or (mark.name == "xfail" and not mark.kwargs.get("run", True)):
-            conditions = [mark.kwargs["condition"]] if "condition" in mark.kwargs else mark.args
-            if mark.name == "skip" or not conditions or any(_holds(condition, item) for condition in conditions):
-                return True
-    return False
-
-
 def _told_kill(outcome: Outcome, record: RunRecord) -> str:
     told = outcome.message or f"failed at {record.fail_stage or 'an unnamed stage'}"
     if record.fail_gate and record.fail_gate not in told:
@@ -104,7 +78,7 @@ class CellItems:
         broken = session.testsfailed and not option.continue_on_collection_errors
         if broken or option.collectonly or getattr(option, "setuponly", False):
             return Selection([], has_cells=True)
-        run_ids = (run_id_of(item) for item in session.items if run_id_of(item) and not _will_not_run(item))
+        run_ids = (run_id_of(item) for item in session.items if run_id_of(item) and not will_not_run(item))
         return Selection(list(dict.fromkeys(filter(None, run_ids))), self._has_cells)
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
@@ -147,7 +121,7 @@ class CellItems:
         if outcome.status == "skipped":
             pytest.skip(outcome.message)
         if record is None:
-            told = f"infra_fail, not counted against the model: {outcome.message}\nevidence: {outcome.evidence}"
+            told = f"error, not counted against the model: {outcome.message}\nevidence: {outcome.evidence}"
             pytest.fail(told, pytrace=False)
         return record
 

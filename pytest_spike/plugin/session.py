@@ -12,14 +12,14 @@ import pytest
 
 from pytest_spike.core.config import BatchConfig
 from pytest_spike.core.text import one_line
-from pytest_spike.planning.plan import Plan
+from pytest_spike.engine.messages import Launch
+from pytest_spike.experiment.plan import Plan
 from pytest_spike.plugin import items
 from pytest_spike.plugin.engine_client import EngineClient
-from pytest_spike.plugin.engine_process import EngineProcess
 from pytest_spike.plugin.exit_code import STOPPED, Minimum, exit_code
 from pytest_spike.plugin.items import CellItems, Selection
 from pytest_spike.plugin.status_line import StatusLine
-from pytest_spike.run.messages import Launch
+from pytest_spike.system.channel import Spawned
 
 _NO_CELL = (
     "no cell ran, since no collected test takes the spike_run fixture. Name its folder, as in "
@@ -33,7 +33,7 @@ class SpikeSession:
     def __init__(
         self,
         config: pytest.Config,
-        process: EngineProcess,
+        process: Spawned,
         given: BatchConfig,
         plan: Plan,
         minimum: Minimum | None,
@@ -44,7 +44,7 @@ class SpikeSession:
         self._cwd = Path.cwd()
         self._status_line = StatusLine(config)
         self._engine = EngineClient(process, self._status_line)
-        self._keywords = items.keywords_of(plan.cells, plan.template.brief_aliases)
+        self._keywords = items.keywords_of(plan.cells, plan.template.aliases)
         self._cell_items = CellItems(self._keywords, self._engine.outcomes)
         self._selection = Selection([], has_cells=True)
         self._kills = 0

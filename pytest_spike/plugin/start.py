@@ -9,12 +9,12 @@ import pytest
 
 from pytest_spike import flags
 from pytest_spike.core.errors import Refusal
+from pytest_spike.experiment import plan
 from pytest_spike.llm.profiles import ALIASES, BUILT_IN
-from pytest_spike.planning import plan
-from pytest_spike.plugin.engine_process import EngineProcess
 from pytest_spike.plugin.exit_code import Minimum
 from pytest_spike.plugin.session import SpikeSession
 from pytest_spike.plugin.short_names import TYPED, is_path, values_of
+from pytest_spike.system.channel import Spawned
 
 _PYTEST_CONFIGS = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 
@@ -66,7 +66,7 @@ def _clamp_workers(config: pytest.Config, browsers: int) -> list[str]:
     ]
 
 
-def start(config: pytest.Config, process: EngineProcess) -> None:
+def start(config: pytest.Config, process: Spawned) -> None:
     values, typed = flags.given(config.option), config.stash.get(TYPED, list(config.invocation_params.args))
     if any(re.fullmatch("--dry-run(=.*)?", word) for word in typed):  # whoever owns the flag, it means: spend nothing
         values["dry-run"] = True

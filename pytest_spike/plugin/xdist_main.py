@@ -11,11 +11,11 @@ from typing import Any
 import pytest
 
 from pytest_spike.core.records import Outcome
+from pytest_spike.engine import messages
 from pytest_spike.plugin import compat
 from pytest_spike.plugin.engine_client import EngineClient
 from pytest_spike.plugin.items import Keywords, Selection
 from pytest_spike.plugin.status_line import StatusLine
-from pytest_spike.run import messages
 
 
 def _is_lost_with_its_worker(report: Any) -> bool:

@@ -2,22 +2,19 @@
 
 import contextlib
 import signal
-import subprocess
-import sys
 import threading
 from collections.abc import Generator
-from typing import IO, Any
+from concurrent.futures import Future
+from typing import Any
 
 import pytest
 
-from pytest_spike.core.interpreter import unoptimized_environment
 from pytest_spike.core.records import Outcome, RunRecord
-from pytest_spike.judging.pool import BROWSER_GONE
+from pytest_spike.engine.messages import stop_signals
+from pytest_spike.judging.jobs import JOB, JobResult
+from pytest_spike.judging.workers import BrowserProcess
 from pytest_spike.plugin.items import CellItems
 from pytest_spike.plugin.outcomes import OutcomeQueue
-from pytest_spike.run.messages import stop_signals
-
-_CLOSING_SECONDS = 30
 
 
 class XdistWorker:
@@ -53,40 +50,21 @@ class XdistWorker:
         self._news.send(tuple(selection))
         self._news.setcallback(self._hear, endmarker=None)
 
-    def _pass_answers_on(self, answers: IO[str]) -> None:
-        with contextlib.suppress(OSError), answers:
-            for line in answers:
-                self._jobs.send(line)
-            self._jobs.send(BROWSER_GONE)
-
     @contextlib.contextmanager
     def _lending_a_browser(self) -> Generator[None]:
-        import_path = [*sys.path, str(self._config.rootpath)]
-        command = [sys.executable, "-P", "-m", "pytest_spike.judging.process", *import_path]
-        process = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            encoding="utf-8",
-            env=unoptimized_environment(),
-            start_new_session=True,
-        )
-        assert process.stdin
-        jobs = process.stdin
+        browser = BrowserProcess(str(self._config.rootpath))
 
-        def pass_job_on(job: str) -> None:
-            with contextlib.suppress(OSError, ValueError):  # the process is gone, which its answers will show
-                print(job, file=jobs, flush=True)
+        def answer(done: Future[JobResult]) -> None:
+            with contextlib.suppress(OSError):  # the main process is gone
+                self._jobs.send(done.result().model_dump_json())
 
-        threading.Thread(target=self._pass_answers_on, args=[process.stdout], daemon=True).start()
-        self._jobs.setcallback(pass_job_on)
-        try:
+        def take(job: str) -> None:
+            with contextlib.suppress(RuntimeError):  # the browser is closed
+                browser.submit(JOB.validate_json(job)).add_done_callback(answer)
+
+        self._jobs.setcallback(take)
+        with contextlib.closing(browser):
             yield
-        finally:
-            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-                jobs.close()
-                process.wait(_CLOSING_SECONDS)
-            process.kill()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:

@@ -7,8 +7,8 @@ from importlib import metadata
 from pathlib import Path
 
 from pytest_spike.core.errors import InfraFault
+from pytest_spike.experiment.plan import Plan
 from pytest_spike.judging.judge import Judge
-from pytest_spike.planning.plan import Plan
 from pytest_spike.preflight import machine
 from pytest_spike.preflight.finding import Finding
 
@@ -41,8 +41,8 @@ def _refuses(found: list[Finding]) -> bool:
 
 async def run(plan: Plan, cells: int, asked: list[str], judge: Judge | None, local_browsers: int) -> list[Finding]:
     """With no `judge` the run is refused already, so no browser is started."""
-    scaffold_mb = 2.5 * sum(map(len, plan.template.scaffold().values())) / 2**20  # in the game and in its page
-    plays = plan.uses_agent or plan.runs_command
+    scaffold_mb = 2.5 * sum(map(len, plan.template.scaffold.values())) / 2**20  # in the game and in its page
+    plays = plan.kind.always_hands_in_files
     found = [
         _interpreter(),
         machine.writable(plan.paths),

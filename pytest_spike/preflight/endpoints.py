@@ -3,12 +3,12 @@
 import difflib
 from collections.abc import Iterator
 
+from pytest_spike.asking import blame
 from pytest_spike.core.text import nearest
 from pytest_spike.llm import listing, price_lists
 from pytest_spike.llm.listing import Listing
 from pytest_spike.llm.profiles import Profile
 from pytest_spike.preflight.finding import Finding
-from pytest_spike.spending import blame
 
 
 def reachable(profile: Profile, listed: Listing) -> Finding:
@@ -32,8 +32,8 @@ def spelling(profile: Profile, listed: Listing) -> Iterator[Finding]:
     near = difflib.get_close_matches(profile.id, choices, n=1, cutoff=0.85)
     if is_complete or (near and listed.entries):
         hint = nearest(profile.id, choices) if len(choices) < 20 or near else f"see {profile.base_url}/models"
-        cure = "If it is right, give it a table with id and base_url in the config."
-        yield Finding("refuse", f"{provider.name} does not list the model {profile.id!r}; {hint} {cure}")
+        fix = "If it is right, give it a table with id and base_url in the config."
+        yield Finding("refuse", f"{provider.name} does not list the model {profile.id!r}; {hint} {fix}")
     elif near and near[0] != profile.id:
         yield Finding("warn", f"{provider.name} may have no model {profile.id!r}; did you mean {near[0]}?")
 
@@ -41,9 +41,9 @@ def spelling(profile: Profile, listed: Listing) -> Iterator[Finding]:
 def window(profile: Profile) -> Iterator[Finding]:
     truncation = blame.silent_truncation(profile.window, None) if listing.is_ollama(profile) else None
     if truncation:
-        yield Finding("refuse", f"{profile.name}: {truncation}; {blame.WINDOW_CURE}.")
+        yield Finding("refuse", f"{profile.name}: {truncation}; {blame.WINDOW_FIX}.")
     elif profile.window and profile.window < blame.USUAL_WINDOW:
-        yield Finding("warn", f"{profile.name} has a window of only {profile.window:,} tokens; {blame.WINDOW_CURE}")
+        yield Finding("warn", f"{profile.name} has a window of only {profile.window:,} tokens; {blame.WINDOW_FIX}")
 
 
 def check(profiles: list[Profile], listings: dict[str, Listing]) -> list[Finding]:

@@ -13,8 +13,8 @@ import psutil
 
 from pytest_spike.browser.discovery import MARKER
 from pytest_spike.core.text import duration, one_line
-from pytest_spike.ledger.paths import BatchPaths, shown
 from pytest_spike.preflight.finding import Finding
+from pytest_spike.store.paths import BatchPaths, shown
 
 _MB = 2**20
 _GPU_TOOLS = (
@@ -35,26 +35,24 @@ def writable(paths: BatchPaths) -> Finding:
         if paths.records.exists():
             paths.records.open("ab").close()
     except OSError as error:
-        cure = "Make it writable, or use another --out."
-        return Finding("refuse", f"Cannot write {shown(paths.records)} or beside it: {error.strerror}. {cure}")
+        fix = "Make it writable, or use another --out."
+        return Finding("refuse", f"Cannot write {shown(paths.records)} or beside it: {error.strerror}. {fix}")
     return Finding("ok", f"{shown(paths.records)} is writable")
 
 
 def disk(paths: BatchPaths, megabytes: float) -> Finding:
     free = shutil.disk_usage(_existing(paths.folder)).free / _MB
     if free < megabytes:
-        cure = "Free some, put --out on another disk, or lower --n."
-        return Finding(
-            "refuse", f"Too little disk: {free:,.0f} MB is free, and this run needs {megabytes:,.0f}. {cure}"
-        )
+        fix = "Free some, put --out on another disk, or lower --n."
+        return Finding("refuse", f"Too little disk: {free:,.0f} MB is free, and this run needs {megabytes:,.0f}. {fix}")
     return Finding("ok", f"{free:,.0f} MB of disk is free")
 
 
 def memory(browsers: int) -> Finding:
     free, needed = psutil.virtual_memory().available / _MB, 100 + 500 * browsers
     if free < needed:
-        cure = "Close other programs, lower limits.browsers, or put the browsers elsewhere with --tx."
-        return Finding("refuse", f"Too little memory: {free:,.0f} MB is free, and this run needs {needed:,}. {cure}")
+        fix = "Close other programs, lower limits.browsers, or put the browsers elsewhere with --tx."
+        return Finding("refuse", f"Too little memory: {free:,.0f} MB is free, and this run needs {needed:,}. {fix}")
     return Finding("ok", f"{free:,.0f} MB of memory is free")
 
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 
 from pytest_spike.core.text import duration
-from pytest_spike.planning.plan import Plan
+from pytest_spike.experiment.plan import Plan
+from pytest_spike.money.forecast import Forecast
 from pytest_spike.preflight.finding import Finding
-from pytest_spike.spending.forecast import Forecast
 
 _SPARE_TIME = 1.5  # times the forecast, in the limit that is advised
 
@@ -18,19 +18,19 @@ def prices(plan: Plan, asked: list[str], cap: float | None) -> Iterator[Finding]
         yield Finding("refuse", "A formal batch needs a purpose. Set experiment.purpose in the config.")
     for name in asked:
         profile = plan.profiles[name]
-        if cap is not None and plan.uses_agent and profile.provider.soft_budget:
+        if cap is not None and plan.kind.sends_requests and profile.provider.soft_budget:
             why = profile.provider.soft_budget
             yield Finding("warn", f"the budget is not hard for {name}, since {why}; its requests in flight can pass it")
         if profile.tariff:
             continue
-        cure = f"Set models.{name}.price in the config" + (", with zeros if it is free" if profile.is_local else "")
+        fix = f"Set models.{name}.price in the config" + (", with zeros if it is free" if profile.is_local else "")
         if is_formal:
-            yield Finding("refuse", f"{name} has no price, which a formal batch needs. {cure}.")
-        elif plan.uses_agent and cap is not None:
-            yield Finding("refuse", f"{name} has no price, which --budget needs. {cure}.")
-        elif plan.uses_agent:
+            yield Finding("refuse", f"{name} has no price, which a formal batch needs. {fix}.")
+        elif plan.kind.sends_requests and cap is not None:
+            yield Finding("refuse", f"{name} has no price, which --budget needs. {fix}.")
+        elif plan.kind.sends_requests:
             yield Finding(
-                "warn", f"{name} has no price, so its cost will be unknown unless its endpoint states it. {cure}"
+                "warn", f"{name} has no price, so its cost will be unknown unless its endpoint states it. {fix}"
             )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from pytest_spike.asking import blame, prices
 from pytest_spike.core.chat import Message, Prompt, Reply, Tool, ToolResult
 from pytest_spike.core.money import YUAN, Currency
 from pytest_spike.core.usage import Usage
@@ -11,7 +12,6 @@ from pytest_spike.llm import listing, markup
 from pytest_spike.llm.client import Client, encode
 from pytest_spike.llm.faults import ProviderFault
 from pytest_spike.llm.profiles import Profile
-from pytest_spike.spending import blame, prices
 
 THINKING_BUDGET = 1024
 MAX_TOKENS = 2048  # room for a short thought before the call
@@ -74,19 +74,19 @@ class Probe:
     def _streaming(self) -> Line:
         if self.replies[0].streamed:
             return Line("streaming", "ok", "replies come as a stream")
-        cure = "turn streaming on at the gateway, or raise limits.idle_seconds to the longest reply"
-        return Line("streaming", "fail", f"replies come all at once, so a long one looks silent; {cure}")
+        fix = "turn streaming on at the gateway, or raise limits.idle_seconds to the longest reply"
+        return Line("streaming", "fail", f"replies come all at once, so a long one looks silent; {fix}")
 
     def _tools(self) -> Line:
         called = sum(bool(reply.calls) for reply in self.replies)
-        cure = blame.cure_for(ProviderFault("no_tools", ""), self.profile)
+        fix = blame.cure_for(ProviderFault("no_tools", ""), self.profile)
         if called:
             return Line("tools", "ok", f"called in {called} of {len(self.replies)} turns")
         if any(markup.calls_in(reply, _TOOLS) for reply in self.replies):
-            return Line("tools", "fail", f"calls are left as markup in the text, which a batch must repair; {cure}")
+            return Line("tools", "fail", f"calls are left as markup in the text, which a batch must repair; {fix}")
         if any(reply.finish == "length" for reply in self.replies):
             return Line("tools", "unknown", "the replies were cut off before any call")
-        return Line("tools", "fail", f"no call came; {cure}")
+        return Line("tools", "fail", f"no call came; {fix}")
 
     def _thinking(self) -> Line:
         if self.fault:
@@ -101,8 +101,8 @@ class Probe:
     def _usage(self) -> Line:
         counted = [usage for usage in self.usages if usage]
         if len(counted) < len(self.usages):
-            cure = "have the server or gateway honour stream_options.include_usage"
-            return Line("usage", "fail", f"no token count came, so each reply counts at its worst case; {cure}")
+            fix = "have the server or gateway honour stream_options.include_usage"
+            return Line("usage", "fail", f"no token count came, so each reply counts at its worst case; {fix}")
         total = sum(counted, Usage())
         return Line("usage", "ok", f"{total.input:,} tokens in, {total.output:,} out")
 
@@ -111,8 +111,8 @@ class Probe:
         if last and (last.cached or last.cache_write):
             return Line("cache", "ok", f"{last.cached:,} tokens were read from it")
         if first and first.input >= _LEAST_CACHED and not self.fault:
-            cure = 'through a gateway, use api = "messages" for Claude; for vLLM, --enable-prompt-tokens-details'
-            return Line("cache", "fail", f"the second turn read nothing from it; {cure}")
+            fix = 'through a gateway, use api = "messages" for Claude; for vLLM, --enable-prompt-tokens-details'
+            return Line("cache", "fail", f"the second turn read nothing from it; {fix}")
         return Line("cache", "unknown", "too short a prompt to be cached; a batch's report gives the cached share")
 
     def _window(self) -> Line:
@@ -120,18 +120,16 @@ class Probe:
         if not window:
             return Line("window", "unknown", "the endpoint does not say")
         if window < (blame.OLLAMA_WINDOW if listing.is_ollama(self.profile) else blame.USUAL_WINDOW):
-            return Line("window", "fail", f"only {window:,} tokens; {blame.WINDOW_CURE}")
+            return Line("window", "fail", f"only {window:,} tokens; {blame.WINDOW_FIX}")
         return Line("window", "ok", f"{window:,} tokens")
 
     def _price(self) -> Line:
         tariff = self.profile.tariff
         charges = [prices.charge(tariff, usage, self.usd_cny) for usage in self.usages]
         cost = f"this probe cost {self.currency.text(sum(each.yuan or 0 for each in charges))}"
-        cure = f'set price under [models."{self.profile.name}"]'
+        fix = f'set price under [models."{self.profile.name}"]'
         if charges[0].source == prices.STATED:
-            return Line(
-                "price", "ok", f"{cost}, as the endpoint states" + ("" if tariff else f"; for --budget, {cure}")
-            )
+            return Line("price", "ok", f"{cost}, as the endpoint states" + ("" if tariff else f"; for --budget, {fix}"))
         if tariff:
             return Line("price", "ok", f"{cost}: {tariff.note}" if charges[0].source else tariff.note)
-        return Line("price", "unknown" if self.profile.is_local else "fail", f"no list has one; {cure}")
+        return Line("price", "unknown" if self.profile.is_local else "fail", f"no list has one; {fix}")

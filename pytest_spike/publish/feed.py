@@ -8,10 +8,10 @@ from jinja2 import StrictUndefined, Template
 from pytest_spike.browser import standalone
 from pytest_spike.core.package import Files, version_id
 from pytest_spike.core.text import marked
-from pytest_spike.ledger.paths import replace_file
-from pytest_spike.ledger.rows import RecordRow
-from pytest_spike.pipeline import evidence
-from pytest_spike.planning.plan import Plan
+from pytest_spike.experiment.plan import Plan
+from pytest_spike.store import games
+from pytest_spike.store.paths import replace_file
+from pytest_spike.store.state import Ended
 
 
 class Changed(Exception):
@@ -23,7 +23,7 @@ def _render(name: str, **values: object) -> str:
     return str(Template(text, autoescape=True, undefined=StrictUndefined, trim_blocks=True).render(**values))
 
 
-def _shot(row: RecordRow) -> str:
+def _shot(row: Ended) -> str:
     return min(row.screenshots, key=lambda name: "middle" not in name)
 
 
@@ -35,7 +35,7 @@ class Feed:
         self._paths, self._source = plan.paths, plan.source
         self._staging = plan.paths.folder / ".staging"
 
-    def _player(self, row: RecordRow, files: Files) -> bytes:
+    def _player(self, row: Ended, files: Files) -> bytes:
         label = marked(row.title, self._source)
         links = _render("links.html.j2", run_id=row.record.run_id, shot=_shot(row), label=label)
         return standalone.page(files, label, self._template.setup.window, links)
@@ -49,11 +49,11 @@ class Feed:
     def has(self, run_id: str) -> bool:
         return (self._paths.feed / run_id / "index.html").is_file()
 
-    def add(self, row: RecordRow) -> None:
+    def add(self, row: Ended) -> None:
         record = row.record
         source = self._paths.cell(record.run_id)
-        files, _ = evidence.load_game(source / evidence.GAME, self._template)
-        if version_id(files) != record.version_id:
+        files = games.get(self._paths, record.run_id, record.version_id)
+        if not files:
             raise Changed("its files have changed since they were judged")
         self.remove(record.run_id)
         staged = self._stage()
@@ -67,20 +67,20 @@ class Feed:
             folder.rename(self._stage() / "withdrawn")
             shutil.rmtree(self._staging)
 
-    def page(self, row: RecordRow) -> bytes:
+    def page(self, row: Ended) -> bytes:
         """A game's page as the feed has it."""
         content = (self._paths.feed / row.record.run_id / "index.html").read_bytes()
         if version_id(standalone.unpack(content)) != row.record.version_id:
             raise Changed("its hash in the feed is not that of the judged game")
         return content
 
-    def renew(self, row: RecordRow) -> None:
+    def renew(self, row: Ended) -> None:
         """Put a published game in today's player."""
         path = self._paths.feed / row.record.run_id / "index.html"
         replace_file(path, self._player(row, standalone.unpack(path.read_bytes())))
 
-    def write_index(self, published: list[RecordRow]) -> None:
-        games = [
+    def write_index(self, published: list[Ended]) -> None:
+        listed = [
             {
                 "run_id": row.record.run_id,
                 "title": row.title,
@@ -92,7 +92,7 @@ class Feed:
         ]
         staged = self._stage() / "index.html"
         staged.write_text(
-            _render("feed.html.j2", batch=self._paths.batch_id, source=self._source, games=games), "utf-8"
+            _render("feed.html.j2", batch=self._paths.batch_id, source=self._source, games=listed), "utf-8"
         )
         staged.replace(self._paths.feed / "index.html")
         self._staging.rmdir()

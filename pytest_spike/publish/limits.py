@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable
 
-from pytest_spike.core.stats import as_written, exceeds
 from pytest_spike.core.text import digest
+from pytest_spike.experiment.stats import as_written, exceeds
 
 
 def sample(run_ids: Iterable[str], size: int, seed: str) -> list[str]:

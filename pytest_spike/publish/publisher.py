@@ -4,17 +4,16 @@ import asyncio
 from functools import partial
 from typing import Any, Literal
 
+from pytest_spike.asking.service import ModelService
 from pytest_spike.core.errors import InfraFault, Paused
 from pytest_spike.generators.agent.reviewer import review
-from pytest_spike.ledger.rows import FreezeRow, OpinionRow, RecordRow, StageStatus
-from pytest_spike.ledger.state import CellState
 from pytest_spike.listener import Listener
-from pytest_spike.pipeline.recorder import RunContext, stage_row
-from pytest_spike.planning import identity_v1
+from pytest_spike.pipeline.context import RunContext
+from pytest_spike.pipeline.recorder import stage_row
 from pytest_spike.publish.feed import Changed, Feed
 from pytest_spike.publish.limits import audit_size, diverges, sample
-from pytest_spike.spending.service import ModelService
-from pytest_spike.spending.stops import StopSignals
+from pytest_spike.store.rows import FreezeRow, OpinionRow, StageStatus
+from pytest_spike.store.state import CellState, Ended
 
 UNPUBLISHED = "accept_unpublished"
 
@@ -22,13 +21,11 @@ UNPUBLISHED = "accept_unpublished"
 class Publisher:
     """The steps of --publish. Each is in the ledger, so a rerun does only what is missing."""
 
-    def __init__(self, context: RunContext, service: ModelService, stops: StopSignals, listener: Listener) -> None:
+    def __init__(self, context: RunContext, service: ModelService, listener: Listener) -> None:
         self._context, self._plan, self._state = context, context.plan, context.ledger.state
-        self._service, self._stops, self._listener = service, stops, listener
+        self._service, self._stops, self._listener = service, context.stops, listener
         self._feed = Feed(self._plan)
-        self._ended = {
-            run_id: entry.record_row for run_id, entry in self._state.cells.items() if entry.record_row and entry.cell
-        }
+        self._ended = {run_id: entry.ended for run_id, entry in self._state.cells.items() if entry.ended and entry.cell}
         self._accepts = [run_id for run_id, row in self._ended.items() if row.record.pass_gate]
 
     async def run(self) -> str | None:
@@ -76,9 +73,9 @@ class Publisher:
         row = self._ended[run_id]
         if (kind, run_id) in self._state.opinions or not row.design:
             return
-        identity, stage = identity_v1.of_runs(self._state.runs), self._plan.template.design
-        assert identity and stage
-        brief = identity.build.briefs[row.record.brief_variant.casefold()].text
+        stage = self._plan.template.design
+        assert stage
+        brief = self._state.briefs[row.record.brief_variant]
         ask = partial(self._service.ask, run_id, model, kind)
         found = await review(kind, ask, lambda *_: None, stage, brief, row.design)
         agrees = found.severity == row.severity
@@ -92,7 +89,7 @@ class Publisher:
         self._context.ledger.append(FreezeRow(type="freeze", reason=reason))
         self._listener.say(f"PUBLISHING IS FROZEN: {reason}")
 
-    def _published(self) -> list[RecordRow]:
+    def _published(self) -> list[Ended]:
         return [row for run_id, row in self._ended.items() if self._state[run_id].published]
 
     def _write_index(self) -> None:
@@ -100,7 +97,7 @@ class Publisher:
         if published:
             self._feed.write_index(published)
 
-    def _obstacle(self, row: RecordRow) -> str | None:
+    def _obstacle(self, row: Ended) -> str | None:
         published, audit = self._published(), self._state.opinions.get(("audit", row.record.run_id))
         if row.severity is None:
             return "it was never reviewed"
@@ -114,12 +111,14 @@ class Publisher:
         return "publishing is frozen" if self._state.freeze else None
 
     def _note(self, entry: CellState, stage: Literal["publish", "postcheck"], status: StageStatus, **data: Any) -> None:
-        assert entry.cell and entry.record_row
+        assert entry.cell and entry.ended
         last = entry.publish if stage == "publish" else entry.postcheck
         if status != "skip" or not last or last.data != data:
-            version = entry.record_row.record.version_id
+            version = entry.ended.record.version_id
             self._context.ledger.append(
-                stage_row(self._plan, entry.cell, entry.round, stage, status, data=data, version_id=version)
+                stage_row(
+                    self._plan.template.name, entry.cell, entry.round, stage, status, data=data, version_id=version
+                )
             )
 
     async def _consider(self, run_id: str) -> None:
@@ -150,7 +149,7 @@ class Publisher:
         if not self._state.freeze and self._state.publish_failures >= limit:
             self._freeze(f"{limit} games in a row failed to publish")
 
-    async def _publish(self, entry: CellState, row: RecordRow) -> None:
+    async def _publish(self, entry: CellState, row: Ended) -> None:
         try:
             self._feed.add(row)
         except (Changed, OSError, ValueError) as error:

@@ -1,1 +1,1 @@
-"""Statistics, the decision, and the reports, as pure functions of the ledger."""
+"""The reports: a page, Markdown, CSV, JSON and lines for a terminal."""

@@ -4,10 +4,10 @@ import csv
 import io
 from typing import Any
 
+from pytest_spike.analysis.alerts import alerts
+from pytest_spike.analysis.decision import decide
+from pytest_spike.analysis.summary import UNKNOWN_SURFACE, ModelSummary, Summary
 from pytest_spike.core.text import printable
-from pytest_spike.report import notes
-from pytest_spike.report.decision import decide
-from pytest_spike.report.summary import UNKNOWN_SURFACE, ModelSummary, Summary
 
 _FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 _FIGURES = (
@@ -47,7 +47,7 @@ def as_json(summary: Summary) -> dict[str, Any]:
         "decision": decide(summary)._asdict(),
         "source": summary.source,
         "partial": summary.partial,
-        "notes": notes.alerts(summary),
+        "notes": alerts(summary),
     }
 
 
@@ -66,12 +66,12 @@ def results_csv(summary: Summary) -> str:
         [*_NAMES, *_METRICS, "title", "publication", "why", "evidence", *(["cost_usd"] if has_dollars else [])]
     )
     for cell in summary.cells:
-        record, record_row = cell.entry.record, cell.entry.record_row
+        record, ended = cell.entry.record, cell.entry.ended
         surface = (record.surface or UNKNOWN_SURFACE) if record else summary.surface
         row = [cell.run_id, cell.batch.paths.batch_id, cell.model, record and record.fingerprint, cell.variant]
         row += [surface, summary.source, cell.status, cell.result]
         metrics = [cell.cost, *(getattr(record, name, None) for name in _METRICS)]
-        words = [record_row and record_row.title, cell.publication, cell.why, cell.evidence]
+        words = [ended and ended.title, cell.publication, cell.why, cell.evidence]
         dollars = [_dollars(cell.cost, summary)] if has_dollars else []
         writer.writerow(map(_inert, [*row, *metrics, *words, *dollars]))
     return text.getvalue()

@@ -7,12 +7,12 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from pytest_spike.analysis.cells import CellView
 from pytest_spike.browser import standalone
 from pytest_spike.core.package import Files, path_problem
 from pytest_spike.core.text import digest, printable
-from pytest_spike.ledger.paths import replace_file
 from pytest_spike.pipeline import evidence
-from pytest_spike.report.cells import CellView
+from pytest_spike.store.paths import replace_file
 
 DETAILS = "details.js"
 _LONGEST_SOURCE = 200_000  # bytes
@@ -26,7 +26,7 @@ def _maker() -> str:
 
 
 def screenshots(cell: CellView) -> list[str]:
-    row = cell.entry.record_row
+    row = cell.entry.ended
     return [name for name in row.screenshots if not path_problem(name)] if row else []
 
 

@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
+from pytest_spike.analysis.cells import CellView, StoredBatch
+from pytest_spike.analysis.comparison import Comparison
+from pytest_spike.analysis.summary import Summary, summarize
 from pytest_spike.core.config import Settings
-from pytest_spike.ledger.paths import as_file_name, replace_file
 from pytest_spike.report import data, exhibits, markdown, page
-from pytest_spike.report.cells import CellView, StoredBatch
-from pytest_spike.report.comparison import Comparison
-from pytest_spike.report.summary import Summary, summarize
+from pytest_spike.store.paths import as_file_name, replace_file
 
 PAGE = "report.html"
 

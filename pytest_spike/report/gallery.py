@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pytest_spike.analysis.cells import CellView
+from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.text import printable
-from pytest_spike.ledger.paths import BatchPaths, as_file_name
-from pytest_spike.ledger.state import Gates
 from pytest_spike.pipeline import evidence
 from pytest_spike.report import exhibits, notes
-from pytest_spike.report.cells import CellView
-from pytest_spike.report.summary import ModelSummary, Summary
+from pytest_spike.store.paths import BatchPaths, as_file_name
+from pytest_spike.store.state import Gates
 
 _COVERS = ("failure", "middle", "start")  # the screenshot that stands for a cell, the best first
 
@@ -61,7 +61,7 @@ class Gallery:
         return self._checks_of[id(summary), gates]
 
     def _cell(self, cell: CellView, repeat: int, summary: Summary) -> dict[str, Any]:
-        record, row = cell.entry.record, cell.entry.record_row
+        record, row = cell.entry.record, cell.entry.ended
         facts = {
             "key": self._key(cell),
             "brief": cell.variant,

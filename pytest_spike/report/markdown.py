@@ -5,12 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from pytest_spike.core.privacy import Privacy
+from pytest_spike.analysis.alerts import alerts
+from pytest_spike.analysis.cells import CellView
+from pytest_spike.analysis.decision import decide
+from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.text import one_line
 from pytest_spike.report import notes
-from pytest_spike.report.cells import CellView
-from pytest_spike.report.decision import decide
-from pytest_spike.report.summary import ModelSummary, Summary
+from pytest_spike.system.privacy import Privacy
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$@#]|(?<!\w)_|_(?!\w)|:(?=//)|(?<=www)\.")
 
@@ -55,7 +56,7 @@ def markdown(summary: Summary) -> str:
     cells = (
         (
             cell.run_id,
-            f"done, {cell.result}" if cell.entry.record else cell.status,
+            cell.outcome,
             _explained(cell, summary),
             cell.evidence,
         )
@@ -64,7 +65,7 @@ def markdown(summary: Summary) -> str:
     parts = [
         f"# pytest-spike: {_escaped(summary.name)}",
         f"**Decision: {decision.verdict.replace('_', ' ')}.** {_escaped(hide(decision.why))}",
-        *(f"> **Note:** {_escaped(hide(alert))}" for alert in notes.alerts(summary)),
+        *(f"> **Note:** {_escaped(hide(alert))}" for alert in alerts(summary)),
         f"Purpose: {_escaped(summary.purpose or 'none given')}",
         "## Models",
         _table(notes.columns(summary.currency), (notes.table_row(model, summary.currency) for model in models)),

@@ -1,22 +1,16 @@
 """What every form of the report says in words."""
 
+from pytest_spike.analysis.cells import CellView, StoredBatch
+from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.money import Currency
-from pytest_spike.core.privacy import without_keys
 from pytest_spike.core.text import count
-from pytest_spike.ledger.rows import ModelFacts
+from pytest_spike.money.estimates import cut_short_cost
 from pytest_spike.report import settled
-from pytest_spike.report.cells import CellView, StoredBatch
-from pytest_spike.report.summary import ModelSummary, Summary
-from pytest_spike.spending.estimates import cut_short_cost
+from pytest_spike.store.rows import ModelFacts
+from pytest_spike.system.privacy import without_keys
 
 SCOPE = "The intervals are about these briefs, not about games in general."
 STOPPING = "Why each model stopped"
-
-_SHOWN_ELSEWHERE = ("limits", "purpose", "gates")
-_NOT_REAL = {
-    "scripted": "Scripted: no real model took part, and the prices are made up. The games and the judge are real.",
-    "synthetic": "Synthetic: a dry run. No model, game or browser took part, and no figure here is about a real model.",
-}
 
 
 def _share(value: float | None) -> str:
@@ -59,49 +53,6 @@ def why(cell: CellView, summary: Summary) -> str:
 
 def publication(cell: CellView) -> str:
     return cell.publication.replace("accept_unpublished", "not published", 1)
-
-
-def alerts(summary: Summary) -> list[str]:
-    """What a reader must know before believing the decision."""
-    found = [_NOT_REAL[summary.source]] if summary.source in _NOT_REAL else []
-    for origin in {run.config.get("rejudged_from") for batch in summary.batches for run in batch.state.runs} - {None}:
-        found.append(
-            f"Judged again from {origin}. The builder never saw these gates, so it could not mend what they find."
-        )
-    revisions = sorted({record.revision or 1 for model in summary.models for record in model.records})
-    if len(revisions) > 1:
-        listed = " and ".join(map(str, revisions))
-        found.append(f"Its cells were judged by revisions {listed} of the judge. `spike rejudge` judges all alike.")
-    if summary.caveat:
-        found.append(summary.caveat)
-    for batch in summary.batches:
-        freeze = batch.state.freeze
-        if freeze:
-            found.append(
-                f"PUBLISHING IS FROZEN: {freeze.reason}. No verdict changes. Lift it with --publish --unfreeze."
-            )
-    if summary.partial:
-        found.append(
-            f"Partial batch ({summary.accounting}). Quick cells finish first, "
-            "so the figures may shift; run again to go on."
-        )
-    for batch in summary.batches:
-        for row in batch.state.stops:
-            found.append(f"Stopped {', '.join(row.models) or 'the batch'}: {summary.currency.restated(row.reason)}")
-        found += batch.state.problems[:10]
-    for model in summary.models:
-        retried = sum(record.pass_gate and bool(record.failed_attempts) for record in model.records)
-        if retried:
-            found.append(
-                f"{model.name} passed {count(retried, 'cell')} only when called again, after an error that left "
-                "a game which fails. Such a pass does not count toward a go."
-            )
-    if any(record.format is None for model in summary.models for record in model.records):
-        found.append(
-            "Some records came from another tool: their settings cannot be checked, "
-            "and their repairs counted model calls."
-        )
-    return found
 
 
 def spending(summary: Summary) -> str:
@@ -219,17 +170,14 @@ def provenance(batch: StoredBatch) -> list[str]:
     if not runs:
         return [f"{batch.paths.records.name} has no ledger, so its command, configuration and machine are unknown"]
     last = runs[-1]
-    settings = last.config | last.config["limits"] | last.experiment
+    settings = last.flags | last.limits | last.experiment
     return [
         *(f"Command: {without_keys(command)}" for command in dict.fromkeys(run.command for run in runs[-10:])),
-        f"{count(len(runs), 'run')}, the last begun at {last.ts:%Y-%m-%d %H:%M} UTC; measuring surface {last.surface}",
+        f"{count(len(runs), 'run')}, the last begun at {last.ts:%Y-%m-%d %H:%M} UTC",
+        f"Judge version: {last.template.surface}",
         "Machine and versions: " + ", ".join(f"{name} {value}" for name, value in last.machine.items()),
         "Configuration: "
-        + ", ".join(
-            f"{name} = {value}"
-            for name, value in settings.items()
-            if name not in _SHOWN_ELSEWHERE and value is not None
-        ),
+        + ", ".join(f"{name} = {value}" for name, value in settings.items() if name != "purpose" and value is not None),
     ]
 
 

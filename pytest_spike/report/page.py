@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pytest_spike.core.privacy import Privacy
-from pytest_spike.ledger.paths import BatchPaths
-from pytest_spike.report import comparison, notes
-from pytest_spike.report.comparison import Comparison, Pair
-from pytest_spike.report.decision import decide
+from pytest_spike.analysis import comparison
+from pytest_spike.analysis.alerts import alerts
+from pytest_spike.analysis.comparison import Comparison, Pair
+from pytest_spike.analysis.decision import decide
+from pytest_spike.analysis.summary import ModelSummary, Summary
+from pytest_spike.report import notes
 from pytest_spike.report.gallery import Gallery
-from pytest_spike.report.summary import ModelSummary, Summary
+from pytest_spike.store.paths import BatchPaths
+from pytest_spike.system.privacy import Privacy
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("elements", "charts", "gallery", "failures", "cell", "address", "main")
@@ -64,7 +66,7 @@ def of_report(summary: Summary, home: Path, places: Places) -> str:
         "name": summary.name,
         "purpose": summary.purpose,
         "verdict": {"tone": decision.tone, "headline": decision.headline, "why": decision.why},
-        "alerts": notes.alerts(summary),
+        "alerts": alerts(summary),
         "links": _feed_links(summary, home, places),
         "gallery": gallery.data(),
         "target": summary.target,

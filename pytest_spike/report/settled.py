@@ -1,8 +1,8 @@
 """What a report says of a batch that bought only the cells that it needed."""
 
-from pytest_spike.core.settling import Standing, ruled_out_below
+from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.text import count
-from pytest_spike.report.summary import ModelSummary, Summary
+from pytest_spike.experiment.settling import Standing, ruled_out_below
 
 
 def _why_it_stopped(model: ModelSummary, summary: Summary) -> str:
@@ -12,9 +12,9 @@ def _why_it_stopped(model: ModelSummary, summary: Summary) -> str:
         return f"proven to reach {summary.target:.0%}"
     if standing is Standing.OUT:
         return f"ruled out: its rate is under {ruled_out_below(summary.target):.0%}"
-    if standing is Standing.DEAR and leader:
+    if standing is Standing.EXPENSIVE and leader:
         return (
-            f"too dear: at {money(sample.cell_cost)} a cell it is unlikely to beat "
+            f"too expensive: at {money(sample.cell_cost)} a cell it is unlikely to beat "
             f"the {money(summary.field.samples[leader].success_cost)} that a success costs with {leader}"
         )
     return (

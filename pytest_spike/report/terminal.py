@@ -3,10 +3,11 @@
 import io
 from collections.abc import Iterable, Sequence
 
+from pytest_spike.analysis.alerts import alerts
+from pytest_spike.analysis.decision import decide
+from pytest_spike.analysis.summary import Summary
 from pytest_spike.core.text import one_line
 from pytest_spike.report import notes, settled
-from pytest_spike.report.decision import decide
-from pytest_spike.report.summary import Summary
 
 _NEVER_WRAPS = 10_000  # columns
 
@@ -31,7 +32,7 @@ def lines(summary: Summary) -> list[str]:
         notes.spending(summary),
         *notes.untidy_replies(summary),
         *feed,
-        *notes.alerts(summary),
+        *alerts(summary),
         f"Decision: {decision.verdict}. {decision.why}",
     ]
     rows = [notes.table_row(model, summary.currency) for model in summary.models]

@@ -3,14 +3,13 @@
 import uuid
 
 from pytest_spike.core.cells import repeats
+from pytest_spike.core.contender import Contender, TemplateFacts
 from pytest_spike.core.records import RunRecord
 from pytest_spike.core.usage import Tariff, Usage
-from pytest_spike.ledger import rows
-from pytest_spike.planning import identity_v1
-from pytest_spike.planning.identity import BuildIdentity, Identity, VerdictIdentity
-from pytest_spike.spending.budget import Budget
+from pytest_spike.money.budget import Budget
+from pytest_spike.store import rows
+from pytest_spike.store.verdicts import parts_of
 
-NO_IDENTITY = Identity(BuildIdentity("real", "", None, None, "", 0, 0, False, None), VerdictIdentity("", 1))
 A_YUAN_A_TOKEN = Tariff(input=0, output=1e6, cached=0, cache_write=0)
 
 
@@ -26,7 +25,9 @@ def charge(state, cell, yuan, tokens=None):
 
 def finish(state, cell, passed=True):
     facts = {"run_id": cell.run_id, "model": cell.model, "brief_variant": cell.variant, "pass_gate": passed}
-    state.apply(rows.RecordRow(record=RunRecord(**facts, cost_yuan=state[cell.run_id].spend.known)))
+    build, verdict = parts_of(RunRecord(**facts, cost_yuan=state[cell.run_id].spend.known), {})
+    state.apply(verdict)
+    state.apply(rows.BuildRow(build=build))
 
 
 def budget_of(cap, state, models=("m",), guess=1, last_request=0.0):
@@ -40,9 +41,14 @@ def run_row(new_cells, models, briefs, n, settle):
     return rows.RunRow(
         command="pytest spike_tests",
         source="real",
-        surface="simulated",
-        identity=identity_v1.encode(NO_IDENTITY),
-        config={"settle": settle},
+        template=TemplateFacts(reference="simulated", name="simulated", gate_version=1, locale=""),
+        contenders={name: Contender(source="real", generator="built-in", id=name) for name in models},
+        briefs={brief: brief for brief in briefs},
+        prefix="x",
+        settle=settle,
+        is_fixed=not settle,
+        flags={},
+        limits={},
         deviations=[],
         experiment={"target_pass_rate": 0.5},
         models=facts,

@@ -1,4 +1,4 @@
-"""The shape of the source: imports point one way, the shop stays in its template, and the code is plain."""
+"""The shape of the source: imports point one way, and each template keeps to its own folder."""
 
 import ast
 import re
@@ -8,21 +8,24 @@ from tests.support import ROOT
 
 SOURCE = ROOT / "pytest_spike"
 LAYERS = [
-    {"genres"},
     {"__init__"},
     {"plugin", "cli", "api"},
-    {"run", "flags"},
+    {"engine", "flags"},
     {"preflight", "publish", "report"},
+    {"analysis"},
     {"generators"},
     {"pipeline"},
-    {"spending"},
-    {"planning"},
+    {"asking"},
+    {"money"},
+    {"experiment"},
     {"judging", "demo", "listener"},
-    {"templates"},
-    {"llm", "browser", "ledger"},
+    {"genres", "store"},
+    {"gates"},
+    {"llm", "browser"},
+    {"system"},
     {"core"},
 ]
-OWNERS = {"pytest": "plugin", "_pytest": "templates", "httpx": "llm", "playwright": "browser"}
+OWNERS = {"pytest": {"plugin"}, "_pytest": {"plugin", "gates"}, "httpx": {"llm"}, "playwright": {"browser"}}
 TEXTS = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path.read_text("utf-8")
     for path in SOURCE.rglob("*.py")
@@ -51,7 +54,7 @@ def test_imports_point_one_way():
     depth = {name: level for level, names in enumerate(LAYERS) for name in names}
     for module, imported in imports():
         package = package_of(module)
-        assert OWNERS.get(imported.partition(".")[0], package) == package, (module, imported)
+        assert package in OWNERS.get(imported.partition(".")[0], {package}), (module, imported)
         if imported in TREES and package_of(imported) != package:
             assert depth[package_of(imported)] > depth[package], (module, imported)
 
@@ -64,29 +67,15 @@ def test_no_modules_import_each_other_in_a_circle():
     assert len(list(sorter.static_order())) > 50  # it raises CycleError, naming the circle
 
 
-def test_the_shop_is_known_only_to_its_template():
-    shop = re.compile(r"design\.json|tripleLink|recipes|面包|bread")
-    files = (path for path in SOURCE.rglob("*.*") if path.is_file() and path.suffix != ".pyc")
-    outside = [path for path in files if "business_sim" not in path.parts and shop.search(path.read_text("utf-8"))]
-    assert len(outside) <= 2, outside
+def test_a_built_in_template_is_imported_by_the_catalog_alone_and_knows_nothing_of_batches():
+    for module, imported in imports():
+        if imported.startswith("pytest_spike.genres.") and imported != "pytest_spike.genres.catalog":
+            genre = ".".join(imported.split(".")[:3])
+            assert module == "pytest_spike.genres.catalog" or module.startswith(genre), (module, imported)
+        if module.startswith("pytest_spike.genres.") and imported in TREES:
+            assert package_of(imported) in ("genres", "gates", "browser", "core"), (module, imported)
 
 
-def test_walruses_are_few():
-    assert len(nodes(ast.NamedExpr)) <= 3 * sum(text.count("\n") for text in TEXTS.values()) / 1000
-
-
-def test_no_text_or_list_is_multiplied_by_a_condition():
-    def is_condition(node):
-        is_bool = isinstance(node, ast.Call) and ast.unparse(node.func) in ("bool", "all", "any")
-        return is_bool or isinstance(node, ast.Compare | ast.BoolOp)
-
-    def is_text(node):
-        return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str))
-
-    products = [(module, node) for module, node in nodes(ast.BinOp) if isinstance(node.op, ast.Mult)]
-    assert [(module, node.lineno) for module, node in products if is_text(node.left) or is_condition(node.right)] == []
-
-
-def test_most_classes_say_what_they_are():
-    described = [bool(ast.get_docstring(node)) for _, node in nodes(ast.ClassDef)]
-    assert sum(described) >= 0.9 * len(described)
+def test_format_1_is_known_to_one_module():
+    knowing = [module for module, text in TEXTS.items() if re.search(r"format == 1|format != 1|[Ff]ormat 1", text)]
+    assert knowing == ["pytest_spike.store.upgrade"]

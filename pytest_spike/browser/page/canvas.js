@@ -10,7 +10,7 @@ const { clearRect } = CanvasRenderingContext2D.prototype;
 function applyStyles(pen) {
   const state = canvases.get(pen);
   if (!state) return;
-  for (const name in state.styles) apply(styleSetters[name], pen, [state.styles[name]]);
+  for (const name of Object.keys(state.styles)) apply(styleSetters[name], pen, [state.styles[name]]);
   state.styles = {};
 }
 

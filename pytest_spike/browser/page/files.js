@@ -37,13 +37,11 @@ waitsFor(window, 'createImageBitmap');
 for (const name of ['json', 'text', 'blob', 'arrayBuffer']) waitsFor(Response.prototype, name);
 
 // The ways in which game engines load their assets.
-if (config.openEnded) {
-  waitsFor(BaseAudioContext.prototype, 'decodeAudioData');
-  waitsFor(HTMLImageElement.prototype, 'decode');
-  after(XMLHttpRequest.prototype, 'send', function () { if (this.readyState < 4) waitsForEvent(this, ['loadend']); });
-  const source = Object.getOwnPropertyDescriptor(HTMLImageElement.prototype, 'src');
-  after(source, 'set', function () {
-    if (!this.complete && this.loading !== 'lazy') waitsForEvent(this, ['load', 'error']);
-  });
-  Object.defineProperty(HTMLImageElement.prototype, 'src', source);
-}
+waitsFor(BaseAudioContext.prototype, 'decodeAudioData');
+waitsFor(HTMLImageElement.prototype, 'decode');
+after(XMLHttpRequest.prototype, 'send', function () { if (this.readyState < 4) waitsForEvent(this, ['loadend']); });
+const source = Object.getOwnPropertyDescriptor(HTMLImageElement.prototype, 'src');
+after(source, 'set', function () {
+  if (!this.complete && this.loading !== 'lazy') waitsForEvent(this, ['load', 'error']);
+});
+Object.defineProperty(HTMLImageElement.prototype, 'src', source);

@@ -1,5 +1,5 @@
-// The judge's end of the page: it collects errors, moves time and reads the snapshot.
-let firstError = '', warnings = '', told = 0, frame = 0, leaving = false, dragStart = null;
+// The judge's end of the page: it collects errors, moves time and reads values.
+let warnings = '', told = 0, frame = 0, leaving = false, dragStart = null;
 
 function describe(error, place = '') {
   try {
@@ -15,12 +15,11 @@ function warn(text) {
 
 // At once, since a game may alert its ending and reload in one breath.
 function tell(kind, text) {
-  if (config.openEnded && told++ < 500) tellJudge(stringify([kind, text.slice(0, 2000)]));
+  if (told++ < 500) tellJudge(stringify([kind, text.slice(0, 2000)]));
 }
 
 function fail(text) {
   tell('error', text);
-  if (!config.openEnded) firstError ||= text;
 }
 
 function guarded(run) {
@@ -61,11 +60,9 @@ function install(win) {
   installWatch(win);
 }
 
-function read() {
+function read(reader) {
   try {
-    if (typeof window.spike?.snapshot !== 'function') return '';
-    const first = stringify(window.spike.snapshot()) ?? 'null';
-    return frame > 200 || first === (stringify(window.spike.snapshot()) ?? 'null') ? first : '"unstable"';
+    return stringify(reader()) ?? '';
   } catch (error) {
     return stringify(`threw ${describe(error)}`);
   }
@@ -90,28 +87,30 @@ function drawVeil(wanted) {
   if (!wanted) for (const animation of document.documentElement.getAnimations()) if (animation.transitionProperty) animation.finish();
 }
 
-// Runs `frames` frames, of which the last `watched` are painted in full. Answers in JSON.
-async function step(frames, watched, wantsSnapshot, unveil) {
+// Runs `frames` frames, of which the last `painted` are painted in full, and then calls each reader. Answers in JSON.
+async function step(frames, painted, smoothMotion, unveil, readers) {
   if (document.readyState !== 'complete') return '{"loading": true}';
   drawVeil(!unveil);
   await settle();
-  for (let left = frames; left > 0 && !leaving && !firstError; left--) {
-    unwatched = left > watched;
+  for (let left = frames; left > 0 && !leaving; left--) {
+    unwatched = left > painted;
     reseed(++frame);
     await runUntil(max(frame * 1000 / config.fps, now + 1));
-    const showsMotion = config.openEnded ? left === 1 || frame % 4 === 0 : wantsSnapshot && left === 1;
+    const showsMotion = smoothMotion ? left === 1 || frame % 4 === 0 : readers.length && left === 1;
     if (logicFollowsMotion || showsMotion) await moveAnimations();
     runFrameCallbacks();
     await (loading || left === 1 || frame % 8 === 0 ? settle() : promiseJobs());
   }
   // Text that one drag selected would turn the next into a native drag of that text.
-  if (wantsSnapshot) clearSelection();
-  const snapshot = wantsSnapshot ? read() : '', said = warnings, dragging = !!dragStart && !dragStart.defaultPrevented;
+  if (readers.length) clearSelection();
+  let values = '';
+  for (let at = 0; at < readers.length; at++) values += `${at ? ',' : ''}${stringify(read(readers[at]))}`;
+  const said = warnings, dragging = !!dragStart && !dragStart.defaultPrevented;
   warnings = '';
   dragStart = null;
-  return `{"loading": ${leaving}, "error": ${stringify(firstError)}, "warnings": ${stringify(said)},
+  return `{"loading": ${leaving}, "warnings": ${stringify(said)},
     "dragging": ${dragging}, "skipped": ${tookShortCut},
-    "stale": ${unveil ? pictureIsStale() || sceneIsStale() : readSkippedPaint}, "snapshot": ${stringify(snapshot)}}`;
+    "stale": ${unveil ? pictureIsStale() || sceneIsStale() : readSkippedPaint}, "values": [${values}]}`;
 }
 
 // For a look at a game before any time has passed.

@@ -104,9 +104,7 @@ function* claimsOfCanvas(canvas, origin) {
   }
 }
 
-if (config.readsText) {
-  watchWriting(CanvasRenderingContext2D.prototype);
-  watchWriting(OffscreenCanvasRenderingContext2D.prototype);
-  for (const kind of [window.WebGLRenderingContext, window.WebGL2RenderingContext]) if (kind) watchTextures(kind.prototype);
-  watchBitmaps();
-}
+watchWriting(CanvasRenderingContext2D.prototype);
+watchWriting(OffscreenCanvasRenderingContext2D.prototype);
+for (const kind of [window.WebGLRenderingContext, window.WebGL2RenderingContext]) if (kind) watchTextures(kind.prototype);
+watchBitmaps();

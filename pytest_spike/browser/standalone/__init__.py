@@ -25,7 +25,7 @@ def _around(package: str, links: str) -> bytes:
 
 def page(files: Files, label: str, window: tuple[int, int] = Setup.window, links: str = "") -> bytes:
     """`links` is HTML for a bar above the game."""
-    packed = {path: [media_type(path), base64.b64encode(files[path]).decode()] for path in sorted(files)}
+    packed = {path: [media_type(path, files[path]), base64.b64encode(files[path]).decode()] for path in sorted(files)}
     return _around(json.dumps({"label": label, "window": window, "files": packed}).replace("<", "\\u003c"), links)
 
 

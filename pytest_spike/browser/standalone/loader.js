@@ -4,7 +4,14 @@ function load(packed, guarded, origin) {
   const ROOT = 'https://game.invalid/';
   const PAGE = origin(ROOT);
   const bytes = path => Uint8Array.from(atob(packed[path][1]), letter => letter.charCodeAt(0));
-  const text = path => new TextDecoder().decode(bytes(path));
+  const text = path => new TextDecoder(encodingOf(path)).decode(bytes(path));
+
+  // Text that is not UTF-8 is in the encoding that it declares, or else in that of its page.
+  function encodingOf(path) {
+    if (packed[path][0].endsWith('utf-8')) return 'utf-8';
+    const declared = file => /charset\s*=?\s*["']?([\w-]+)/i.exec(atob(packed[file][1]).slice(0, 1024))?.[1];
+    return declared(path) ?? declared(PAGE) ?? 'utf-8';
+  }
   const addresses = new Map();
 
   function find(reference, from = PAGE) {
@@ -24,7 +31,7 @@ function load(packed, guarded, origin) {
       addresses.set(path, '');  // style sheets may import each other
       const body = type.startsWith('text/css') ? style(text(path), path)
         : type.startsWith('text/javascript') ? script(text(path), path) : bytes(path);
-      addresses.set(path, URL.createObjectURL(new Blob([body], { type })));
+      addresses.set(path, URL.createObjectURL(new Blob([body], { type: typeof body === 'string' ? `${type.split(';')[0]}; charset=utf-8` : type })));
     }
     return addresses.get(path) + hash;
   }

@@ -5,12 +5,13 @@ from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from pytest_spike.core.chat import Call, Reply, ToolResult
-from pytest_spike.core.judgement import Judgement
 from pytest_spike.core.package import Files, version_id
+from pytest_spike.core.verdict import Judgement
+from pytest_spike.gates.template import Template
+from pytest_spike.gates.wording import builder_prompt
 from pytest_spike.generators.agent.conversation import Ask, Conversation, Log, why_cut_off
 from pytest_spike.generators.agent.repairs import repair
 from pytest_spike.generators.agent.workspace import TOOLS, ToolError, Unreadable, Workspace, arguments_for
-from pytest_spike.templates.base import BaseTemplate
 
 Check = Callable[[Files], Awaitable[Judgement]]
 Ending = Literal["finished", "out of turns", "stuck", "refused", "overflowed"]
@@ -26,12 +27,12 @@ _SAME_TURNS = 4  # within the last 8, with the files unchanged: it is going roun
 
 def explain(judgement: Judgement) -> str:
     verdict = judgement.verdict
-    lines = ["Every gate passed."] if verdict.pass_gate else [f"FAILED {reason}" for reason in verdict.reasons]
+    lines = ["Every gate passed."] if verdict.passed else [f"FAILED {reason}" for reason in verdict.reasons]
     lines += [f"Warning: {warning}" for warning in judgement.warnings[:5]]
     return "\n".join(lines)
 
 
-def task(template: BaseTemplate, brief: str, files: Files) -> str:
+def task(template: Template, brief: str, files: Files) -> str:
     parts, stage = [f"Brief: {brief}"], template.design
     if stage and files.get(stage.file):
         parts.append(f"{stage.file} is in the folder already:\n{files[stage.file].decode()}")
@@ -40,7 +41,7 @@ def task(template: BaseTemplate, brief: str, files: Files) -> str:
     return "\n\n".join(parts)
 
 
-def opening(template: BaseTemplate, brief: str, files: Files) -> str:
+def opening(template: Template, brief: str, files: Files) -> str:
     return f"{task(template, brief, files)}\n\nBuild the game."
 
 
@@ -52,14 +53,14 @@ class Builder:
         ask: Ask,
         log: Log,
         check: Check,
-        template: BaseTemplate,
+        template: Template,
         brief: str,
         files: Files,
         *,
         max_tokens: int,
         max_iters: int,
     ) -> None:
-        self.workspace = Workspace(files, template.scaffold())
+        self.workspace = Workspace(files, template.scaffold, template.limits)
         self.turns_left = max_iters
         self.repairs = 0
         self.restarted = False
@@ -69,7 +70,7 @@ class Builder:
         self._checked: set[str] = set()
         self._last_check = ""
         self._failing = False  # it has been told of a failure, and has changed nothing since
-        system = template.build_prompt(max_tokens=max_tokens, max_iters=max_iters)
+        system = builder_prompt(template, max_tokens=max_tokens, max_iters=max_iters)
         self._conversation = Conversation("build", ask, log, system, TOOLS)
         self._conversation.tell(opening(template, brief, self.workspace.files))
 
@@ -166,7 +167,7 @@ class Builder:
             raise ToolError(f"not checked, since the limit is {MAX_CHECKS} checks for a game; call finish()")
         self._checked.add(version)
         judgement = await self._check(self.workspace.files)
-        self._failing = not judgement.verdict.pass_gate
+        self._failing = not judgement.verdict.passed
         self._last_check = explain(judgement)
         return self._last_check
 

@@ -4,8 +4,8 @@ import asyncio
 import re
 from dataclasses import dataclass
 
+from pytest_spike.gates.parts import DesignCheck, DesignStage
 from pytest_spike.generators.agent.conversation import Ask, Conversation, Log, json_in, why_cut_off
-from pytest_spike.templates.base import DesignCheck, DesignStage
 
 # JSON's escapes, taken whole from left to right, so that only half a surrogate pair is ever in the group.
 _LONE_SURROGATE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.", re.I)

@@ -3,18 +3,18 @@
 import asyncio
 from functools import partial
 
+from pytest_spike.asking.service import ModelService
 from pytest_spike.core.package import Files, without
 from pytest_spike.core.text import one_line
+from pytest_spike.gates.parts import DesignStage
 from pytest_spike.generators.agent.builder import Builder, Ending
 from pytest_spike.generators.agent.conversation import Ask
 from pytest_spike.generators.agent.designer import Designer, Draft
 from pytest_spike.generators.agent.reviewer import review
-from pytest_spike.ledger.rows import Purpose, StageStatus
-from pytest_spike.pipeline.evidence import Transcript
+from pytest_spike.pipeline.context import RunContext
 from pytest_spike.pipeline.generator import DesignFacts, Submission
 from pytest_spike.pipeline.recorder import CellRecorder
-from pytest_spike.spending.service import ModelService
-from pytest_spike.templates.base import DesignStage
+from pytest_spike.store.rows import Purpose, StageStatus
 
 _UNJUDGED = {"refused": "the model refused to go on", "overflowed": "the model overflowed its context a second time"}
 
@@ -22,11 +22,11 @@ _UNJUDGED = {"refused": "the model refused to go on", "overflowed": "the model o
 class AgentGenerator:
     """Asks the cell's model for a game, and for one fix."""
 
-    def __init__(self, service: ModelService, recorder: CellRecorder) -> None:
+    def __init__(self, service: ModelService, context: RunContext, recorder: CellRecorder) -> None:
         self._service, self._recorder = service, recorder
-        self._plan, self._cell = recorder.plan, recorder.cell
+        self._plan, self._cell = context.plan, recorder.cell
         self._brief = self._plan.briefs[self._cell.variant]
-        self._log = recorder.transcript = Transcript(recorder.folder, recorder.label)
+        self._log = recorder.open_transcript()
         self._builder: Builder | None = None
         self._design = b""  # the last that was looked at
         self._design_facts = DesignFacts()
@@ -81,7 +81,7 @@ class AgentGenerator:
 
     def _why_unjudged(self, ending: Ending, files: Files) -> list[str]:
         stage = self._plan.template.design
-        written = without(files, self._plan.template.scaffold()).keys() - ({stage.file} if stage else set())
+        written = without(files, self._plan.template.scaffold).keys() - ({stage.file} if stage else set())
         if ending != "finished" and not written:
             return [f"build: {_UNJUDGED.get(ending, f'the builder was {ending}')}, with no game written"]
         return [f"build: {_UNJUDGED[ending]}"] if ending in _UNJUDGED else []
@@ -97,7 +97,7 @@ class AgentGenerator:
         if not findings:
             return draft
         self._recorder.stage("fix", "ok", reasons=findings)
-        self._recorder.at = "design"
+        self._recorder.enter("design")
         revised = await designer.revise(findings)
         self._record_draft(stage, revised, attempt=3)
         # A reviewer's opinion must not cost a cell its verdict, so a revision that is worse is dropped.
@@ -122,7 +122,7 @@ class AgentGenerator:
         self._design_facts = DesignFacts(check.rules_hash, check.title)
         if not check.rules_hash:
             return []
-        first = recorder.context.ledger.state.designs.get(check.rules_hash, self._cell.run_id)
+        first = recorder.ledger.state.designs.get(check.rules_hash, self._cell.run_id)
         if first == self._cell.run_id:
             recorder.stage("dedup_gate", "ok", designHash=check.rules_hash)
         else:
@@ -130,7 +130,7 @@ class AgentGenerator:
         if not reviewer:
             recorder.stage("adversary", "skip")
             return []
-        recorder.at = "adversary"
+        recorder.enter("adversary")
         found = await review("review", self._ask("review", reviewer), self._log, stage, self._brief, design.decode())
         status: StageStatus = "fail" if found.findings else "ok"
         recorder.stage("adversary", status, findings=found.findings, designHash=check.rules_hash)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pytest_spike.core.text import digest, one_line
+from pytest_spike.gates.parts import DesignStage
 from pytest_spike.generators.agent.conversation import Ask, Conversation, Log, json_in
-from pytest_spike.templates.base import DesignStage
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 
 from pytest_spike.core.chat import Call, Tool
-from pytest_spike.core.package import Files, package_problem, path_problem
+from pytest_spike.core.package import Files, GameLimits, package_problem, path_problem
 from pytest_spike.core.text import well_formed
 
 
@@ -67,8 +67,9 @@ def arguments_for(call: Call) -> dict[str, str]:
 class Workspace:
     """The game's files, and a method for each tool that works on them."""
 
-    def __init__(self, files: Files, scaffold: Files | None = None) -> None:
-        self._scaffold = scaffold or {}
+    def __init__(self, files: Files, scaffold: Files, limits: GameLimits) -> None:
+        self._scaffold = scaffold
+        self._limits = limits
         self.files = {**self._scaffold, **files}
 
     def _path(self, path: str) -> str:
@@ -80,7 +81,7 @@ class Workspace:
 
     def write_file(self, path: str, content: str) -> str:
         files = self.files | {self._path(path): content.encode()}
-        problem = package_problem(files, self._scaffold)
+        problem = package_problem(files, self._scaffold, self._limits)
         if problem:
             raise ToolError(f"not written, because then {problem}")
         self.files = files
@@ -101,8 +102,8 @@ class Workspace:
             text = text.replace("\r\n", "\n")
         times = text.count(old) if old else 0
         if times != 1:
-            cure = "include more of the lines around it" if times else "read the file and copy the text exactly"
-            raise ToolError(f"`old` occurs {times} times in {path}, not once, so nothing changed; {cure}")
+            fix = "include more of the lines around it" if times else "read the file and copy the text exactly"
+            raise ToolError(f"`old` occurs {times} times in {path}, not once, so nothing changed; {fix}")
         self.write_file(path, text.replace(old, new))
         line = text.count("\n", 0, text.index(old)) + 1
         return f"Edited {path} at line {line}."

@@ -1,11 +1,19 @@
 """Any brief, and no contract: does the game run and respond?"""
 
-from pytest_spike import Game, Template
+from pytest_spike.core.package import GameLimits
+from pytest_spike.gates.game import Game
+from pytest_spike.gates.template import Template
 from pytest_spike.genres.any_game.gestures import COMMON, TRIALS, Gesture, photograph
 from pytest_spike.genres.any_game.twins import begin, differ, first_response
 
 any_game = Template(
     "any-game",
+    version=1,
+    gate_seconds=900,
+    limits=GameLimits(files=2000, megabytes=50),
+    caveat=(
+        "With any-game, a pass means only that the game runs and responds. It says nothing of its rules or its brief."
+    ),
     prompt="prompt.md",
     demo="../snake/demo",
     briefs={

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from PIL import ImageDraw
 from PIL.Image import Image
 
-from pytest_spike import Game
+from pytest_spike.gates.game import Game
 
 _PAGE = Path(__file__).with_name("page.js").read_text("utf-8")
 _HOLD, _REST = 0.2, 0.15  # seconds

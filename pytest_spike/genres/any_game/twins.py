@@ -1,12 +1,13 @@
 """Paired runs under one seed, which differ only in whether the game hears the input."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 
-from PIL import ImageChops
 from PIL.Image import Image
 
-from pytest_spike import Game
+from pytest_spike.gates import pixels
+from pytest_spike.gates.game import Game
+from pytest_spike.gates.paired import PairedRun
 from pytest_spike.genres.any_game.gestures import Gesture, photograph, survey
 
 _LEAST_CHANGE = 12  # of a colour, out of 255
@@ -17,8 +18,7 @@ _ENDING = re.compile(r"game\s*over|(try|play)\s*again|you\s*(lose|lost|died)|游
 
 
 def differ(first: Image, second: Image) -> bool:
-    changed = ImageChops.difference(first, second).point(lambda level: 255 if level > _LEAST_CHANGE else 0).convert("L")
-    return first.width * first.height - changed.histogram()[0] >= _LEAST_PIXELS
+    return pixels.changed_area(first, second, _LEAST_CHANGE) >= _LEAST_PIXELS
 
 
 async def begin(game: Game, gestures: Sequence[Gesture]) -> None:
@@ -56,15 +56,21 @@ async def _endings(game: Game) -> int:
 async def _first_to_differ(
     game: Game, opening: Sequence[Gesture], groups: Sequence[Sequence[Gesture]], *, may_be_dead: bool
 ) -> int | None:
+    async def deaf(seed: int) -> AsyncIterator[Image]:
+        await begin(game, opening)
+        for group in groups:
+            yield await _after(game, group, deaf=True)
+
     await begin(game, opening)
     still = await photograph(game) if may_be_dead else None
-    heard = [await _after(game, group, deaf=False) for group in groups]
-    if still and not any(differ(still, picture) for picture in heard):
+    heard = await PairedRun.record(game, (await _after(game, group, deaf=False) for group in groups))
+    if still and not any(differ(still, picture) for picture in heard.first):
         return None  # nothing moves at all, so no twin is needed
-    await begin(game, opening)
-    for index, group in enumerate(groups):
-        if differ(await _after(game, group, deaf=True), heard[index]):
+    index = 0
+    async for pair in heard.beside(deaf):
+        if differ(*pair):
             return index
+        index += 1
     return None
 
 

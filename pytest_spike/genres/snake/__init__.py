@@ -1,11 +1,14 @@
 """Snake: a keyboard genre with a short contract."""
 
-from pytest_spike import Game, Template
+from pytest_spike.gates.game import Game
+from pytest_spike.gates.template import Template
 from pytest_spike.genres.snake import screen
 from pytest_spike.genres.snake.pilot import FRAME, KEYS, START, STEP_SECONDS, Pilot, beside, opposite, snapshot, turned
 
 snake = Template(
     "snake",
+    version=1,
+    gate_seconds=900,
     prompt="prompt.md",
     demo="demo",
     briefs={

@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_spike import Game
+from pytest_spike.gates.game import Game
 
 Cell = tuple[int, int]
 

@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from PIL import ImageChops
 from PIL.Image import Image
 
-from pytest_spike import Game
+from pytest_spike.gates import pixels
+from pytest_spike.gates.game import Game
 from pytest_spike.genres.snake.pilot import COLUMNS, ROWS, Cell, State
 
 _LEAST_CHANGE = 16  # of a colour, out of 255
@@ -30,10 +30,8 @@ class Photo(NamedTuple):
 
 
 def _look_alike(first: Image, second: Image) -> bool:
-    if first.size != second.size:
-        return False
-    changed = ImageChops.difference(first, second).point(lambda level: 255 if level > _LEAST_CHANGE else 0).convert("L")
-    return first.width * first.height - changed.histogram()[0] <= _LEAST_SHARE * first.width * first.height
+    most = _LEAST_SHARE * first.width * first.height
+    return first.size == second.size and pixels.changed_area(first, second, _LEAST_CHANGE) <= most
 
 
 def check_drawn(photos: list[Photo]) -> None:

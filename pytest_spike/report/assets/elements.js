@@ -5,7 +5,7 @@ const cells = data.gallery.rows.flatMap(row => row.cells.map(cell => Object.assi
 const RESULTS = {
   accept: { tone: 'good', label: '✓ Passed' },
   kill: { tone: 'bad', label: '✕ Failed' },
-  shelved: { tone: 'open', label: 'Shelved', note: 'An outage or a fault of the test stopped it. It counts against no model.' },
+  shelved: { tone: 'open', label: 'Error', note: 'An outage or a fault of the test stopped it. It counts against no model.' },
   partial: { tone: 'open', label: 'Unfinished', note: 'It is begun, and in no figure yet.' },
   untouched: { tone: 'idle', label: 'Not begun' },
   'not needed': { tone: 'idle', label: 'Not needed' },

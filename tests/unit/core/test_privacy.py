@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from pytest_spike.core.privacy import Privacy, with_local_paths, without_keys, without_paths
+from pytest_spike.system.privacy import Privacy, with_local_paths, without_keys, without_paths
 
 KEY = "Zq8x-w41p"
 

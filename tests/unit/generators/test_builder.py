@@ -3,12 +3,13 @@
 import json
 
 from pytest_spike.core.chat import Call, Reply, ToolResult
-from pytest_spike.core.judgement import Judgement
+from pytest_spike.core.verdict import Judgement
+from pytest_spike.gates.verdicts import passing
 from pytest_spike.generators.agent import builder
-from pytest_spike.templates import registry
+from pytest_spike.genres import catalog
 from tests.support import CHECK, FINISH, write
 
-TEMPLATE = registry.get("business-sim")
+TEMPLATE = catalog.load("business-sim")
 
 
 async def build(*turns):
@@ -22,7 +23,7 @@ async def build(*turns):
 
     async def check(files):
         checked.append(files)
-        return Judgement(verdict=TEMPLATE.verdict(None), seed=0)
+        return Judgement(verdict=passing(TEMPLATE), seed=0)
 
     await builder.Builder(ask, lambda *_: None, check, TEMPLATE, "", {}, max_tokens=1, max_iters=9).run()
     return [message.text for message in prompts[-1].messages if isinstance(message, ToolResult)], checked

@@ -1,12 +1,12 @@
 import pytest
 
 from pytest_spike import BatchConfig, SpikeError
+from pytest_spike.asking.prices import charge
 from pytest_spike.core.usage import Tariff, Usage
+from pytest_spike.experiment import plan
 from pytest_spike.llm import price_lists, profiles
 from pytest_spike.llm.providers import PROVIDERS
 from pytest_spike.llm.proxies import proxy_for
-from pytest_spike.planning import plan
-from pytest_spike.spending.prices import charge
 
 
 @pytest.fixture

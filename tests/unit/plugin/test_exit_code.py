@@ -1,8 +1,8 @@
 import pytest
 
 from pytest_spike.core.records import Outcome, RunRecord
+from pytest_spike.engine.messages import Finished
 from pytest_spike.plugin.exit_code import Minimum, exit_code
-from pytest_spike.run.messages import Finished
 
 
 def outcome(mark):

@@ -1,0 +1,119 @@
+"""The command that takes a batch further without raising the chance of a false go, and what it may cost."""
+
+import re
+import shlex
+
+from pytest_spike.analysis.cells import StoredBatch
+from pytest_spike.analysis.summary import ModelSummary, Summary
+from pytest_spike.core.config import SETTLE_CEILING
+from pytest_spike.core.text import count, name_key
+from pytest_spike.money.estimates import typical_usage
+from pytest_spike.store.paths import shown
+from pytest_spike.system.privacy import with_local_paths, without_keys
+
+_REWRITTEN = re.compile(r"--(spike-)?(models|variants|n|out|settle|budget)|-k.*|--lf|--last-failed|--deselect")
+_TAKES_A_LIST = re.compile(r"--(spike-)?(models|variants)")
+_TAKES_A_VALUE = re.compile(r"--(spike-)?(n|out|budget)|-k|--deselect")
+_LEFT_OUT = re.compile(r"\[key\]|<folder-\w+>|<computer>")
+
+
+def _kept_words(batch: StoredBatch) -> list[str]:
+    """The batch's last command, without the words that choose its cells and its budget."""
+    runs = batch.state.runs
+    if not runs:
+        return ["pytest", "spike_tests"]
+    if not runs[-1].command.startswith("pytest "):
+        return ["pytest", "spike_tests", "--template", runs[-1].template.reference]
+    kept, flag = [], ""
+    for word in shlex.split(runs[-1].command):
+        if _TAKES_A_VALUE.fullmatch(flag):
+            flag = ""
+        elif word.startswith("-") and _REWRITTEN.fullmatch(word.partition("=")[0]):
+            flag = word
+        elif word.startswith("-") or not _TAKES_A_LIST.fullmatch(flag):
+            flag = ""
+            kept.append(with_local_paths(without_keys(word)))
+    return [re.sub(r"(::\w+)\[.*\]$", r"\1", word) for word in kept]  # a test's id may name one cell
+
+
+def _ceiling(undecided: list[ModelSummary]) -> int:
+    """Enough repeats to leave each of them room."""
+    ceiling = SETTLE_CEILING
+    for model in undecided:
+        repeats = len(model.sample.repeats)
+        is_used_up = model.sample.whole_repeats == repeats
+        ceiling = max(ceiling, 2 * repeats if is_used_up else repeats)
+    return ceiling
+
+
+def _cell_cost(model: ModelSummary, batch: StoredBatch, source: str) -> float | None:
+    tariff = batch.state.tariffs.get(model.planned[0].model)
+    if model.sample.cell_cost is None and tariff:
+        return tariff.cost_of_cell(typical_usage(source))
+    return model.sample.cell_cost
+
+
+def _most_bought(
+    summary: Summary, models: list[ModelSummary], batch: StoredBatch, ceiling: int
+) -> tuple[int, float | None]:
+    """The cells that settling these models may buy, and their cost if it is known."""
+    cells, total, is_known = 0, 0.0, True
+    for model in models:
+        if model.name in summary.field.undecided:
+            owed = ceiling * len(model.sample.repeats[0]) - model.cells
+        elif model.baseline and not summary.field.leader:
+            owed = model.sample.cells_owed_as_a_baseline() - model.cells
+        else:
+            continue
+        cost = _cell_cost(model, batch, summary.source)
+        cells += max(0, owed)
+        total += max(0, owed) * (cost or 0)
+        is_known &= cost is not None
+    return cells, total if is_known else None
+
+
+def _budget(batch: StoredBatch) -> float | None:
+    """The batch's own, or twice that if it has run out."""
+    state = batch.state
+    if state.budget is None:
+        return max((record.budget_yuan for record in state.adopted if record.budget_yuan), default=None)
+    if any(stop.kind == "budget" for stop in state.stops):
+        return 2 * state.budget
+    return state.budget
+
+
+def _price(summary: Summary, batch: StoredBatch, cells: int, yuan: float | None) -> str:
+    money, budget = summary.currency.text, _budget(batch)
+    sentence = f"Settling it takes at most {count(cells, 'more cell')}"
+    left = None if budget is None else max(0, budget - batch.state.total.at_most(batch.state.tariffs))
+    if left is not None and (yuan is None or left < yuan):
+        return f"{sentence}, and may cost up to {money(left)}, which is what a budget of {money(budget)} leaves."
+    if yuan is None:
+        return f"{sentence}, whose cost is unknown; --budget limits it."
+    return f"{sentence}, and may cost up to about {money(yuan)}."
+
+
+def next_step(summary: Summary, undecided: list[ModelSummary]) -> str:
+    """How to settle these models. In a report on several batches, the command is for the batch of the first."""
+    batch = undecided[0].planned[-1].batch if undecided else summary.batches[-1]
+    state = batch.state
+    rows = [model for model in summary.models if model.planned[-1].batch is batch]
+    cells = [cell for cell in summary.cells if cell.batch is batch]
+    models = {name_key(cell.model): cell.model.strip() for cell in cells}
+    briefs = list(dict.fromkeys(cell.variant for cell in cells if cell.variant))
+    ceiling = _ceiling(undecided)
+    records = batch.paths.records
+    if state.runs and state.runs[-1].origin:  # whose builder never saw the gates
+        records = records.with_stem(f"{records.stem}-new")
+    words = [*_kept_words(batch), "--models", *models.values()]
+    if briefs:
+        words += ["--variants", *briefs]
+    words += [f"--out={shown(records)}", "--settle", "--n", str(ceiling)]
+    budget = _budget(batch)
+    if budget is not None:
+        words += ["--budget", summary.currency.typed(budget)]
+    command = shlex.join(words)
+    sentences = [_price(summary, batch, *_most_bought(summary, rows, batch, ceiling))]
+    if _LEFT_OUT.search(command):
+        sentences.append("Keys and folders are not stored, so type them in again.")
+    return " ".join([*sentences, f"Next, run: {command}"])

@@ -1,0 +1,176 @@
+"""Two batches side by side: did the new one get worse?"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from pytest_spike.analysis.alerts import alerts
+from pytest_spike.analysis.summary import ModelSummary, Summary
+from pytest_spike.core.contender import brief_changes
+from pytest_spike.core.errors import Refusal
+from pytest_spike.core.money import Currency
+from pytest_spike.core.records import RunRecord
+from pytest_spike.core.text import name_key
+from pytest_spike.experiment.stats import newcombe
+
+COLUMNS = ("model", "old", "new", "difference", "95% interval", "verdict", "cost per success")
+
+
+def _failed_at(record: RunRecord) -> str:
+    return record.fail_gate or record.fail_stage or "unnamed"
+
+
+def moved(shares: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+    """Those whose old and new share differ, the largest move first."""
+    differing = [(name, (old, new)) for name, (old, new) in shares.items() if old != new]
+    return dict(sorted(differing, key=lambda each: -abs(each[1][1] - each[1][0])))
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One model in both batches."""
+
+    old: ModelSummary
+    new: ModelSummary
+
+    @property
+    def difference(self) -> float:
+        return (self.new.pass_rate or 0) - (self.old.pass_rate or 0)
+
+    def _interval(self, new_passed: int) -> tuple[float, float]:
+        return newcombe((new_passed, self.new.cells), (self.old.passed, self.old.cells))
+
+    @cached_property
+    def ci(self) -> tuple[float, float]:
+        return self._interval(self.new.passed)
+
+    @property
+    def verdict(self) -> str:
+        if self.ci[1] < 0:
+            return "worse"
+        return "better" if self.ci[0] > 0 else "unclear"
+
+    @property
+    def detectable_fall(self) -> float | None:
+        """The smallest that would have been called worse."""
+        passed = next((count for count in range(self.new.cells, -1, -1) if self._interval(count)[1] < 0), None)
+        return None if passed is None else (self.old.pass_rate or 0) - passed / self.new.cells
+
+    @property
+    def gates(self) -> dict[str, tuple[float, float]]:
+        """The share of cells that failed at each, where it moved."""
+        old, new = (Counter(map(_failed_at, model.failures)) for model in (self.old, self.new))
+        return moved({gate: (old[gate] / self.old.cells, new[gate] / self.new.cells) for gate in old | new})
+
+    def row(self, currency: Currency) -> tuple[str, ...]:
+        rates = (f"{model.passed}/{model.cells} ({model.pass_rate:.0%})" for model in (self.old, self.new))
+        costs = (currency.text(model.cost_per_success) if model.passed else "none" for model in (self.old, self.new))
+        interval = f"{self.ci[0]:+.1%} to {self.ci[1]:+.1%}"
+        return self.new.name, *rates, f"{self.difference:+.1%}", interval, self.verdict, " to ".join(costs)
+
+    def reach(self) -> str:
+        fall = self.detectable_fall
+        if fall is None:
+            return f"{self.new.name}: there are too few cells, or too few passes, to detect any fall."
+        return f"{self.new.name}: the smallest fall that these cells could detect is {100 * fall:.0f} points."
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "model": self.new.name,
+            "old": self.old.pass_rate,
+            "new": self.new.pass_rate,
+            "difference": self.difference,
+            "ci": self.ci,
+            "verdict": self.verdict,
+            "cost_per_success": [self.old.cost_per_success, self.new.cost_per_success],
+            "detectable_fall": self.detectable_fall,
+            "gates": self.gates,
+        }
+
+
+def _on_briefs(model: ModelSummary, briefs: set[str]) -> ModelSummary:
+    cells = [cell for cell in model.planned if cell.variant in briefs]
+    if not briefs:
+        return model
+    records = [cell.entry.record for cell in cells if cell.entry.record]
+    return ModelSummary(model.name, model.baseline, cells, replace(model.sample, records=records))
+
+
+def _briefs(model: ModelSummary) -> set[str]:
+    return {record.brief_variant for record in model.records}
+
+
+class Comparison:
+    """A model is compared on the briefs that both batches have for it, if there are any."""
+
+    def __init__(self, old: Summary, new: Summary) -> None:
+        self.old, self.new = old, new
+        self._olds, self._news = ({name_key(m.name): m for m in each.models if m.cells} for each in (old, new))
+        self._whole = [Pair(self._olds[name], model) for name, model in self._news.items() if name in self._olds]
+        if not self._whole:
+            names = [", ".join(m.name for m in models.values()) or "none" for models in (self._olds, self._news)]
+            raise Refusal(
+                f"No model has ended cells in both batches: {old.name} has {names[0]}, and {new.name} has {names[1]}. "
+                "To set different models side by side, use `spike report --in OLD NEW`."
+            )
+        self.pairs = []
+        for pair in self._whole:
+            shared = _briefs(pair.old) & _briefs(pair.new)
+            self.pairs.append(Pair(_on_briefs(pair.old, shared), _on_briefs(pair.new, shared)))
+
+    @property
+    def verdict(self) -> str:
+        """One model's fall outweighs another's rise."""
+        verdicts = {pair.verdict for pair in self.pairs}
+        return next((verdict for verdict in ("worse", "better") if verdict in verdicts), "unclear")
+
+    def why(self) -> str:
+        telling = [pair for pair in self.pairs if pair.verdict == self.verdict]
+        moves = (f"{each.new.name} went from {each.old.pass_rate:.0%} to {each.new.pass_rate:.0%}" for each in telling)
+        chance = "chance could explain" if self.verdict == "unclear" else "is more than chance explains"
+        return f"{'; '.join(moves)}, which {chance}."
+
+    def remarks(self) -> list[str]:
+        lines = []
+        for pair in self.pairs:
+            lines.append(pair.reach())
+            examples = {_failed_at(record): record for record in (*pair.old.failures, *pair.new.failures)}
+            for gate, (old, new) in pair.gates.items():
+                record = examples[gate]
+                name = f" ({gate})" if record.fail_gate else ""
+                lines.append(f"  {old:.0%} to {new:.0%} of its cells{name}. {self.new.words.cause(record)}")
+        return lines
+
+    def _differences(self) -> str:
+        old = self.old.batches[0].state
+        new = self.new.batches[0].state
+        if not (old.runs and new.runs):
+            versions = f"{self.old.surface} and {self.new.surface}"
+            return f"A batch has no ledger, so what differs is not known. Their judge versions are {versions}."
+
+        changes = old.runs[-1].template.changes(new.runs[-1].template)
+        planned = {name_key(name): contender for name, contender in new.contenders.items()}
+        for name, contender in old.contenders.items():
+            if name_key(name) in planned:
+                changes += [each for each in contender.changes(planned[name_key(name)], name) if each not in changes]
+        changes += brief_changes(old.briefs, new.briefs)
+        if not changes:
+            return "The two experiments have the same settings."
+        return f"What differs: {'; '.join(map(str, changes))}."
+
+    def notes(self) -> list[str]:
+        found = [self._differences()]
+        for pair in self._whole:
+            if _briefs(pair.old) != _briefs(pair.new):
+                shared = ", ".join(sorted(_briefs(pair.old) & _briefs(pair.new)))
+                what = f"only {shared} are compared" if shared else "they have none in common"
+                found.append(f"{pair.new.name} had other briefs in the two batches; {what}.")
+        alone = [(self._olds | self._news)[name].name for name in sorted(self._olds.keys() ^ self._news.keys())]
+        if alone:
+            found.append(f"In one batch only, and not compared: {', '.join(alone)}.")
+        for summary in (self.old, self.new):
+            found += [f"{summary.name}: {alert}" for alert in alerts(summary)]
+            if summary.is_settled:
+                found.append(f"{summary.name} was stopped early by --settle, so these intervals are only a guide.")
+        return found

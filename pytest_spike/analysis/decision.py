@@ -1,0 +1,161 @@
+"""The decision: the first row of the table that matches."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pytest_spike.analysis import advice
+from pytest_spike.analysis.summary import ModelSummary, Summary
+from pytest_spike.core.money import Currency
+from pytest_spike.core.records import finished_cost
+from pytest_spike.core.text import count
+from pytest_spike.experiment.settling import Mark, Standing, ruled_out_below
+from pytest_spike.experiment.stats import is_near_tie
+
+_HEADLINES = {
+    "go": "Go: use {model}",
+    "inconclusive": "Not settled yet: the results are inconclusive",
+    "check_task": "Check the task: no model passed once",
+    "scaffold": "Give the models a head start: one part holds most failures",
+    "upgrade": "Use a stronger model: {model}",
+    "no_go": "No go: no model is good enough",
+}
+
+
+class Decision(NamedTuple):
+    """What to do. `model` is the one to use, if any, and `why` says it in a few sentences."""
+
+    verdict: str
+    model: str | None
+    why: str
+
+    @property
+    def headline(self) -> str:
+        return _HEADLINES[self.verdict].format(model=self.model)
+
+    @property
+    def tone(self) -> str:
+        return {"go": "good", "no_go": "bad", "check_task": "bad"}.get(self.verdict, "open")
+
+
+def rate(model: ModelSummary) -> str:
+    low, high = model.ci
+    return f"{model.passed} of {model.cells} ({model.pass_rate:.0%}; 95% interval {low:.0%} to {high:.0%})"
+
+
+def _price(model: ModelSummary) -> float:
+    return model.sample.success_cost
+
+
+def _costs(model: ModelSummary) -> list[tuple[float, bool]]:
+    """Each cell's cost, and whether it passed. An unknown cost is taken to be the mean."""
+    cells = []
+    for record in model.records:
+        cost = finished_cost(record)
+        if cost is None:
+            cost = model.sample.cell_cost or 0
+        cells.append((cost, record.pass_gate))
+    return cells
+
+
+def _could_be_cheaper(model: ModelSummary, price: float) -> bool:
+    return model.sample.cell_cost is None or model.sample.cell_cost / model.ci[1] < price
+
+
+def _reservations(best: ModelSummary, proven: list[ModelSummary], currency: Currency) -> Iterator[str]:
+    priced = [model for model in proven if math.isfinite(_price(model))]
+    ties = [model for model in priced if model is not best and is_near_tie(_costs(best), _costs(model))]
+    for model in ties:
+        price = currency.text(_price(model))
+        yield f"It is a near tie with {model.name}, which passed {rate(model)} at {price} a success."
+    if len(priced) < len(proven):
+        yield f"The cost of {', '.join(model.name for model in proven if model not in priced)} is unknown."
+    for brief, cells in best.by_variant.items():
+        results = [cell.result for cell in cells]
+        if "kill" in results and "accept" not in results:
+            yield f"It never passed the brief {brief} (0 of {results.count('kill')})."
+
+
+def _go(summary: Summary, undecided: list[ModelSummary]) -> Decision:
+    proven = [model for model in summary.models if summary.field.standings[model.name] is Standing.PROVEN]
+    best = next(model for model in proven if model.name == summary.field.leader)
+    why = f"Use {best.name}. It passed {rate(best)}, which clears the target of {summary.target:.0%}"
+    if math.isfinite(_price(best)):
+        at = "at about" if best.cost is None else "at"
+        why += f", {at} {summary.currency.text(_price(best))} a success"
+    if len(proven) > 1 and all(math.isfinite(_price(model)) for model in proven):
+        why += f", the least of the {len(proven)} that do"
+    sentences = [f"{why}.", *_reservations(best, proven, summary.currency), summary.caveat]
+    cheaper = [model for model in undecided if _could_be_cheaper(model, _price(best))]
+    if cheaper:
+        sentences.append(f"Still undecided, and perhaps cheaper: {', '.join(model.name for model in cheaper)}.")
+        sentences.append(advice.next_step(summary, cheaper))
+    return Decision("go", best.name, " ".join(filter(None, sentences)))
+
+
+def _doubts(model: ModelSummary, target: float) -> Iterator[str]:
+    """Why a model is not proven, where its figures alone would suggest that it is."""
+    if model.ci[0] < target:
+        return
+    marks = Counter(mark for repeat in model.sample.repeats for mark in repeat)
+    errors = marks[Mark.DOUBTFUL] + marks[Mark.OUTAGE]
+    on_each_brief = [
+        sum(mark is not Mark.WAITING for mark in column) for column in zip(*model.sample.repeats, strict=True)
+    ]
+    if errors:
+        yield f"Errors in {count(errors, 'cell')} may hide games that fail."
+    elif max(on_each_brief) - min(on_each_brief) > 1 or not min(on_each_brief):
+        yield "It has not been tried equally on every brief of the batch."
+    else:
+        yield "With this many models and looks at the results, that could still be luck."
+
+
+def _inconclusive(summary: Summary, undecided: list[ModelSummary]) -> Decision:
+    hopeful = sorted((model for model in undecided if model.cells), key=_price)
+    unmeasured = ", ".join(model.name for model in undecided if not model.cells)
+    if hopeful:
+        sentences = [f"No model is yet sure to reach {summary.target:.0%}."]
+        for model in hopeful[:3]:
+            sentences += [f"{model.name} passed {rate(model)}.", *_doubts(model, summary.target)]
+    elif any(model.cells for model in summary.models):
+        sentences = [f"No measured model reaches {summary.target:.0%}, but {unmeasured} has no cell yet."]
+    else:
+        sentences = ["No cell has ended yet."]
+    sentences += [summary.caveat, advice.next_step(summary, hopeful or undecided or summary.models)]
+    return Decision("inconclusive", None, " ".join(filter(None, sentences)))
+
+
+def _why_none_will_do(measured: list[ModelSummary], target: float) -> Decision:
+    if not any(model.passed for model in measured):
+        why = (
+            "No model passed once. Suspect the brief, the contract or the harness before the models: "
+            "read a few transcripts."
+        )
+        return Decision("check_task", None, why)
+    failures = [record.fail_system for model in measured if not model.baseline for record in model.failures]
+    for system, times in Counter(filter(None, failures)).most_common(1):
+        if 2 * times >= len(failures):
+            holds = f"the {system} system holds {times} of the {len(failures)} failures"
+            why = f"No model reaches {target:.0%}, and {holds}. Supply that system in the template."
+            return Decision("scaffold", None, why)
+    strong = [model for model in measured if model.baseline and (model.pass_rate or 0) >= target]
+    if strong:
+        best = min(strong, key=_price)
+        why = f"No cheap model reaches {target:.0%}, but the baseline {best.name} passed {rate(best)}."
+        return Decision("upgrade", best.name, f"{why} Use a stronger tier.")
+    return Decision("no_go", None, f"No model reaches {target:.0%}, and the failures have no common cause.")
+
+
+def decide(summary: Summary) -> Decision:
+    undecided = [model for model in summary.models if model.name in summary.field.undecided]
+    measured = [model for model in summary.models if model.cells]
+    if summary.field.leader:
+        return _go(summary, undecided)
+    if undecided or not measured:
+        return _inconclusive(summary, undecided)
+    verdict, model, why = _why_none_will_do(measured, summary.target)
+    sentences = [why, summary.caveat]
+    if summary.is_settled:
+        sentences.append(f"Each was stopped once it was sure to be under {ruled_out_below(summary.target):.0%}.")
+    return Decision(verdict, model, " ".join(filter(None, sentences)))

@@ -1,0 +1,103 @@
+"""Each model's address, key and price. They are settled once in a run, before anything is forecast or bought.
+
+The price is the first of: the config's, the cost that the endpoint states with a reply, a gateway's list, the built-in
+one, and that of genai-prices. A price that none of them has is unknown.
+"""
+
+import asyncio
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from pytest_spike.core.config import Experiment
+from pytest_spike.core.errors import Refusal
+from pytest_spike.core.usage import Tariff, Usage
+from pytest_spike.experiment.plan import Plan
+from pytest_spike.llm import gateway, listing, price_lists, profiles
+from pytest_spike.llm.client import Client
+from pytest_spike.llm.faults import ProviderFault
+from pytest_spike.llm.listing import Listing
+from pytest_spike.llm.profiles import Profile
+
+_LISTING_SECONDS = 10
+STATED = "endpoint"
+
+
+class Charge(NamedTuple):
+    """What a reply cost in yuan, and where that price came from."""
+
+    yuan: float | None = None
+    source: str | None = None
+
+
+def charge(tariff: Tariff | None, usage: Usage | None, usd_cny: float) -> Charge:
+    if not usage:
+        return Charge()
+    listed = Charge(tariff.cost(usage), tariff.source) if tariff else Charge()
+    is_placeholder = usage.stated_usd == 0 and listed.yuan
+    if usage.stated_usd is None or is_placeholder or listed.source == "config":
+        return listed
+    return Charge(usage.stated_usd * usd_cny, STATED)
+
+
+class _Connector:
+    """Fetches each endpoint's lists at most once."""
+
+    def __init__(self, client: Client, experiment: Experiment) -> None:
+        self._client, self._experiment = client, experiment
+        self._listings: dict[tuple[str, str, str], asyncio.Task[Listing]] = {}
+        self._gateway_prices: object = None
+
+    def listing(self, profile: Profile) -> asyncio.Task[Listing]:
+        key = (profile.base_url, profile.api, profile.key)
+        if key not in self._listings:
+            self._listings[key] = asyncio.create_task(listing.fetch(self._client, profile))
+        return self._listings[key]
+
+    async def _gateway_tariff(self, profile: Profile, group: str) -> Tariff:
+        if self._gateway_prices is None:
+            url = profile.base_url.removesuffix("/v1") + "/api/pricing"
+            try:
+                _, self._gateway_prices = await self._client.get(profile, url, _LISTING_SECONDS)
+            except ProviderFault as fault:
+                fix = f"Check {profiles.GATEWAY_URL}."
+                raise Refusal(f"Cannot read the prices of {profile.host} ({fault}). {fix}") from None
+        price = gateway.price_of(self._gateway_prices, profile.id, group)
+        return Tariff.of(price, self._experiment.usd_cny, "gateway", f"from the gateway, for the group {group}")
+
+    async def _tariff(self, profile: Profile, listed: Listing) -> Tariff | None:
+        group, rate = self._experiment.gateway_group, self._experiment.usd_cny
+        if profile.tariff and profile.tariff.source == "config":
+            return profile.tariff
+        if group and profile.key_env == profiles.GATEWAY_KEY:
+            return await self._gateway_tariff(profile, group)
+        price = listed.price(profile.id)
+        if price:
+            return Tariff.of(price, rate, "gateway", f"from the list of {profile.host}")
+        return profile.tariff or price_lists.from_genai_prices(profile.id, profile.provider, rate)
+
+    async def completed(self, profile: Profile, rivals: frozenset[str]) -> Profile:
+        listed = await self.listing(profile)
+        return replace(
+            profile,
+            tariff=await self._tariff(profile, listed),
+            window=await listing.window(self._client, profile, listed),
+            server_max_tokens=listed.longest_reply(profile.id),
+            served_as=(*profile.served_as, *listed.aliases(profile.id)),
+            rivals=rivals,
+            listed_beside=frozenset(listed.entries),
+        )
+
+
+async def connect(
+    plan: Plan, names: Iterable[str], client: Client, earlier_ids: Iterable[str] = (), demo_url: str | None = None
+) -> tuple[Plan, dict[str, Listing]]:
+    """The plan with these models ready to be asked, and what each one's endpoint lists."""
+    planned = [plan.profiles[name] for name in names]
+    routed = [replace(each, base_url=demo_url) if demo_url else profiles.connect(each, os.environ) for each in planned]
+    connector = _Connector(client, plan.settings.experiment)
+    listings = await asyncio.gather(*map(connector.listing, routed))
+    rivals = frozenset(profile.id for profile in plan.profiles.values()).union(earlier_ids)
+    connected = {profile.name: await connector.completed(profile, rivals) for profile in routed}
+    return replace(plan, profiles=plan.profiles | connected), dict(zip(connected, listings, strict=True))

@@ -1,0 +1,119 @@
+"""A new batch from another's stored games. It makes no request, and pytest can continue it."""
+
+import asyncio
+import shlex
+import sys
+from datetime import UTC, datetime
+from functools import partial
+
+from pytest_spike.analysis.cells import StoredBatch
+from pytest_spike.browser.discovery import NoBrowser
+from pytest_spike.core.cells import Cell
+from pytest_spike.core.config import Limits
+from pytest_spike.core.errors import InfraFault, Refusal
+from pytest_spike.core.text import one_line
+from pytest_spike.engine.folders import running_in_turns
+from pytest_spike.engine.takeover import NewJudge, Takeover
+from pytest_spike.experiment.resume import kept_facts
+from pytest_spike.gates.template import Template
+from pytest_spike.generators.folder import StoredGenerator
+from pytest_spike.judging.judge import Judge
+from pytest_spike.judging.pool import Pool
+from pytest_spike.listener import Listener
+from pytest_spike.pipeline.cell import run_cell
+from pytest_spike.pipeline.recorder import CellRecorder
+from pytest_spike.store import rows
+from pytest_spike.store.paths import BatchPaths, shown
+from pytest_spike.store.records_file import RecordsFile
+from pytest_spike.store.state import State
+from pytest_spike.store.store import Ledger, busy, holder
+
+
+class Rejudging:
+    """Each cell keeps its cost, its seed and its locale, so only the gates can change its verdict."""
+
+    def __init__(self, origin: StoredBatch, paths: BatchPaths, template: Template, listener: Listener) -> None:
+        if paths.folder.resolve() == origin.paths.folder.resolve():
+            raise Refusal("--out must name a new batch, since the original is never changed.")
+        if not origin.state.runs or origin.state.runs[-1].source == "synthetic":
+            raise Refusal(f"{shown(origin.paths.records)} has no stored games: it is a dry run, or has no ledger.")
+        if holder(origin.paths):
+            raise busy(origin.paths)
+
+        self._origin = origin
+        self._paths = paths
+        self._template = template
+        self._listener = listener
+        self._facts = kept_facts(template, origin.state.runs[-1].template)
+
+    async def run(self, pool: Pool, limits: Limits) -> StoredBatch:
+        with Ledger.open(self._paths) as ledger:
+            records = RecordsFile.read(self._paths.records)
+            self._take_over(ledger, records)
+            state = ledger.state
+            known = {run_id: entry.record for run_id, entry in state.cells.items() if entry.record}
+            records.reconcile(known, has_ledger=True)
+            try:
+                await self._judge_all(ledger, Judge(pool, self._template, limits, self._facts.locale), records)
+            finally:
+                ledger.append(rows.MarkRow(type="end"))
+        return StoredBatch(self._paths, state)
+
+    def _take_over(self, ledger: Ledger, records: RecordsFile) -> None:
+        state = ledger.state
+        holds_another = bool(records.records)
+        if state.runs:
+            last = state.runs[-1]
+            self._facts = kept_facts(self._template, last.template)
+            holds_another = last.origin != self._origin.paths.batch_id or bool(last.template.changes(self._facts))
+        if holds_another:
+            raise Refusal(f"{shown(self._paths.records)} holds another batch, or other gates. Use another --out.")
+
+        judge = NewJudge(self._facts, self._template.prompts_hash, self._template.scaffold_hash)
+        takeover = Takeover(self._origin.paths, self._origin.state, judge)
+        for run_id, entry in self._origin.state.cells.items():
+            if entry.built and not state[run_id].record:
+                takeover.copy_files(self._paths, run_id)
+        takeover.copy_into(ledger)
+        ledger.append(self._run_row(ledger))
+
+    def _run_row(self, ledger: Ledger) -> rows.RunRow:
+        state = ledger.state
+        changes = {
+            "ts": datetime.now(UTC),
+            "command": ledger.privacy.hide(shlex.join(["spike", *sys.argv[1:]])),
+            "is_taken_over": False,
+            "contenders": state.contenders,
+            "briefs": state.briefs,
+            "new_cells": [],
+            "todo": len(_unjudged(state)),
+        }
+        return state.runs[-1].model_copy(update=changes)
+
+    async def _judge_all(self, ledger: Ledger, judge: Judge, records: RecordsFile) -> None:
+        todo = _unjudged(ledger.state)
+        total = sum(entry.built is not None for entry in ledger.state.cells.values())
+        done = total - len(todo)
+
+        async def judge_one(cell: Cell, built: rows.BuildRow) -> str:
+            recorder = CellRecorder(ledger, judge, cell)
+            try:
+                record = await run_cell(StoredGenerator(self._paths, built), recorder)
+            except NoBrowser:
+                raise
+            except InfraFault as fault:
+                recorder.shelve(one_line(str(fault)))
+                return f"{cell.run_id}: error: {fault}"
+            records.append(record)
+            return f"{cell.run_id}: {'passed' if record.pass_gate else 'failed'}"
+
+        async with running_in_turns([partial(judge_one, *each) for each in todo]) as tasks:
+            for result in asyncio.as_completed(tasks):
+                line = await result
+                done += 1
+                self._listener.say(f"[{done}/{total}] {line}")
+
+
+def _unjudged(state: State) -> list[tuple[Cell, rows.BuildRow]]:
+    entries = state.cells.values()
+    return [(entry.cell, entry.built) for entry in entries if entry.cell and entry.built and not entry.record]

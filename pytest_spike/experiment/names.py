@@ -1,0 +1,112 @@
+"""From the names that a user types to models and briefs. Letter case does not matter."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+from pytest_spike.core.config import ModelSettings, Settings
+from pytest_spike.core.errors import Refusal
+from pytest_spike.core.text import nearest
+from pytest_spike.demo import models as demo
+from pytest_spike.gates.template import Template
+from pytest_spike.llm.profiles import ALIASES, BUILT_IN, GATEWAY_URL, Profile, of_provider
+from pytest_spike.llm.providers import PROVIDERS
+
+_VENDORS = {
+    "google": "gemini",
+    "kimi": "moonshot",
+    "claude": "anthropic",
+    "grok": "xai",
+    "zai": "zhipu",
+    "glm": "zhipu",
+}
+
+
+def words(given: Iterable[str]) -> list[str]:
+    return [word for text in given for word in re.split(r"[\s,，、]+", text) if word]
+
+
+def _spellings(names: Iterable[str], aliases: Mapping[str, str]) -> dict[str, str]:
+    return {name.casefold(): name for name in names} | {alias.casefold(): name for alias, name in aliases.items()}
+
+
+def _config_keys(table: Iterable[str], spellings: dict[str, str], what: str) -> dict[str, str]:
+    """The config's key for each name. New names are added to `spellings`."""
+    keys: dict[str, str] = {}
+    for key in table:
+        if words([key]) != [key]:
+            raise Refusal(f"In the config, the name {what}.{key!r} has a space or a comma. Rename it.")
+        name = spellings.setdefault(key.casefold(), key)
+        if keys.setdefault(name, key) != key:
+            raise Refusal(f"In the config, {what}.{keys[name]} and {what}.{key} are the same. Keep one.")
+    return keys
+
+
+def briefs(wanted: Iterable[str], template: Template, settings: Settings) -> dict[str, str]:
+    """The named briefs, or with none named the template's own."""
+    spellings = _spellings(template.briefs, template.aliases)
+    keys = _config_keys(settings.variants, spellings, "variants")
+    known = {**template.briefs, **{name: settings.variants[key] for name, key in keys.items()}}
+    chosen = {}
+    for word in words(wanted) or template.briefs:
+        if word.casefold() not in spellings:
+            choices = nearest(word, [*known, *template.aliases])
+            raise Refusal(f"Unknown variant {word!r}; {choices} [variants] in the config adds one.")
+        name = spellings[word.casefold()]
+        chosen[name] = known[name]
+    return chosen
+
+
+class ModelNames:
+    """The models that a name can stand for. In a dry run or for a runner, any name is a model."""
+
+    def __init__(self, settings: Settings, *, dry_run: bool, has_runner: bool, kept: Collection[str] = ()) -> None:
+        """A runner has names of its own. Of ours, it gets only those that its batch has `kept` from an earlier run."""
+        self._settings = settings
+        self._has_runner = has_runner
+        self._any_name = dry_run or has_runner
+        self._ours = [name for name in (*BUILT_IN, *demo.ALL) if not has_runner or name in kept]
+        self._spellings = _spellings(self._ours, {alias: name for alias, name in ALIASES.items() if name in self._ours})
+        self._keys = _config_keys(settings.models, self._spellings, "models")
+        if has_runner:
+            own = [name for name in self._keys if name not in self._ours and name not in kept]
+            self._spellings = {key: name for key, name in self._spellings.items() if name not in own}
+        self._keys = {name.casefold(): key for name, key in self._keys.items()}
+
+    def name_of(self, word: str) -> str:
+        prefix, colon, model_id = word.partition(":")
+        is_known = word.casefold() in self._spellings
+        if not is_known and colon and prefix.casefold() in PROVIDERS and model_id and not self._has_runner:
+            word = f"{prefix.casefold()}:{model_id}"
+        elif not is_known and not self._any_name:
+            raise self._unknown(word)
+        return self._spellings.setdefault(word.casefold(), word)
+
+    def _unknown(self, word: str) -> Refusal:
+        prefix, colon, model_id = word.replace("/", ":", 0 if ":" in word else 1).partition(":")
+        if prefix.casefold() in PROVIDERS:
+            return Refusal(f"Name a model of {prefix} as {prefix}:{model_id or 'MODEL'}, not {word!r}.")
+        if colon and ":" in word:
+            return Refusal(
+                f"Unknown provider {prefix!r} in {word!r}; {nearest(_VENDORS.get(prefix, prefix), PROVIDERS)}"
+            )
+        choices = [*BUILT_IN, *self._keys.values(), demo.NAME, *([] if len(word) > 9 else ALIASES)]
+        fix = "Any other is PROVIDER:MODEL, or [models.NAME] in the config."
+        return Refusal(f"Unknown model {word!r}; {nearest(word, choices)} {fix}")
+
+    def base_of(self, name: str) -> Profile:
+        """What the config's settings are laid over. A name that the config gives an address keeps that meaning."""
+        if self._has_runner and name not in self._ours:
+            return Profile(name, name)
+        prefix, colon, model_id = name.partition(":")
+        has_gateway = bool(os.environ.get(GATEWAY_URL, "").strip())
+        is_the_configs = name.casefold() in self._keys and (self.settings_of(name).base_url or has_gateway)
+        if colon and prefix in PROVIDERS and not is_the_configs:
+            return of_provider(name, PROVIDERS[prefix], model_id)
+        return BUILT_IN.get(name) or Profile(name, name)
+
+    def settings_of(self, name: str) -> ModelSettings:
+        own = self._settings.models.get(self._keys.get(name.casefold(), ""), ModelSettings())
+        if name in demo.ALL and name in self._ours:
+            return demo.settings(name).model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
+        return own

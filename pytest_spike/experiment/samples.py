@@ -1,0 +1,129 @@
+"""From a batch's cells to each model's sample. The reports and --settle both decide from these."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from pytest_spike.core.text import name_key
+from pytest_spike.experiment.settling import FIRST_RISK, Field, Mark, Sample, Selection, Share, shares
+from pytest_spike.store.state import CellState, State
+
+
+def tried_cells(state: State, also: Collection[str] = ()) -> list[CellState]:
+    """The cells that have cost something or met an error.
+
+    A model that never got an answer is left out, as a mistyped one should be, unless it is in `also`.
+    """
+    known = (entry for entry in state.cells.values() if entry.cell or entry.record)
+    tried = [entry for entry in known if entry.record or entry.has_spent or entry.has_error]
+    models = {entry.model for entry in tried if entry.record or entry.has_spent}.union(also)
+    return [entry for entry in tried if entry.model in models]
+
+
+def members(state: State) -> list[CellState]:
+    """The cells of a batch: all that were tried, and those that its last run still plans."""
+    tried = set(map(id, tried_cells(state)))
+    return [entry for entry in state.cells.values() if id(entry) in tried or _is_planned(entry, state)]
+
+
+def _is_planned(entry: CellState, state: State) -> bool:
+    if not entry.cell or not state.runs:
+        return False
+    last, cell = state.runs[-1], entry.cell
+    return cell.model in last.models and cell.variant in last.variants and cell.i < last.n
+
+
+def history(state: State) -> list[Selection]:
+    """What each run set out to buy. Records that came with no ledger stand for a run before all the others."""
+    runs = []
+    if state.adopted:
+        counts = Counter((name_key(record.model), name_key(record.brief_variant)) for record in state.adopted)
+        repeats = {model: times for (model, _), times in reversed(counts.most_common())}
+        is_another_tools = all(record.format is None for record in state.adopted)
+        runs.append(Selection(repeats, frozenset(brief for _, brief in counts), is_fixed=is_another_tools))
+    for run in state.runs:
+        briefs = frozenset(name_key(cell.variant) for cell in run.new_cells)
+        runs.append(Selection(dict.fromkeys(map(name_key, run.models), run.n), briefs, run.is_fixed))
+    return runs
+
+
+def briefs_of(cells: Iterable[CellState]) -> list[str]:
+    return list(dict.fromkeys(map(name_key, dict.fromkeys(entry.brief for entry in cells))))
+
+
+def shares_of(runs: Sequence[Selection], briefs: Collection[str], baselines: Collection[str]) -> dict[str, Share]:
+    """Each contender's share of the risk. A brief that was dropped before it was tried asks no new question."""
+    contests = []
+    for run in runs:
+        repeats = {model: times for model, times in run.repeats.items() if model not in baselines}
+        contests.append(Selection(repeats, run.briefs.intersection(briefs), run.is_fixed))
+    return shares(contests)
+
+
+def _mark(entry: CellState) -> Mark:
+    if entry.record and not entry.record.pass_gate:
+        return Mark.FAILED
+    if entry.failed_attempts or (entry.record and entry.record.failed_attempts):
+        return Mark.DOUBTFUL
+    if entry.record:
+        return Mark.PASSED
+    if not entry.shelved or not entry.has_error:
+        return Mark.WAITING
+    return Mark.OUTAGE if entry.shelved.is_outage else Mark.DOUBTFUL
+
+
+def _columns(cells: Iterable[CellState]) -> dict[str, list[Mark]]:
+    """One model's marks in one batch, brief by brief, up to the last cell that was tried."""
+    columns: dict[str, list[Mark]] = defaultdict(list)
+    for entry in cells:
+        mark = _mark(entry)
+        if mark is Mark.WAITING and not entry.has_spent:
+            continue
+        column = columns[name_key(entry.brief)]
+        if entry.repeat is None or column[entry.repeat : entry.repeat + 1] not in ([], [Mark.WAITING]):
+            column.append(mark)
+        else:
+            column += [Mark.WAITING] * (entry.repeat + 1 - len(column))
+            column[entry.repeat] = mark
+    return columns
+
+
+def sample_of(
+    parts: Sequence[Sequence[CellState]], briefs: Sequence[str], share: Share, *, ceiling: int, is_baseline: bool
+) -> Sample:
+    """A model's sample from its cells in each of some batches. It has at least `ceiling` repeats."""
+    columns: dict[str, list[Mark]] = {brief: [] for brief in briefs}
+    for part in parts:
+        for brief, column in _columns(part).items():
+            columns[brief] += column
+    repeats = list(itertools.zip_longest(*columns.values(), fillvalue=Mark.WAITING))
+    repeats += [(Mark.WAITING,) * len(briefs)] * (max(1, ceiling, share.fixed_repeats or 0) - len(repeats))
+    records = [entry.record for part in parts for entry in part if entry.record]
+    return Sample(repeats, records, share, is_baseline)
+
+
+def ceiling_of(model: str, runs: Iterable[Selection]) -> int:
+    return max((run.repeats.get(name_key(model), 0) for run in runs), default=0)
+
+
+def baselines_of(state: State) -> set[str]:
+    roles = {name_key(name): facts.role for run in state.runs for name, facts in run.models.items()}
+    return {name for name, role in roles.items() if role == "baseline"}
+
+
+def settled_field(
+    cells: Sequence[CellState], runs: Sequence[Selection], baselines: Collection[str], target: float
+) -> Field:
+    """Where each model of one batch stands under --settle. The keys are the models' `name_key`s."""
+    by_model = defaultdict(list)
+    for entry in cells:
+        by_model[name_key(entry.model)].append(entry)
+    briefs = briefs_of(cells)
+    given = shares_of(runs, briefs, baselines)
+    samples = {}
+    for model, own in by_model.items():
+        share = given.get(model, Share(FIRST_RISK / len(by_model)))
+        samples[model] = sample_of(
+            [own], briefs, share, ceiling=ceiling_of(model, runs), is_baseline=model in baselines
+        )
+    return Field(samples, target, settles=True)

@@ -1,0 +1,309 @@
+"""Where each model stands against the target, and how many more cells it needs. docs/settling.md has the method."""
+
+import enum
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import NamedTuple
+
+from pytest_spike.core.records import RunRecord, finished_cost
+from pytest_spike.experiment import sequential
+from pytest_spike.experiment.sequential import Count, evidence_above, evidence_below
+from pytest_spike.experiment.stats import pass_mark, wilson
+
+FIRST_RISK = 0.04  # of a false go, among the models of a batch's first run
+_LATER_RISK = 0.01  # among all that come later
+_MOST_RISK = 0.025  # in one test of one model, so that a go agrees with the 95% interval
+_FIXED_PART = 2 / 3  # of a model's risk, that the test at a fixed matrix's planned size may use
+_RISK_OF_A_MISS = 0.05
+_MARGIN = 0.1  # a model is ruled out once it is below the target plus this
+_WORTH = 1.1  # times cheaper than the leader, that a rival must be able to be
+_ALONGSIDE = 2.5  # times the best hope, up to which other models get their first repeat in the same round
+_CLOSE_BEHIND = 1.5  # the same, for later repeats
+_LEAST_ROUND = 4  # cells; a model with fewer briefs gets several repeats at once
+_BASELINE_CELLS = 10
+
+
+class Standing(enum.StrEnum):
+    """Where a model stands. All but the first need no more cells."""
+
+    OPEN = "undecided"
+    PROVEN = "proven"
+    OUT = "ruled out"
+    EXPENSIVE = "too dear"
+    CEILING = "undecided at the ceiling"
+    REFERENCE = "a baseline"
+
+    @property
+    def in_words(self) -> str:
+        """As users read it. Its value is what `--json` has."""
+        if self is Standing.EXPENSIVE:
+            return "too expensive"
+        return self.value
+
+
+class Mark(enum.Enum):
+    """What one cell says of its model."""
+
+    PASSED = enum.auto()
+    FAILED = enum.auto()
+    DOUBTFUL = enum.auto()  # it met an error that may be the game's doing
+    OUTAGE = enum.auto()
+    WAITING = enum.auto()
+
+
+class Selection(NamedTuple):
+    """What one run set out to buy. It `is_fixed` if its size did not depend on its results."""
+
+    repeats: Mapping[str, int]  # for each model
+    briefs: frozenset[str]
+    is_fixed: bool
+
+
+class Share(NamedTuple):
+    """A model's part of the 5% chance of a false go, and the size that was fixed for it beforehand, if any."""
+
+    risk: float
+    fixed_repeats: int | None = None
+
+
+def shares(history: Iterable[Selection]) -> dict[str, Share]:
+    """Divide the risk among the models of each run. A new brief is a new question, so all then get a new share."""
+    given: dict[str, Share] = {}
+    briefs: frozenset[str] = frozenset()
+    additions = 0
+    for run in history:
+        newcomers = [model for model in run.repeats if model not in given]
+        asked_again = list(given) if run.briefs - briefs else []
+        briefs |= run.briefs
+        if not newcomers and not asked_again:
+            continue
+        whole = FIRST_RISK
+        if given:
+            additions += 1
+            whole = _LATER_RISK / (additions * (additions + 1))
+        risk = whole / (len(newcomers) + len(asked_again))
+        given |= dict.fromkeys(asked_again + newcomers, Share(risk))
+        if run.is_fixed:
+            given |= {model: Share(risk, run.repeats[model]) for model in newcomers}
+    return given
+
+
+def ruled_out_below(target: float) -> float:
+    return target + min(_MARGIN, (1 - target) / 2)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One model's cells. Each repeat has a mark for every brief of the batch, whether or not it was bought."""
+
+    repeats: Sequence[Sequence[Mark]]
+    records: Sequence[RunRecord]
+    share: Share
+    is_baseline: bool = False
+
+    @cached_property
+    def passed(self) -> int:
+        return sum(record.pass_gate for record in self.records)
+
+    @cached_property
+    def may_have_stopped_early(self) -> bool:
+        return any(record.settled for record in self.records)
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of the pass rate, over all the cells that have a verdict."""
+        if self.may_have_stopped_early:
+            return sequential.interval(self.passed, len(self.records))
+        return wilson(self.passed, len(self.records))
+
+    @cached_property
+    def whole_repeats(self) -> int:
+        """How many of the first repeats have been tried to their end."""
+        for number, repeat in enumerate(self.repeats):
+            if Mark.WAITING in repeat:
+                return number
+        return len(self.repeats)
+
+    def _looks(self, helps: Mark, harms: Mark) -> list[Count]:
+        """The worst case for a claim, after each repeat: how many cells bear it out, and of how many.
+
+        A cell with no verdict counts against the claim, so that neither quick results, nor errors, nor a run of the
+        easy briefs alone can prove it. What speaks against it in later repeats counts too.
+        """
+        against = (harms, Mark.DOUBTFUL)
+        against_later = sum(mark in against for repeat in self.repeats for mark in repeat)
+        looks = []
+        helped = cells = 0
+        for repeat in self.repeats:
+            helped += repeat.count(helps)
+            cells += len(repeat)
+            against_later -= sum(mark in against for mark in repeat)
+            looks.append((helped, cells + against_later))
+        return looks
+
+    @cached_property
+    def _passes(self) -> list[Count]:
+        return self._looks(helps=Mark.PASSED, harms=Mark.FAILED)
+
+    @cached_property
+    def _failures(self) -> list[Count]:
+        return self._looks(helps=Mark.FAILED, harms=Mark.PASSED)
+
+    @property
+    def _fixed_risk(self) -> float:
+        return min(_MOST_RISK, _FIXED_PART * self.share.risk)
+
+    def _evidence_needed(self, target: float) -> float:
+        """The sequential test has all of the risk that the test at the fixed size does not use."""
+        risk = self.share.risk
+        if self.share.fixed_repeats:
+            _, used = pass_mark(self.share.fixed_repeats * len(self.repeats[0]), target, self._fixed_risk)
+            risk -= used
+        return 1 / min(_MOST_RISK, risk)
+
+    def is_proven(self, target: float) -> bool:
+        if not self.passed:
+            return False
+        if self.share.fixed_repeats:
+            passed, cells = self._passes[self.share.fixed_repeats - 1]
+            least, _ = pass_mark(cells, target, self._fixed_risk)
+            if passed >= least:
+                return True
+        needed = self._evidence_needed(target)
+        return any(evidence_above(target, *look) >= needed for look in self._passes)
+
+    def is_ruled_out(self, target: float, *, settles: bool) -> bool:
+        looks = [(cells - failed, cells) for failed, cells in self._failures if failed]
+        if not self.may_have_stopped_early and any(wilson(*look)[1] < target for look in looks):
+            return True
+        bound = ruled_out_below(target)
+        return settles and any(evidence_below(bound, *look) >= 1 / _RISK_OF_A_MISS for look in looks)
+
+    @cached_property
+    def cell_cost(self) -> float | None:
+        """The mean cost of a cell's finished calls. It is unknown if that of most cells is."""
+        costs = [cost for cost in map(finished_cost, self.records) if cost is not None]
+        if not costs or 2 * len(costs) < len(self.records):
+            return None
+        return fmean(costs)
+
+    @property
+    def success_cost(self) -> float:
+        """What models are ranked by. It is infinite with no success, or if it is unknown."""
+        if not self.passed or self.cell_cost is None:
+            return math.inf
+        return self.cell_cost * len(self.records) / self.passed
+
+    @cached_property
+    def hope(self) -> float:
+        """The least that a success may well turn out to cost."""
+        if self.cell_cost is None:
+            return 0
+        doubt = 1 / math.sqrt(len(self.records))
+        return self.cell_cost * math.exp(-0.7 * doubt) / min(1, self.passed / len(self.records) + doubt)
+
+    def cells_for_a_proof(self, target: float, growth: float = 3) -> int:
+        """How many it needs in all if it goes on a little better: whole repeats, up to `growth` times what it has."""
+        passed, cells = 0, 0
+        for repeat in self.repeats[: self.whole_repeats]:
+            passed += repeat.count(Mark.PASSED)
+            cells += len(repeat)
+        rate = min(1, (passed + 1) / max(1, cells))
+        needed = self._evidence_needed(target)
+        total = cells
+        for repeat in self.repeats[self.whole_repeats :]:
+            total += len(repeat)
+            is_proof = evidence_above(target, passed + rate * (total - cells), total) >= needed
+            if total - cells >= _LEAST_ROUND and (is_proof or total >= growth * max(1, cells)):
+                break
+        return total
+
+    def cells_for_a_first_verdict(self) -> int:
+        """One, and one more for each that has met an error."""
+        marks = (mark for repeat in self.repeats for mark in repeat)
+        return 1 + sum(mark is not Mark.WAITING for mark in marks)
+
+    def cells_owed_as_a_baseline(self) -> int:
+        """How many a baseline should have in all, or 0 if it has them."""
+        briefs = len(self.repeats[0])
+        repeats = min(len(self.repeats), math.ceil(_BASELINE_CELLS / briefs))
+        if self.whole_repeats >= repeats:
+            return 0
+        return repeats * briefs
+
+
+class Field:
+    """Every model of a batch, against one target. A batch that `settles` drops the models that cannot win."""
+
+    def __init__(self, samples: Mapping[str, Sample], target: float, *, settles: bool) -> None:
+        self.samples = samples
+        self.settles = settles
+        self._target = target
+        self.standings = {name: self._standing(sample) for name, sample in samples.items()}
+        proven = [name for name in samples if self.standings[name] is Standing.PROVEN]
+        self.leader = min(proven, key=self._rank, default=None)
+        if settles and self.leader:
+            self._drop_the_expensive(samples[self.leader].success_cost / _WORTH)
+        elif settles and Standing.OPEN not in self.standings.values():
+            self._ask_the_baselines()
+
+    def _rank(self, name: str) -> tuple[float, float]:
+        sample = self.samples[name]
+        return sample.success_cost, -sample.interval[0]
+
+    def _standing(self, sample: Sample) -> Standing:
+        if sample.is_baseline:
+            return Standing.REFERENCE
+        if sample.is_proven(self._target):
+            return Standing.PROVEN
+        if sample.is_ruled_out(self._target, settles=self.settles):
+            return Standing.OUT
+        if self.settles and all(mark in (Mark.PASSED, Mark.FAILED) for repeat in sample.repeats for mark in repeat):
+            return Standing.CEILING
+        return Standing.OPEN
+
+    def _drop_the_expensive(self, to_beat: float) -> None:
+        for name in self.undecided:
+            sample = self.samples[name]
+            if sample.cell_cost is not None and sample.hope >= to_beat:
+                self.standings[name] = Standing.EXPENSIVE
+
+    def _ask_the_baselines(self) -> None:
+        """With no contender left, they tell a hard task from weak models."""
+        for name, sample in self.samples.items():
+            if sample.is_baseline and sample.cells_owed_as_a_baseline():
+                self.standings[name] = Standing.OPEN
+
+    @property
+    def undecided(self) -> list[str]:
+        """The contenders that are neither proven nor dropped."""
+        still_in = (name for name, standing in self.standings.items() if standing in (Standing.OPEN, Standing.CEILING))
+        return [name for name in still_in if not self.samples[name].is_baseline]
+
+    def next_round(self, guesses: Mapping[str, float], available: Iterable[str]) -> dict[str, int]:
+        """The cells that each model should have after it, best hope first. `guesses` are cell costs by list price."""
+        hopes = {name: self.hope(name, guesses) for name in available if self.standings[name] is Standing.OPEN}
+        best = min((hope for name, hope in hopes.items() if self.samples[name].records), default=0)
+        cheapest = min(hopes.values(), default=0)
+        wanted = {}
+        for name in sorted(hopes, key=hopes.__getitem__):
+            sample = self.samples[name]
+            lead = _CLOSE_BEHIND if sample.whole_repeats else _ALONGSIDE
+            if sample.is_baseline:
+                wanted[name] = sample.cells_owed_as_a_baseline()
+            elif not sample.records and (self.leader or hopes[name] <= _ALONGSIDE**2 * cheapest):
+                wanted[name] = sample.cells_for_a_first_verdict()  # to see what a cell costs
+            elif sample.records and (self.leader or hopes[name] <= best * lead):
+                wanted[name] = sample.cells_for_a_proof(self._target)
+        return wanted
+
+    def hope(self, name: str, guesses: Mapping[str, float]) -> float:
+        """The least that a success may well cost. Before a model's first cell, it follows from its list price."""
+        sample = self.samples[name]
+        if sample.records or name not in guesses:
+            return sample.hope
+        tried = ((self.samples[other].cell_cost, guess) for other, guess in guesses.items() if other in self.samples)
+        return guesses[name] * min((cost / guess for cost, guess in tried if cost and guess), default=1) / 2

@@ -1,1 +1,0 @@
-"""The ledger and the records file: their rows, their storage, and replay."""

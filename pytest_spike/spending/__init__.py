@@ -1,1 +1,0 @@
-"""Everything that decides whether and when money is spent, and the one place that spends it."""

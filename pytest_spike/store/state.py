@@ -1,0 +1,415 @@
+"""Replay: what a ledger's rows add up to. Pure, and tolerant of any rows being lost."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from pytest_spike.core.cells import Cell
+from pytest_spike.core.contender import Contender
+from pytest_spike.core.records import RunRecord, usage_of
+from pytest_spike.core.text import digest
+from pytest_spike.core.usage import Tariff, Usage
+from pytest_spike.store import rows, upgrade
+from pytest_spike.store.rows import Row
+from pytest_spike.store.verdicts import counting_verdict, record_of
+
+Gates = tuple[tuple[str, bool | None], ...]
+Tariffs = Mapping[str, Tariff | None]
+
+_SECOND_OPINIONS = ("review", "audit", "retest")
+
+
+@dataclass(slots=True)
+class Spend:
+    """What some replies used and cost."""
+
+    known: float | None = None  # None: no priced usage has been reported
+    uncertain: float = 0.0
+    unfinished: float = 0.0  # of `known`: calls that ended in an error
+    calls: int = 0  # replies, not attempts
+    without_usage: int = 0  # of `calls`
+    cut_short: Counter[str] = field(default_factory=Counter)  # by model: a runner's calls whose cost was never told
+    usage: dict[str, Usage] = field(default_factory=dict)
+    unpriced: list[tuple[str, Usage]] = field(default_factory=list)  # by model: what had no price when it was bought
+
+    def add(self, row: rows.ReplyRow) -> None:
+        if row.cost_yuan is not None:
+            self.known = (self.known or 0) + row.cost_yuan
+        elif row.usage and (row.usage.input or row.usage.output):
+            self.unpriced.append((row.model, row.usage))
+        if row.usage:
+            self.usage[row.model] = self.usage[row.model] + row.usage if row.model in self.usage else row.usage
+        self.uncertain += row.uncertain_yuan
+        if row.error:
+            self.unfinished += row.cost_yuan or 0
+        if row.was_cut_short:
+            self.cut_short[row.model] += 1
+        if row.reply:
+            self.calls += 1
+        if row.reply and not row.usage and row.reply.finish not in ("refusal", "overflow"):
+            self.without_usage += 1
+
+    def cost(self, tariffs: Tariffs) -> float | None:
+        """Of all the usage, or None if some of it has no price even now."""
+        if not self.unpriced:
+            return self.known
+        if not all(tariffs.get(model) for model, _ in self.unpriced):
+            return None
+        return (self.known or 0) + self._priced_late(tariffs)
+
+    def at_most(self, tariffs: Tariffs) -> float:
+        """With the worst case of what is uncertain, and without what has no price."""
+        return (self.known or 0) + self._priced_late(tariffs) + self.uncertain
+
+    def _priced_late(self, tariffs: Tariffs) -> float:
+        priced = ((tariffs.get(model), usage) for model, usage in self.unpriced)
+        return sum(tariff.cost(usage) for tariff, usage in priced if tariff)
+
+
+@dataclass(slots=True)
+class Timing:
+    """The seconds that a cell spent at work, without its waits in any queue."""
+
+    design: float = 0.0
+    build: float = 0.0
+    play: float = 0.0
+
+
+@dataclass(slots=True)
+class Progress:
+    """What a cell needs in order to go on. Dropped once the cell has its record."""
+
+    replies: dict[str, rows.ReplyRow] = field(default_factory=dict)
+    misnamed: dict[str, rows.ReplyRow] = field(default_factory=dict)
+    tag: str = ""
+    plays: dict[str, rows.PlayRow] = field(default_factory=dict)
+    stages: dict[str, rows.StageRow] = field(default_factory=dict)
+    served_models: dict[str, None] = field(default_factory=dict)
+    price_sources: dict[str, None] = field(default_factory=dict)
+    seconds: float = 0.0
+    crashed: bool = False  # a request was in flight at a crash
+
+
+class Ended(NamedTuple):
+    """A cell that has ended, with what the report and publishing need besides its record."""
+
+    record: RunRecord
+    ts: datetime
+    title: str
+    screenshots: list[str]
+    design: str | None
+    severity: rows.Severity | None
+
+
+@dataclass(slots=True)
+class CellState:
+    """All that the ledger knows of one cell."""
+
+    cell: Cell | None = None
+    record: RunRecord | None = None
+    spend: Spend = field(default_factory=Spend)
+    review: Spend = field(default_factory=Spend)
+    timing: Timing = field(default_factory=Timing)
+    progress: Progress | None = None  # None: untouched, or done
+    doing: str = ""  # in the latest run
+    shelved: rows.ShelvedRow | None = None
+    built: rows.BuildRow | None = None
+    verdicts: list[rows.VerdictRow] = field(default_factory=list)
+    ended: Ended | None = None  # None also if its record is in the records file alone
+    failed_attempts: int = 0
+    publish: rows.StageRow | None = None
+    postcheck: rows.StageRow | None = None
+
+    @property
+    def model(self) -> str:
+        named = self.record or self.cell
+        assert named
+        return named.model
+
+    @property
+    def brief(self) -> str:
+        if self.record:
+            return self.record.brief_variant
+        assert self.cell
+        return self.cell.variant
+
+    @property
+    def repeat(self) -> int | None:
+        """None for another tool's record."""
+        if self.cell:
+            return self.cell.i
+        return self.record.repeat if self.record else None
+
+    @property
+    def round(self) -> int:
+        return self.verdicts[-1].round if self.verdicts else 0
+
+    @property
+    def gates(self) -> Gates:
+        """The result of each check, in the last verdict."""
+        if not self.verdicts:
+            return ()
+        return tuple(self.verdicts[-1].verdict.gates.items())
+
+    @property
+    def stored_game(self) -> str | None:
+        """The hash of the game that it has built."""
+        return self.built.build.version_id if self.built else None
+
+    @property
+    def has_error(self) -> bool:
+        return bool(self.shelved and self.shelved.status == "infra_fail")
+
+    def begun(self) -> Progress:
+        self.progress = self.progress or Progress()
+        return self.progress
+
+    def spend_for(self, purpose: str) -> Spend:
+        return self.review if purpose in _SECOND_OPINIONS else self.spend
+
+    @property
+    def has_spent(self) -> bool:
+        spend = self.spend
+        has_result = self.progress and self.progress.replies
+        return bool(spend.calls or spend.known or spend.uncertain or spend.cut_short or has_result)
+
+    @property
+    def published(self) -> bool:
+        return bool(self.postcheck and self.postcheck.status == "ok")
+
+
+def stage_key(round_: int, stage: str, data: dict[str, Any]) -> str:
+    return f"{round_}:{stage}:{digest(data)[:16] if data else ''}"
+
+
+@dataclass
+class State:
+    """A batch, as the rows so far tell it."""
+
+    runs: list[rows.RunRow] = field(default_factory=list)
+    cells: dict[str, CellState] = field(default_factory=dict)
+    total: Spend = field(default_factory=Spend)
+    in_flight: dict[str, rows.RequestRow] = field(default_factory=dict)
+    costliest_request: dict[str, float] = field(default_factory=dict)  # by model: the largest worst case so far
+    costliest_call: dict[str, float] = field(default_factory=dict)  # by model: the most that a runner's call has cost
+    charged_as: dict[str, list[rows.ModelFacts]] = field(default_factory=dict)  # by model: the terms of its replies
+    designs: dict[str, str] = field(default_factory=dict)  # the first cell to have each set of rules
+    stops: list[rows.StopRow] = field(default_factory=list)  # of the latest run
+    earlier_stops: list[rows.StopRow] = field(default_factory=list)
+    errors: Counter[str] = field(default_factory=Counter)  # failed attempts, by message
+    opinions: dict[tuple[str, str], rows.OpinionRow] = field(default_factory=dict)
+    waived: set[str] = field(default_factory=set)  # audits that an unfreeze has overruled
+    freeze: rows.FreezeRow | None = None
+    publish_failures: int = 0  # in a row
+    ended: bool = True
+    problems: list[str] = field(default_factory=list)  # lines that could not be read
+    lost_run: str | None = None  # why the latest run's row, and so its budget, is not known
+
+    def __getitem__(self, run_id: str) -> CellState:
+        if run_id not in self.cells:
+            self.cells[run_id] = CellState()
+        return self.cells[run_id]
+
+    @property
+    def budget(self) -> float | None:
+        return self.runs[-1].budget if self.runs else None
+
+    @property
+    def tariffs(self) -> Tariffs:
+        """Each model's latest price."""
+        return {name: facts.tariff for run in self.runs for name, facts in run.models.items() if facts.tariff}
+
+    @property
+    def contenders(self) -> dict[str, Contender]:
+        """Each model as it was last asked, under the batch's latest settings."""
+        asked = {name: contender for run in self.runs for name, contender in run.contenders.items()}
+        if not asked:
+            return {}
+        latest = next(contender for run in reversed(self.runs) for contender in run.contenders.values())
+        return {name: latest.in_place_of(contender) for name, contender in asked.items()}
+
+    @property
+    def briefs(self) -> dict[str, str]:
+        return {name: text for run in self.runs for name, text in run.briefs.items()}
+
+    @property
+    def adopted(self) -> list[RunRecord]:
+        """The records that are in the records file alone."""
+        return [entry.record for entry in self.cells.values() if entry.record and not entry.ended]
+
+    def abandon_requests(self) -> None:
+        """Their run is over, so no reply will come, and each may have cost its worst case."""
+        for request in self.in_flight.values():
+            self.total.uncertain += request.worst_yuan
+            cell = self[request.run_id]
+            cell.spend_for(request.purpose).uncertain += request.worst_yuan
+            if request.purpose == "runner":
+                self.total.cut_short[request.model] += 1
+                cell.spend.cut_short[request.model] += 1
+            if cell.progress:
+                cell.progress.crashed = True
+        self.in_flight.clear()
+
+    def adopt(self, records: Iterable[RunRecord]) -> None:
+        """Records that the ledger does not know count as done, and as spent."""
+        for record in records:
+            cell = self[record.run_id]
+            if cell.record:
+                continue
+            cell.record = upgrade.with_repeat(record)
+            if cell.spend.calls or cell.spend.known is not None:
+                continue
+            self.total.known = (self.total.known or 0) + (record.cost_yuan or 0)
+            self.total.uncertain += record.cost_uncertain_yuan
+            if record.cost_yuan is None and (record.tokens_in or record.tokens_out):
+                self.total.unpriced.append((record.model, usage_of(record)))
+
+    def apply(self, row: Row) -> None:
+        match row:
+            case rows.RequestRow():
+                self._request(row)
+            case rows.ReplyRow():
+                self._reply(row)
+            case rows.StageRow():
+                self._stage(row)
+            case rows.PlayRow():
+                self._play(row)
+            case rows.VerdictRow():
+                self._verdict(row)
+            case rows.BuildRow():
+                self._build(row)
+            case rows.ShelvedRow():
+                self._shelve(row)
+            case rows.RunRow():
+                self._run(row)
+            case rows.StopRow():
+                self.stops.append(row)
+            case rows.OpinionRow():
+                self.opinions[row.type, row.run_id] = row
+            case rows.FreezeRow(type="freeze"):
+                self.freeze = self.freeze or row
+            case rows.FreezeRow():
+                self._unfreeze()
+            case rows.MarkRow(type="end"):
+                self.abandon_requests()
+                self.ended = True
+
+    def _run(self, row: rows.RunRow) -> None:
+        self.abandon_requests()
+        self.runs.append(row)
+        self.earlier_stops += self.stops
+        self.stops = []
+        self.ended = False
+        self.lost_run = None
+        for cell in self.cells.values():
+            cell.doing = ""
+        for planned in row.new_cells:
+            self[planned.run_id].cell = planned
+
+    def _request(self, row: rows.RequestRow) -> None:
+        if self.ended and not self.lost_run:
+            self.lost_run = "the ledger has requests of a run whose own row is missing"
+        self.in_flight[row.id] = row
+        self.costliest_request[row.model] = max(row.worst_yuan, self.costliest_request.get(row.model, 0))
+        cell = self[row.run_id]
+        if not cell.record:
+            cell.begun().tag = row.tag
+            cell.doing = row.purpose
+
+    def _reply(self, row: rows.ReplyRow) -> None:
+        self.in_flight.pop(row.id, None)
+        cell = self[row.run_id]
+        self.total.add(row)
+        cell.spend_for(row.purpose).add(row)
+        if row.purpose == "runner" and row.cost_yuan is not None and not row.error:
+            self.costliest_call[row.model] = max(row.cost_yuan, self.costliest_call.get(row.model, 0))
+        if row.error:
+            self.errors[f"{row.model}: {row.error}"] += 1
+        else:
+            self._note_terms(row.model)
+        if cell.record and row.purpose not in ("audit", "retest"):
+            return
+        progress = cell.begun()
+        progress.seconds += row.seconds
+        if row.reply or row.result is not None:
+            progress.replies[row.key] = row
+        if row.is_misnamed:
+            progress.misnamed[row.key] = row
+        if row.reply and row.reply.model and row.purpose in ("design", "build"):
+            progress.served_models[row.reply.model] = None
+        if row.price_source and row.purpose not in _SECOND_OPINIONS:
+            progress.price_sources[row.price_source] = None
+        if row.purpose in ("design", "review"):
+            cell.timing.design += row.seconds
+        elif row.purpose in ("build", "runner"):
+            cell.timing.build += row.seconds
+
+    def _shelve(self, row: rows.ShelvedRow) -> None:
+        cell = self[row.run_id]
+        cell.shelved = row
+        cell.doing = ""
+        if row.discards_attempt:
+            cell.failed_attempts += 1
+            cell.spend.unfinished = cell.spend.known or 0
+            cell.progress = Progress()
+
+    def _note_terms(self, model: str) -> None:
+        facts = self.runs[-1].models.get(model) if self.runs else None
+        if facts:
+            known = self.charged_as.setdefault(model, [])
+            if facts not in known:
+                known.append(facts)
+
+    def _play(self, row: rows.PlayRow) -> None:
+        cell = self[row.run_id]
+        if not cell.record:
+            cell.begun().plays[row.key] = row
+            cell.begun().seconds += row.seconds
+            cell.timing.play += row.seconds if row.browser_seconds is None else row.browser_seconds
+
+    def _verdict(self, row: rows.VerdictRow) -> None:
+        cell = self[row.run_id]
+        cell.verdicts.append(row)
+        self._conclude(cell)
+
+    def _build(self, row: rows.BuildRow) -> None:
+        cell = self[row.build.run_id]
+        cell.built = cell.built or row
+        self._conclude(cell)
+
+    def _conclude(self, cell: CellState) -> None:
+        """Give a cell its record, once it has both a build and a verdict that counts."""
+        built = cell.built
+        verdict = built and counting_verdict(built.build, cell.verdicts)
+        if not built or not verdict:
+            return
+        cell.record = record_of(built.build, verdict)
+        cell.ended = Ended(cell.record, verdict.ts, built.title, verdict.screenshots, built.design, built.severity)
+        cell.progress = None
+        cell.shelved = None
+        cell.doing = ""
+
+    def _stage(self, row: rows.StageRow) -> None:
+        cell = self[row.run_id]
+        if row.stage == "publish":
+            cell.publish, cell.postcheck = row, None
+        elif row.stage == "postcheck":
+            cell.postcheck = row
+        elif not cell.record and row.status != "infra_fail":
+            cell.begun().stages[stage_key(row.round, row.stage, row.data)] = row
+            cell.doing = {"submit": "build", "callback": "play"}.get(row.stage, cell.doing)
+            if row.stage == "dedup_gate" and "designHash" in row.data:
+                self.designs.setdefault(row.data["designHash"], row.run_id)
+        if row.stage in ("publish", "postcheck") and cell.published:
+            self.publish_failures = 0
+        elif row.stage in ("publish", "postcheck") and row.status == "fail":
+            self.publish_failures += 1
+
+    def _unfreeze(self) -> None:
+        self.freeze, self.publish_failures = None, 0
+        self.waived = {run_id for kind, run_id in self.opinions if kind == "audit"}
+        for cell in self.cells.values():
+            if not cell.published:
+                cell.publish = cell.postcheck = None

@@ -1,1 +1,0 @@
-"""Genres. A template owns its briefs, prompts, design stage, gates and failure classes."""

@@ -1,1 +1,0 @@
-"""The merge-and-serve shop game: its briefs, design, rules, player and gates."""

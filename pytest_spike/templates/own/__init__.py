@@ -1,1 +1,0 @@
-"""Templates that are written with the public `Template` and `Game`."""
