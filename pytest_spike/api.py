@@ -17,7 +17,7 @@ _log = logging.getLogger("pytest_spike")
 
 
 class _Logging(Listener):
-    """Says it on the `pytest_spike` logger."""
+    """Writes a run's messages to the `pytest_spike` logger."""
 
     def say(self, text: str) -> None:
         _log.info(text)
@@ -35,12 +35,17 @@ async def run_matrix(cfg: BatchConfig, run_one: function.RunOne | None = None) -
     if run_one is not None:
         runner = plan.Runner(function.name_of(run_one), binds=False)
         function.check(run_one, runner.name)
-    planned, listener = plan.make(cfg, runner), _Logging()
-    result = await BatchRun(planned, planned.cells, local_pool(planned.limits.browsers), listener, run_one).run()
+
+    planned = plan.make(cfg, runner)
+    listener = _Logging()
+    pool = local_pool(planned.limits.browsers)
+    result = await BatchRun(planned, planned.cells, pool, listener, run_one).run()
+
     for outcome in result.outcomes.values():
         if outcome.status == "infra_fail":
             listener.warn(f"{outcome.run_id}: {outcome.message}")
     for stop in result.stops:
         listener.warn(f"stopped: {stop.reason}")
+
     new = {record.run_id: record for record in result.new_records}
     return [new[cell.run_id] for cell in planned.cells if cell.run_id in new]

@@ -10,11 +10,15 @@ if TYPE_CHECKING:
 
 
 def _text(word: str) -> str:
-    """Under an ASCII locale, Chinese on the command line arrives as escaped bytes."""
+    """Decode an argument as UTF-8.
+
+    Under an ASCII locale, Chinese on the command line arrives as escaped bytes.
+    """
     return os.fsencode(word).decode(errors="replace")
 
 
 def _sum(word: str) -> float | str:
+    """A sum of money: a number of yuan, or text such as `7usd`."""
     try:
         return float(word)
     except ValueError:
@@ -24,8 +28,10 @@ def _sum(word: str) -> float | str:
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend", "type": _text, "metavar": "NAME"}
 _ON: dict[str, Any] = {"action": "store_true"}
 FLAGS: dict[str, dict[str, Any]] = {
-    "models": _LIST
-    | {"help": "such as openai:gpt-6-luna, by spaces or commas; `demo` needs no key. Without it nothing is spent"},
+    "models": {
+        **_LIST,
+        "help": "such as openai:gpt-6-luna, by spaces or commas; `demo` needs no key. Without it nothing is spent",
+    },
     "variants": _LIST | {"help": "the briefs, of the template or the config (default: the template's)"},
     "n": {
         "type": int,
@@ -73,14 +79,21 @@ _FIELDS = {"out": "out_path", "prefix": "game_id_prefix", "config": "config_file
 
 
 def _parsed(options: Namespace) -> dict[str, Any]:
-    values = {name: getattr(options, f"spike_{name.replace('-', '_')}", None) for name in FLAGS}
-    return {name: value for name, value in values.items() if value is not None}
+    values = {}
+    for name in FLAGS:
+        value = getattr(options, f"spike_{name.replace('-', '_')}", None)
+        if value is not None:
+            values[name] = value
+    return values
 
 
 def given(options: Namespace) -> dict[str, Any]:
     """The value of each flag that was given. Of several for one flag, it is the last."""
     values = _parsed(options)
-    return values | {name: each[-1] for name, each in values.items() if FLAGS[name]["action"] == "append"}
+    for name, value in values.items():
+        if FLAGS[name]["action"] == "append":
+            values[name] = value[-1]
+    return values
 
 
 def overridden(options: Namespace, typed: Sequence[str]) -> list[str]:
@@ -91,6 +104,7 @@ def overridden(options: Namespace, typed: Sequence[str]) -> list[str]:
     for name, values in _parsed(options).items():
         if FLAGS[name]["action"] != "append" or len(set(values)) == 1:
             continue
+
         times_typed = sum(word.partition("=")[0] in (f"--{name}", f"--spike-{name}") for word in typed)
         if not times_typed or len(set(values[-times_typed:])) > 1:
             raise Refusal(f"--{name} is given twice, with different values. It takes one, so remove the other.")
@@ -99,6 +113,7 @@ def overridden(options: Namespace, typed: Sequence[str]) -> list[str]:
 
 
 def batch_config(values: dict[str, Any]) -> "BatchConfig":
+    """The config that the flags' values stand for. Raises `Refusal` if one is not valid."""
     from pydantic import ValidationError
 
     from pytest_spike.core.config import BatchConfig
@@ -108,6 +123,7 @@ def batch_config(values: dict[str, Any]) -> "BatchConfig":
     for name in ("min-pass-rate", "min-brief-pass-rate"):
         if not 0 <= values.get(name, 0) <= 1:
             raise Refusal(f"--{name} is a share from 0 to 1, such as 0.5, not {values[name]:g}.")
+
     flag_of = {_FIELDS.get(name, name.replace("-", "_")): name for name in values}
     fields = {field: values[name] for field, name in flag_of.items() if field in BatchConfig.model_fields}
     try:

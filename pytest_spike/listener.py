@@ -6,26 +6,26 @@ from pytest_spike.store.state import State
 
 
 class Listener:
-    """Called on the engine's event loop. By default it hears nothing."""
+    """Hears a run's progress, on the engine's event loop. By default it does nothing."""
 
     def say(self, text: str) -> None:
-        """A line for the user."""
+        """Show a line to the user."""
 
     def warn(self, text: str) -> None:
         self.say(f"warning: {text}")
 
     def started(self) -> None:
-        """Nothing can refuse the run any more."""
+        """Called when nothing can refuse the run any more."""
 
     def ended(self, outcome: Outcome) -> None:
-        """Once for each cell, also for those that are replayed or never started."""
+        """Called once for each cell, also for those that are replayed or never started."""
 
     def tick(self, state: State) -> None:
-        """About twice a second."""
+        """Called about twice a second."""
 
 
 class Printing(Listener):
-    """Says it on the standard output."""
+    """Prints a run's messages on the standard output."""
 
     def say(self, text: str) -> None:
         print(printable(text))

@@ -14,16 +14,24 @@ from pytest_spike.store.store import Ledger
 
 
 class Attempt:
-    """`billed` is whether the provider may have charged for it. If so and no usage came, its worst case stands."""
+    """Writes one attempt's rows in the ledger.
+
+    `billed` is whether the provider may have charged for it. If so and no usage came, its worst
+    case stands.
+    """
 
     def __init__(
         self, ledger: Ledger, run_id: str, profile: Profile, purpose: Purpose, key: str, usd_cny: float
     ) -> None:
-        self._ledger, self._tariff, self._key, self._usd_cny = ledger, profile.tariff, key, usd_cny
+        self._ledger = ledger
+        self._tariff = profile.tariff
+        self._key = key
+        self._usd_cny = usd_cny
         self._row = RequestRow(id=uuid.uuid4().hex, run_id=run_id, model=profile.name, purpose=purpose, worst_yuan=0)
         self._started = time.monotonic()
 
     def open(self, worst: float, tag: str) -> None:
+        """Reserve the request's worst case in the ledger, before it is sent."""
         self._row.tag = tag
         self._row.worst_yuan = worst
         try:
@@ -53,6 +61,10 @@ class Attempt:
 
     def _ending(self, usage: Usage | None, billed: bool) -> ReplyRow:
         charge = prices.charge(self._tariff, usage, self._usd_cny)
+        uncertain_yuan: float = 0
+        if billed and not usage:
+            uncertain_yuan = self._row.worst_yuan
+
         return ReplyRow(
             **self._row.model_dump(include={"id", "run_id", "model", "purpose"}),
             key=self._key,
@@ -60,5 +72,5 @@ class Attempt:
             usage=usage,
             cost_yuan=charge.yuan,
             price_source=charge.source,
-            uncertain_yuan=self._row.worst_yuan if billed and not usage else 0,
+            uncertain_yuan=uncertain_yuan,
         )

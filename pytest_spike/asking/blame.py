@@ -30,7 +30,7 @@ WINDOW_FIX = (
     "give the server a window of 64,000 tokens or more (llama.cpp: -c; vLLM: --max-model-len; "
     "Ollama: OLLAMA_CONTEXT_LENGTH=64000), or lower --max-tokens to what it allows"
 )
-_SETUP_CURES = {
+_SETUP_FIXES = {
     "window": WINDOW_FIX,
     "overflow": WINDOW_FIX,
     "no_tools": "start the server with its tool parser (vLLM: --enable-auto-tool-choice --tool-call-parser; "
@@ -41,13 +41,14 @@ _SETUP_CURES = {
 
 
 def models_own_doing(fault: ProviderFault, purpose: Purpose, prompt: Prompt) -> Reply | None:
-    """A fault that is kept as the model's reply."""
+    """The reply that stands for a fault which is the model's own doing, or None."""
     if fault.kind == "refusal":
         return Reply(finish="refusal", text=str(fault))
     if fault.kind == "repetition":
         return Reply(finish="length", stop_reason="repetition")
     if fault.kind != "overflow" or purpose != "build" or (fault.window or USUAL_WINDOW) < USUAL_WINDOW:
         return None
+
     only_our_words = not prompt.turn
     if only_our_words and re.search("completion|max_tokens|output tokens", str(fault)):
         return None
@@ -55,11 +56,12 @@ def models_own_doing(fault: ProviderFault, purpose: Purpose, prompt: Prompt) -> 
 
 
 def servers_doing(reply: Reply, usage: Usage | None, prompt: Prompt, max_tokens: int) -> ProviderFault | None:
-    """A reply that came whole, but that must not count."""
+    """The fault in a reply that came whole but that the server spoiled, or None."""
     if markup.has_unreadable_calls(reply, prompt.tools):
         return ProviderFault("no_tools", "the server leaves tool calls in the text, in markup that is not known here")
     if reply.stop_reason not in _CUT_BY_A_LIMIT or not usage or usage.output >= 0.9 * max_tokens:
         return None
+
     total = usage.input + usage.output
     is_a_lower_cap = usage.output > 0 and (usage.output % 1024 == 0 or usage.output % 1000 == 0)
     if total < _SMALLEST_WINDOW or (total >= USUAL_WINDOW and not is_a_lower_cap):
@@ -75,7 +77,7 @@ def another_models_reply(reply: Reply, profile: Profile) -> ProviderFault | None
 
 
 def silent_truncation(window: int | None, usage: Usage | None) -> ProviderFault | None:
-    """For a server that drops what does not fit."""
+    """The fault of a window that is too small, on a server that drops what does not fit."""
     if window and (window < OLLAMA_WINDOW or (usage and usage.input >= 0.9 * window)):
         return ProviderFault("window", f"Ollama's window is {window:,} tokens, and it silently drops what does not fit")
     return None
@@ -85,10 +87,14 @@ def asks_too_long_a_wait(fault: ProviderFault, limits: Limits) -> bool:
     return (fault.retry_after or 0) > max(_SHORT_WAIT, limits.outage_minutes * 60)
 
 
-def cure_for(fault: ProviderFault, profile: Profile) -> str:
+def fix_for(fault: ProviderFault, profile: Profile) -> str:
+    """What the user should do about a fault."""
     if fault.kind == "key":
         return f"check {profile.key_env or 'key_env'}"
-    table = f'[models."{profile.name}"]' if re.search(r"[^\w-]", profile.name) else f"[models.{profile.name}]"
+
+    table = f"[models.{profile.name}]"
+    if re.search(r"[^\w-]", profile.name):
+        table = f'[models."{profile.name}"]'
     others = {
         "funds": "add funds",
         "quota": "run the same command when it is renewed",
@@ -96,7 +102,7 @@ def cure_for(fault: ProviderFault, profile: Profile) -> str:
         "other_model": f"turn off the gateway's fallback or, if it is the same model, set served_as under {table}",
         "invalid": f"check api, thinking, params and max_tokens under {table}, or leave the model out",
     }
-    return (_SETUP_CURES | others).get(fault.kind, "check the address and the network, and try again")
+    return (_SETUP_FIXES | others).get(fault.kind, "check the address and the network, and try again")
 
 
 def stop_for(
@@ -104,7 +110,9 @@ def stop_for(
 ) -> tuple[StopKind, str, list[str]] | None:
     """The stop that one such fault is enough for: its kind, its reason, and the models."""
     same_key = [name for name, other in profiles.items() if (other.key, other.host) == (profile.key, profile.host)]
-    host, told = profile.host, f"({fault}); {cure_for(fault, profile)}"
+    host = profile.host
+    told = f"({fault}); {fix_for(fault, profile)}"
+
     if fault.kind == "key":
         return "key", f"{host} refused the key {told}", same_key
     if fault.kind == "funds":
@@ -113,7 +121,7 @@ def stop_for(
         return "funds", f"{host} says that this model's quota is used up {told}", [profile.name]
     if fault.kind == "model":
         return "model", f"{host} does not serve {profile.id} {told}", [profile.name]
-    if fault.kind in _SETUP_CURES:
+    if fault.kind in _SETUP_FIXES:
         return "model", f"{host} is not set up for this task {told}", [profile.name]
     if asks_too_long_a_wait(fault, limits):
         wait = f"{host} asks for a wait of {fault.retry_after:.0f} s ({fault})"

@@ -32,9 +32,14 @@ class Charge(NamedTuple):
 
 
 def charge(tariff: Tariff | None, usage: Usage | None, usd_cny: float) -> Charge:
+    """What a reply cost: by the config's price, else as the endpoint states, else by the tariff."""
     if not usage:
         return Charge()
-    listed = Charge(tariff.cost(usage), tariff.source) if tariff else Charge()
+
+    listed = Charge()
+    if tariff:
+        listed = Charge(tariff.cost(usage), tariff.source)
+
     is_placeholder = usage.stated_usd == 0 and listed.yuan
     if usage.stated_usd is None or is_placeholder or listed.source == "config":
         return listed
@@ -45,7 +50,8 @@ class _Connector:
     """Fetches each endpoint's lists at most once."""
 
     def __init__(self, client: Client, experiment: Experiment) -> None:
-        self._client, self._experiment = client, experiment
+        self._client = client
+        self._experiment = experiment
         self._listings: dict[tuple[str, str, str], asyncio.Task[Listing]] = {}
         self._gateway_prices: object = None
 
@@ -63,21 +69,25 @@ class _Connector:
             except ProviderFault as fault:
                 fix = f"Check {profiles.GATEWAY_URL}."
                 raise Refusal(f"Cannot read the prices of {profile.host} ({fault}). {fix}") from None
+
         price = gateway.price_of(self._gateway_prices, profile.id, group)
         return Tariff.of(price, self._experiment.usd_cny, "gateway", f"from the gateway, for the group {group}")
 
     async def _tariff(self, profile: Profile, listed: Listing) -> Tariff | None:
-        group, rate = self._experiment.gateway_group, self._experiment.usd_cny
+        group = self._experiment.gateway_group
+        rate = self._experiment.usd_cny
         if profile.tariff and profile.tariff.source == "config":
             return profile.tariff
         if group and profile.key_env == profiles.GATEWAY_KEY:
             return await self._gateway_tariff(profile, group)
+
         price = listed.price(profile.id)
         if price:
             return Tariff.of(price, rate, "gateway", f"from the list of {profile.host}")
         return profile.tariff or price_lists.from_genai_prices(profile.id, profile.provider, rate)
 
     async def completed(self, profile: Profile, rivals: frozenset[str]) -> Profile:
+        """The profile with its price, its limits and its other names filled in."""
         listed = await self.listing(profile)
         return replace(
             profile,
@@ -94,10 +104,18 @@ async def connect(
     plan: Plan, names: Iterable[str], client: Client, earlier_ids: Iterable[str] = (), demo_url: str | None = None
 ) -> tuple[Plan, dict[str, Listing]]:
     """The plan with these models ready to be asked, and what each one's endpoint lists."""
-    planned = [plan.profiles[name] for name in names]
-    routed = [replace(each, base_url=demo_url) if demo_url else profiles.connect(each, os.environ) for each in planned]
+    routed = []
+    for name in names:
+        profile = plan.profiles[name]
+        if demo_url:
+            routed.append(replace(profile, base_url=demo_url))
+        else:
+            routed.append(profiles.connect(profile, os.environ))
+
     connector = _Connector(client, plan.settings.experiment)
     listings = await asyncio.gather(*map(connector.listing, routed))
     rivals = frozenset(profile.id for profile in plan.profiles.values()).union(earlier_ids)
     connected = {profile.name: await connector.completed(profile, rivals) for profile in routed}
-    return replace(plan, profiles=plan.profiles | connected), dict(zip(connected, listings, strict=True))
+
+    listed = dict(zip(connected, listings, strict=True))
+    return replace(plan, profiles=plan.profiles | connected), listed

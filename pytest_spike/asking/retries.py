@@ -19,11 +19,16 @@ class Retries:
         self._outage_began: float | None = None
 
     def pause(self, fault: ProviderFault) -> float:
+        """The seconds to wait before the next attempt: a backoff, or what the provider asks for."""
         doubled = self._limits.retry_seconds * 2.0 ** min(self.failures, 30)
-        return max(fault.retry_after or 0, min(_LONGEST_PAUSE, doubled) * random.uniform(0.75, 1))
+        backoff = min(_LONGEST_PAUSE, doubled) * random.uniform(0.75, 1)
+        return max(fault.retry_after or 0, backoff)
 
     def is_outage(self, fault: ProviderFault, *, host_has_answered: bool) -> bool:
-        """A fault that passes, and whose attempts cost nothing. An address that never answered is just wrong."""
+        """Whether a fault is temporary, and its attempts cost nothing.
+
+        An address that never answered is just wrong.
+        """
         passes = fault.kind in ("rate", "overload") or (fault.kind == "unreachable" and host_has_answered)
         return passes and not fault.billed and self._limits.outage_minutes > 0
 
@@ -42,11 +47,16 @@ class BadRequests:
         self._standing: dict[str, list[tuple[Cell | None, int]]] = defaultdict(list)
 
     def answered(self, model: str, turn: int) -> None:
-        """A conversation got this far, so what was refused no later was that cell's own trouble."""
+        """Note that a request was answered.
+
+        A conversation got this far, so what was refused no later was that cell's own trouble.
+        """
         self._standing[model] = [(cell, refused) for cell, refused in self._standing[model] if refused > turn]
 
     def refused(self, model: str, cell: Cell | None, turn: int) -> bool:
         """Whether the model should stop: two cells were refused, on two briefs unless there is only one."""
         self._standing[model].append((cell, turn))
         cells = {cell for cell, _ in self._standing[model] if cell}
-        return len(cells if self._one_brief else {cell.variant for cell in cells}) > 1
+        if self._one_brief:
+            return len(cells) > 1
+        return len({cell.variant for cell in cells}) > 1

@@ -46,7 +46,9 @@ class _Request:
     @property
     def depth(self) -> int:
         """How far its cell has come."""
-        return -1 if self.is_design else self.prompt.turn
+        if self.is_design:
+            return -1
+        return self.prompt.turn
 
 
 @dataclass
@@ -65,8 +67,12 @@ class ModelService:
         self, client: Client, plan: Plan, ledger: Ledger, budget: Budget, stops: StopSignals, listener: Listener
     ) -> None:
         self.throttle = Throttle(plan.limits)
-        self._client, self._ledger, self._budget, self._stops = client, ledger, budget, stops
-        self._profiles, self._limits = plan.profiles, plan.limits
+        self._client = client
+        self._ledger = ledger
+        self._budget = budget
+        self._stops = stops
+        self._profiles = plan.profiles
+        self._limits = plan.limits
         self._listener = listener
         self._usd_cny = plan.settings.experiment.usd_cny
         self._surcharge: dict[str, float] = {}  # by model: the most that a stated cost was over the listed one
@@ -76,15 +82,22 @@ class ModelService:
         self._design_attempts: dict[tuple[str, str], _Attempts] = {}
 
     async def ask(self, run_id: str, model: str, purpose: Purpose, key: str, prompt: Prompt) -> Reply:
+        """The reply for the step `key` of a cell: the stored one, or else a new one."""
         profile = self._profiles[model]
         progress = self._ledger.state[run_id].progress or Progress()
         stored = self._stored_reply(progress, key, profile)
         if stored:
             return stored
-        # A conversation keeps the tag that it began with, since its history must not change.
-        tag = progress.tag if progress.replies and purpose not in ("audit", "retest") else new_tag()
-        body, worst = sized(profile, prompt.tagged(tag), {row.id: row.usage for row in progress.replies.values()})
+
+        if progress.replies and purpose not in ("audit", "retest"):
+            # A conversation keeps the tag that it began with, since its history must not change.
+            tag = progress.tag
+        else:
+            tag = new_tag()
+        counted = {row.id: row.usage for row in progress.replies.values()}
+        body, worst = sized(profile, prompt.tagged(tag), counted)
         worst *= self._surcharge.get(model, 1)
+
         reply = await self._buy(_Request(run_id, profile, purpose, key, prompt, body, worst, tag))
         if self._stops.disk_is_full:  # what room there is belongs to the replies still in flight, not to evidence
             self._stops.check(model)
@@ -100,22 +113,36 @@ class ModelService:
             and not served.is_another_model(row.set_aside.model, profile)
         ):
             who = row.model_dump(include={"id", "run_id", "model", "purpose", "key"})
-            self._ledger.append(ReplyRow(**who, seconds=0, reply=row.set_aside.model_copy(update={"id": row.id})))
+            reply = row.set_aside.model_copy(update={"id": row.id})
+            self._ledger.append(ReplyRow(**who, seconds=0, reply=reply))
+
         if key in progress.replies:
             return progress.replies[key].reply
         return None
 
     def _attempts_of(self, request: _Request) -> _Attempts:
-        """A build request has its own. A cell's designs and reviews share theirs, so that asking again has an end."""
+        """The count of attempts that a request draws on.
+
+        A build request has its own. A cell's designs and reviews share theirs, so that asking
+        again has an end.
+        """
         if not request.is_design:
             return _Attempts("request_attempts", self._limits.request_attempts)
-        shared_by = (request.run_id, "design" if request.purpose == "review" else request.purpose)
-        return self._design_attempts.setdefault(shared_by, _Attempts("design_calls", self._limits.design_calls))
+
+        purpose = request.purpose
+        if purpose == "review":
+            purpose = "design"
+        fresh = _Attempts("design_calls", self._limits.design_calls)
+        return self._design_attempts.setdefault((request.run_id, purpose), fresh)
 
     async def _buy(self, request: _Request) -> Reply:
-        profile, attempts = request.profile, self._attempts_of(request)
+        """Try a request until it is answered, or its attempts are used up."""
+        profile = request.profile
+        attempts = self._attempts_of(request)
         host_answers = self.throttle.host_answers(profile)
-        retries, fault = Retries(self._limits), None
+        retries = Retries(self._limits)
+        fault = None
+
         while attempts.used < attempts.limit:
             if fault:
                 await self._sleep(profile, retries.pause(fault))
@@ -125,6 +152,7 @@ class ModelService:
                 return await self._attempt_through_outage(request)
             except ProviderFault as error:
                 fault = error
+
         if fault and fault.kind == "unreachable" and host_answers == self.throttle.host_answers(profile):
             same_host = [name for name, other in self._profiles.items() if other.host == profile.host]
             self._stops.stop("unreachable", f"the endpoint is dead ({fault}); check its address", same_host)
@@ -132,8 +160,9 @@ class ModelService:
         raise Outage(f"{profile.name}: {cause}; gave up at limits.{attempts.name} = {attempts.limit}")
 
     async def _attempt_through_outage(self, request: _Request) -> Reply:
-        """An outage is waited out by the clock, and all of it counts as one attempt."""
-        profile, retries = request.profile, Retries(self._limits)
+        """Make one attempt. An outage is waited out by the clock, and all of it counts as one."""
+        profile = request.profile
+        retries = Retries(self._limits)
         answers_before = self.throttle.model_answers(profile.name)
         while True:
             try:
@@ -142,10 +171,12 @@ class ModelService:
                 self._give_up_if_hopeless(request, fault)
                 if not retries.is_outage(fault, host_has_answered=self.throttle.host_answers(profile) > 0):
                     raise
+
                 left = retries.outage_left(time.monotonic())
                 if left <= 0:
                     raise self._outage_lasts(profile, fault, answers_before) from None
-                await self._sleep(profile, min(retries.pause(fault), max(left, fault.retry_after or 0)))
+                longest = max(left, fault.retry_after or 0)
+                await self._sleep(profile, min(retries.pause(fault), longest))
                 retries.failures += 1
             else:
                 self._bad_requests.answered(profile.name, request.depth)
@@ -159,39 +190,52 @@ class ModelService:
         return Outage(f"{profile.name}: {lasted}")
 
     def _give_up_if_hopeless(self, request: _Request, fault: ProviderFault) -> None:
-        profile, entry = request.profile, self._ledger.state[request.run_id]
+        """Raise if trying again cannot help, and stop the model if its other cells would fail too."""
+        profile = request.profile
+        entry = self._ledger.state[request.run_id]
         stop = blame.stop_for(fault, profile, self._profiles, self._limits)
         if stop:
             self._stops.stop(*stop)
             raise Outage(f"{profile.name}: {stop[1]}")
+
         if fault.kind == "invalid":
             # A cell that an earlier run shelved may carry its trouble in its own history, so it proves nothing.
             is_fresh = not (entry.shelved and entry.shelved.status == "infra_fail")
             if is_fresh and self._bad_requests.refused(profile.name, entry.cell, request.depth):
-                reason = f"{profile.host} refuses its requests ({fault}); {blame.cure_for(fault, profile)}"
+                reason = f"{profile.host} refuses its requests ({fault}); {blame.fix_for(fault, profile)}"
                 self._stops.stop("refused", reason, [profile.name])
-            raise InfraFault(f"{profile.name}: {fault}; {blame.cure_for(fault, profile)}")
+            raise InfraFault(f"{profile.name}: {fault}; {blame.fix_for(fault, profile)}")
+
         if fault.kind == "other_model":
-            told = f"{fault}; {blame.cure_for(fault, profile)}"
+            told = f"{fault}; {blame.fix_for(fault, profile)}"
             if self._other_answers.refused(profile.name, entry.cell, request.depth):
                 self._stops.stop("model", told, [profile.name])
             raise Outage(f"{profile.name}: {told}")
+
         if fault.kind == "oversized":
             raise InfraFault(f"{profile.name}: {fault}")
 
     async def _spoiled(self, request: _Request, reply: Reply, usage: Usage | None) -> ProviderFault | None:
+        """The fault that keeps a whole reply from counting, or None."""
         profile = request.profile
         cap = min(profile.max_tokens, profile.server_max_tokens or profile.max_tokens)
-        fault = blame.another_models_reply(reply, profile) or blame.servers_doing(reply, usage, request.prompt, cap)
+        fault = blame.another_models_reply(reply, profile)
+        if not fault:
+            fault = blame.servers_doing(reply, usage, request.prompt, cap)
         if not fault and listing.is_ollama(profile):
-            fault = blame.silent_truncation(await listing.ollama_window(self._client, profile), usage)
+            window = await listing.ollama_window(self._client, profile)
+            fault = blame.silent_truncation(window, usage)
         return fault
 
     def _learn_from(self, request: _Request, usage: Usage, cost: float | None) -> None:
+        """Note a cost over the list price, and warn of a cache that is not used."""
         profile = request.profile
-        listed = profile.tariff.cost(usage) if profile.tariff else None
-        if listed and cost and cost > listed:
-            self._surcharge[profile.name] = max(cost / listed, self._surcharge.get(profile.name, 1))
+        if profile.tariff and cost:
+            listed = profile.tariff.cost(usage)
+            if listed and cost > listed:
+                known = self._surcharge.get(profile.name, 1)
+                self._surcharge[profile.name] = max(cost / listed, known)
+
         is_uncached = profile.is_claude and request.prompt.turn > 1 and not (usage.cached or usage.cache_write)
         if is_uncached and profile.name not in self._warned_of_cache:
             self._warned_of_cache.add(profile.name)
@@ -204,11 +248,14 @@ class ModelService:
             await self._stops.wait(until - time.monotonic())
 
     async def _admit(self, request: _Request) -> None:
-        entry, model = self._ledger.state[request.run_id], request.profile.name
+        """Wait until the budget and the throttle let a request go. Raises `Paused` on a stop."""
+        entry = self._ledger.state[request.run_id]
+        model = request.profile.name
         while True:
             self._stops.check(model)
             if entry.cell and not entry.record:  # a stopped model's cells buy no reviews
                 self._stops.check(entry.cell.model)
+
             room = self._budget.room_for_request(request.run_id, request.worst)
             if room is Room.NEVER:
                 reason = (
@@ -217,16 +264,22 @@ class ModelService:
                 )
                 self._stops.stop("budget", reason, [model], only_new_cells=True)
                 raise Paused(reason)
+
             delay = math.inf
             if room is Room.NOW:
                 delay = self.throttle.delay(request.profile, request.is_design, time.monotonic())
             if not delay:
                 return
-            await self._stops.wait(None if math.isinf(delay) else delay)
+            if math.isinf(delay):
+                await self._stops.wait()
+            else:
+                await self._stops.wait(delay)
 
     async def _attempt(self, request: _Request) -> Reply:
+        """Send a request once, and record in the ledger how it ended."""
         profile = request.profile
         await self._admit(request)
+
         attempt = Attempt(self._ledger, request.run_id, profile, request.purpose, request.key, self._usd_cny)
         attempt.open(request.worst, request.tag)
         self.throttle.sent(profile, request.is_design, time.monotonic())
@@ -246,7 +299,8 @@ class ModelService:
                 return attempt.answered(own, fault.usage, billed=fault.billed)
             attempt.failed(str(fault), fault.usage, billed=fault.billed)
             if fault.kind == "rate" and not blame.asks_too_long_a_wait(fault, self._limits):
-                self.throttle.slow_down(profile, time.monotonic() + Retries(self._limits).pause(fault))
+                pause = Retries(self._limits).pause(fault)
+                self.throttle.slow_down(profile, time.monotonic() + pause)
             raise
         except Exception as error:  # without a reply row, its reservation would block the budget
             attempt.failed(f"harness fault: {type(error).__name__}", None, billed=True)
@@ -254,9 +308,11 @@ class ModelService:
         finally:
             self.throttle.ended(profile, request.is_design)
             self._stops.notify()
+
         if spoiled:
             attempt.set_aside(reply, usage, spoiled)
             raise spoiled
         if usage:
-            self._learn_from(request, usage, prices.charge(profile.tariff, usage, self._usd_cny).yuan)
+            charge = prices.charge(profile.tariff, usage, self._usd_cny)
+            self._learn_from(request, usage, charge.yuan)
         return attempt.answered(reply, usage, billed=True)

@@ -24,7 +24,9 @@ def _input(profile: Profile, prompt: Prompt, size: int, counted: Mapping[str, Us
     """The tokens that the endpoint has counted already, and the bytes that it has not."""
     for index in reversed(range(len(prompt.messages))):
         message = prompt.messages[index]
-        usage = counted.get(message.id) if isinstance(message, Reply) else None
+        if not isinstance(message, Reply):
+            continue
+        usage = counted.get(message.id)
         if usage and usage.input:
             added = len(encode(Prompt("", prompt.messages[index:]), profile))
             return usage.input, max(added, usage.output)  # thinking may go back in a shorter, sealed form
@@ -32,17 +34,24 @@ def _input(profile: Profile, prompt: Prompt, size: int, counted: Mapping[str, Us
 
 
 def sized(profile: Profile, prompt: Prompt, counted: Mapping[str, Usage | None]) -> Sized:
-    """`counted` is the usage of the conversation's earlier replies, by their ids."""
+    """Encode a request with a reply cap that fits, and work out its worst case.
+
+    `counted` is the usage of the conversation's earlier replies, by their ids.
+    """
     body = encode(prompt, profile)
     tokens, added_bytes = _input(profile, prompt, len(body), counted)
+
     cap = min(profile.max_tokens, profile.server_max_tokens or profile.max_tokens)
     if profile.window:  # some servers refuse a cap that does not fit beside the request
-        cap = min(cap, max(_LEAST_REPLY, profile.window - tokens - added_bytes // 2 - _FRAMING_TOKENS))
+        room = profile.window - tokens - added_bytes // 2 - _FRAMING_TOKENS
+        cap = min(cap, max(_LEAST_REPLY, room))
     if cap < profile.max_tokens:
         profile = replace(profile, max_tokens=cap)
         body = encode(prompt, profile)
+
     most_input = tokens + added_bytes + _FRAMING_TOKENS  # no tokenizer makes more than one token of a byte
     if not profile.tariff:
         return Sized(body, 0)
     hourly_cache = "1h" in str(profile.params.get("cache_control"))
-    return Sized(body, profile.tariff.worst_case(most_input, profile.most_output, hourly_cache=hourly_cache))
+    worst = profile.tariff.worst_case(most_input, profile.most_output, hourly_cache=hourly_cache)
+    return Sized(body, worst)

@@ -22,7 +22,11 @@ class _Host:
 
 
 class Throttle:
-    """A wrong key, id or parameter fails once, since a model's first design and first build each go alone."""
+    """Paces the requests of a run.
+
+    A wrong key, id or parameter fails once, since a model's first design and first build each go
+    alone.
+    """
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
@@ -35,16 +39,26 @@ class Throttle:
         self._next_design = 0.0
 
     def delay(self, profile: Profile, is_design: bool, now: float) -> float:
-        """0 if it may go now; infinite if it must wait for another request."""
-        host, kind = self._hosts[profile.host], (profile.name, is_design)
+        """The seconds until a request may go; infinite if it must wait for another request."""
+        host = self._hosts[profile.host]
+        kind = (profile.name, is_design)
+
         if self._in_flight[kind] and not self._answers[kind]:
             return math.inf
         if not is_design and profile.name not in self._sound_builders and self._in_flight[kind] >= _TRIAL_BUILDS:
             return math.inf
-        if host.in_flight >= host.window or (is_design and self._designs >= self._limits.design_concurrency):
+        if host.in_flight >= host.window:
             return math.inf
-        key_trial = self._key_trials.get((profile.host, profile.key), 0) if host.in_flight else 0
-        return max(0, host.resume_at - now, key_trial - now, self._next_design - now if is_design else 0)
+        if is_design and self._designs >= self._limits.design_concurrency:
+            return math.inf
+
+        not_before = host.resume_at
+        if host.in_flight:
+            key_trial = self._key_trials.get((profile.host, profile.key), 0)
+            not_before = max(not_before, key_trial)
+        if is_design:
+            not_before = max(not_before, self._next_design)
+        return max(0, not_before - now)
 
     def sent(self, profile: Profile, is_design: bool, now: float) -> None:
         self._count(profile, is_design, 1)
@@ -62,6 +76,7 @@ class Throttle:
             self._designs += step
 
     def answering(self, profile: Profile, is_design: bool) -> None:
+        """Note that a reply has begun, which shows that the key and the request are good."""
         self._answers[profile.name, is_design] += 1
         self._key_trials[profile.host, profile.key] = 0
         host = self._hosts[profile.host]
@@ -69,6 +84,7 @@ class Throttle:
         host.window += 1 / host.window
 
     def built_soundly(self, model: str) -> None:
+        """Note that a whole reply came, which lifts the limit on the model's trial builds."""
         self._sound_builders.add(model)
 
     def host_answers(self, profile: Profile) -> int:

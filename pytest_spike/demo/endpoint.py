@@ -38,8 +38,12 @@ class Request:
     def said(self) -> list[str]:
         """The text of each message from the user or a tool."""
         contents = [m["content"] for m in self.body["messages"] if m["role"] in ("user", "tool")]
-        blocks = [block for c in contents for block in ([{"text": c}] if isinstance(c, str) else c)]
-        return [str(block.get("text") or block.get("content")) for block in blocks]
+        texts = []
+        for content in contents:
+            if isinstance(content, str):
+                content = [{"text": content}]
+            texts += [str(block.get("text") or block.get("content")) for block in content]
+        return texts
 
 
 @dataclass(frozen=True)
@@ -68,8 +72,17 @@ def _pieces(text: str) -> list[str]:
     return [text[start : start + 400] for start in range(0, len(text), 400)]
 
 
+def _argument_pieces(arguments: dict[str, str]) -> list[str]:
+    return _pieces(json.dumps(arguments, ensure_ascii=False))
+
+
 def _chat_events(answer: Answer, charge: Charge) -> Iterator[Event]:
-    head = {"id": "chatcmpl-scripted", "object": "chat.completion.chunk", "created": 0, "model": charge.request.model}
+    head = {
+        "id": "chatcmpl-scripted",
+        "object": "chat.completion.chunk",
+        "created": 0,
+        "model": charge.request.model,
+    }
     deltas: list[Event] = [{"role": "assistant", "content": ""}]
     deltas += [{"reasoning_content": piece} for piece in _pieces(answer.reasoning)]
     deltas += [{"content": piece} for piece in _pieces(answer.text)]
@@ -79,52 +92,67 @@ def _chat_events(answer: Answer, charge: Charge) -> Iterator[Event]:
             "type": "function",
             "function": {"name": name, "arguments": ""},
         }
-        parts: list[Event] = [
-            opening,
-            *({"function": {"arguments": piece}} for piece in _pieces(json.dumps(arguments, ensure_ascii=False))),
-        ]
+        parts: list[Event] = [opening]
+        parts += [{"function": {"arguments": piece}} for piece in _argument_pieces(arguments)]
         deltas += [{"tool_calls": [{"index": index, **part}]} for part in parts]
+
     for delta in deltas:
         yield head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
-    yield head | {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if answer.calls else "stop"}]}
+
+    finish_reason = "stop"
+    if answer.calls:
+        finish_reason = "tool_calls"
+    yield head | {"choices": [{"index": 0, "delta": {}, "finish_reason": finish_reason}]}
+
     usage = {
         "prompt_tokens": charge.input,
         "completion_tokens": charge.output,
         "total_tokens": charge.input + charge.output,
+        "prompt_tokens_details": {"cached_tokens": charge.cached},
     }
-    yield head | {"choices": [], "usage": usage | {"prompt_tokens_details": {"cached_tokens": charge.cached}}}
+    yield head | {"choices": [], "usage": usage}
 
 
 def _messages_events(answer: Answer, charge: Charge) -> Iterator[Event]:
-    usage = {"input_tokens": charge.input - charge.cached, "cache_read_input_tokens": charge.cached, "output_tokens": 1}
-    message = {
+    usage = {
+        "input_tokens": charge.input - charge.cached,
+        "cache_read_input_tokens": charge.cached,
+        "output_tokens": 1,
+    }
+    message: Event = {
         "id": "msg_scripted",
         "type": "message",
         "role": "assistant",
         "model": charge.request.model,
         "content": [],
+        "stop_reason": None,
+        "stop_sequence": None,
+        "usage": usage,
     }
-    yield {"type": "message_start", "message": message | {"stop_reason": None, "stop_sequence": None, "usage": usage}}
+    yield {"type": "message_start", "message": message}
+
     blocks: list[tuple[Event, list[Event]]] = []
     if answer.reasoning:
         thoughts = [{"type": "thinking_delta", "thinking": piece} for piece in _pieces(answer.reasoning)]
         signature = {"type": "signature_delta", "signature": "scripted"}
         blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, [*thoughts, signature]))
-    blocks.append(
-        ({"type": "text", "text": ""}, [{"type": "text_delta", "text": piece} for piece in _pieces(answer.text)])
-    )
+    texts = [{"type": "text_delta", "text": piece} for piece in _pieces(answer.text)]
+    blocks.append(({"type": "text", "text": ""}, texts))
     for index, (name, arguments) in enumerate(answer.calls):
-        parts = [
-            {"type": "input_json_delta", "partial_json": p} for p in _pieces(json.dumps(arguments, ensure_ascii=False))
-        ]
-        blocks.append(
-            ({"type": "tool_use", "id": f"toolu_{charge.request.turn}_{index}", "name": name, "input": {}}, parts)
-        )
+        call_id = f"toolu_{charge.request.turn}_{index}"
+        parts = [{"type": "input_json_delta", "partial_json": piece} for piece in _argument_pieces(arguments)]
+        blocks.append(({"type": "tool_use", "id": call_id, "name": name, "input": {}}, parts))
+
     for index, (block, deltas) in enumerate(blocks):
         yield {"type": "content_block_start", "index": index, "content_block": block}
-        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+        for delta in deltas:
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
-    ending = {"stop_reason": "tool_use" if answer.calls else "end_turn", "stop_sequence": None}
+
+    stop_reason = "end_turn"
+    if answer.calls:
+        stop_reason = "tool_use"
+    ending = {"stop_reason": stop_reason, "stop_sequence": None}
     yield {"type": "message_delta", "delta": ending, "usage": {"output_tokens": charge.output}}
     yield {"type": "message_stop"}
 
@@ -138,13 +166,17 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
     def begin(self, status: int, media: str, **headers: str) -> None:
+        """Send the status and the headers of a response."""
         self.send_response(status)
         for name, value in {"content-type": media, **headers}.items():
             self.send_header(name, value)
         self.end_headers()
 
     def emit(self, event: Event) -> None:
-        name = f"event: {event['type']}\n" if "type" in event else ""
+        """Send one server-sent event."""
+        name = ""
+        if "type" in event:
+            name = f"event: {event['type']}\n"
         self.wfile.write(f"{name}data: {json.dumps(event, ensure_ascii=False)}\n\n".encode())
 
     def do_GET(self) -> None:
@@ -155,8 +187,11 @@ class Handler(BaseHTTPRequestHandler):
         with contextlib.suppress(ConnectionError, json.JSONDecodeError, UnicodeDecodeError):  # the client was killed
             body = json.loads(self.rfile.read(int(self.headers["content-length"])))
             headers = {name.lower(): value for name, value in self.headers.items()}
-            api = "messages" if self.path.endswith("/messages") else "chat"
-            self.server.respond(self, Request(api, unquote(headers.get("x-spike-run-id", "")), body, headers))
+            run_id = unquote(headers.get("x-spike-run-id", ""))
+            api = "chat"
+            if self.path.endswith("/messages"):
+                api = "messages"
+            self.server.respond(self, Request(api, run_id, body, headers))
 
 
 class Endpoint(ThreadingHTTPServer):
@@ -181,11 +216,19 @@ class Endpoint(ThreadingHTTPServer):
 
     def events(self, request: Request) -> list[Event]:
         """Charge for an answer, and return its stream. All but the latest turn of a conversation counts as cached."""
-        answer, messages = self.script(request), request.body["messages"]
-        history = messages[: max((n for n, m in enumerate(messages) if m["role"] == "assistant"), default=0)]
-        charge = Charge(request, _tokens(request.body), _tokens(history) if history else 0, _tokens(vars(answer)))
+        answer = self.script(request)
+        messages = request.body["messages"]
+        replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
+        history = messages[: max(replies, default=0)]
+        cached = 0
+        if history:
+            cached = _tokens(history)
+
+        charge = Charge(request, _tokens(request.body), cached, _tokens(vars(answer)))
         self.bill.append(charge)
-        return list((_chat_events if request.api == "chat" else _messages_events)(answer, charge))
+        if request.api == "chat":
+            return list(_chat_events(answer, charge))
+        return list(_messages_events(answer, charge))
 
     def respond(self, handler: Handler, request: Request) -> None:
         first, *rest = self.events(request)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from pytest_spike.core.config import Api, ModelSettings, Price
 
 NAME = "demo"
-REVIEWER, AUDITOR = "demo-reviewer", "demo-auditor"
+REVIEWER = "demo-reviewer"
+AUDITOR = "demo-auditor"
 
 
 class Scripted(NamedTuple):

@@ -39,24 +39,33 @@ class _SampleDemo:
 
 
 class Script:
-    """Builds a template's demo game, with a slip in some cells that is mended early, late or never."""
+    """Builds a template's demo game, with a slip in some cells that is fixed early, late or never."""
 
     def __init__(self, template: Template) -> None:
         self._template = template
         demo = template.demo()
-        self._demo = demo if isinstance(demo, Demo) else _SampleDemo(demo, template.scaffold)
+        self._demo: Demo | _SampleDemo
+        if isinstance(demo, Demo):
+            self._demo = demo
+        else:
+            self._demo = _SampleDemo(demo, template.scaffold)
 
     def __call__(self, request: Request) -> Answer:
         task = request.said[0]
         if request.model in (models.REVIEWER, models.AUDITOR):
-            flaws = self._demo.flaws(task[task.index("\n{") : task.rindex("}") + 1])
-            return Answer(json.dumps({"findings": [{"severity": "P1", "text": flaw} for flaw in flaws]}))
+            reviewed = task[task.index("\n{") : task.rindex("}") + 1]
+            findings = [{"severity": "P1", "text": flaw} for flaw in self._demo.flaws(reviewed)]
+            return Answer(json.dumps({"findings": findings}))
+
         brief = task.partition("\n")[0]
-        number = self._number_of(brief, repeat=int("0" + request.run_id.rpartition("-")[2]))
+        repeat = int("0" + request.run_id.rpartition("-")[2])
+        number = self._number_of(brief, repeat)
         chance = random.Random(request.run_id)
-        design = self._demo.design(brief, chance, flawed=number % 7 == 3 and not request.turn)
+        is_flawed = number % 7 == 3 and not request.turn
+        design = self._demo.design(brief, chance, flawed=is_flawed)
         if not request.has_tools:
             return Answer(f"```json\n{design}\n```", reasoning="Scripted: a small, sound design.")
+
         # Any other name is played by the best of them, so that the endpoint can stand in for a gateway.
         fates = models.BUILDERS.get(request.model, models.BUILDERS["demo-pro"]).fates
         return self._build(request, fates[number % len(fates)], design, chance)
@@ -64,12 +73,19 @@ class Script:
     def _number_of(self, brief: str, repeat: int) -> int:
         """A cell's place in its model's cycle of fates, shifted so that no brief always gets the same."""
         briefs = list(self._template.briefs.values())
-        index = next((index for index, text in enumerate(briefs) if text in brief), 0)
+        index = 0
+        for position, text in enumerate(briefs):
+            if text in brief:
+                index = position
+                break
         return index + len(briefs) * repeat + repeat // 2
 
     def _build(self, request: Request, fate: str, design: str, chance: random.Random) -> Answer:
         slips = self._demo.slips
-        slip = slips[chance.randrange(len(slips))] if slips else None
+        slip = None
+        if slips:
+            slip = slips[chance.randrange(len(slips))]
+
         if request.turn == 0:
             files = self._demo.files()
             if self._template.design and "Design it too" in request.said[0]:
@@ -77,12 +93,16 @@ class Script:
             if slip and fate != "C":
                 files[slip.path] = files[slip.path].replace(slip.right, slip.wrong)
             calls = [("write_file", {"path": path, "content": content}) for path, content in files.items()]
-            calls.append(_CHECK if fate in "RK" else _FINISH)
+            if fate in "RK":
+                calls.append(_CHECK)
+            else:
+                calls.append(_FINISH)
             return Answer("Writing the game.", calls, reasoning="Scripted: one state object.")
+
         if "FAILED" not in request.said[-1] or not slip:
             return Answer("Done.", [_FINISH])
         if fate == "K":
             guess = {"path": "extra.css", "content": f"/* attempt {request.turn} */"}
             return Answer("That must be the style sheet.", [("write_file", guess), _FINISH])
-        mend = {"path": slip.path, "old": slip.wrong, "new": slip.right}
-        return Answer("I see the slip.", [("edit_file", mend), _FINISH])
+        fix = {"path": slip.path, "old": slip.wrong, "new": slip.right}
+        return Answer("I see the slip.", [("edit_file", fix), _FINISH])

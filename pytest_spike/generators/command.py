@@ -31,6 +31,7 @@ _OF_THE_BILL = ("tokens", "cost", "repairs", "breaker_counters", "ended")
 
 
 def whole_task(template: Template, brief: str) -> str:
+    """The prompt that a command is given: the rules, the brief, and where to write."""
     where = "Write the game's files into the current folder, with index.html at its top."
     return f"{task_prompt(template)}\n\n{task(template, brief, template.scaffold)}\n\n{where}\n"
 
@@ -78,7 +79,10 @@ class CommandGenerator:
         """Tell the model's work from an outage. Agents' exit codes do not, so what was done and said comes first."""
         scaffold = self._plan.template.scaffold
         has_changed = files != scaffold
-        quoted = f": {last_words}" if last_words else ""
+        quoted = ""
+        if last_words:
+            quoted = f": {last_words}"
+
         if ending.was_ended and self._stops.interrupted.is_set():
             return Returned(bill, ending.error, Paused)
         if bill.ended == "outage":
@@ -86,15 +90,19 @@ class CommandGenerator:
         if not (bill.ended or has_changed or bill.has_used_a_model):
             error = ending.error or "the command changed no file and reported no tokens"
             return Returned(bill, f"{error}{quoted}", Outage, may_have_spent=ending.was_ended)
+
         changes = {"source_project": runner_result.project_of(files, scaffold), "finished": not ending.error}
         if ending.error and not bill.ended:
-            return Returned(bill.model_copy(update=changes | {"unexplained_exit": f"{ending.error}{quoted}"}))
+            changes["unexplained_exit"] = f"{ending.error}{quoted}"
         return Returned(bill.model_copy(update=changes))
 
     async def _run(self, place: Path, log: evidence.Transcript) -> _Exit:
-        prompt = with_tag(whole_task(self._plan.template, self._plan.briefs[self._cell.variant]).rstrip(), new_tag())
+        """Run the command until it exits, reaches its time limit, or is interrupted."""
+        brief = self._plan.briefs[self._cell.variant]
+        prompt = with_tag(whole_task(self._plan.template, brief).rstrip(), new_tag())
         (place / "prompt.md").write_text(prompt, "utf-8")
         log("task", prompt)
+
         environ = {
             **os.environ,
             "SPIKE_PROMPT_FILE": str(place / "prompt.md"),
@@ -103,7 +111,8 @@ class CommandGenerator:
             "SPIKE_RESULT_FILE": str(place / "result.json"),
             "PWD": str(place / "game"),
         }
-        seconds, command = self._plan.limits.request_seconds or DEFAULT_SECONDS, self._plan.config.runner_command
+        seconds = self._plan.limits.request_seconds or DEFAULT_SECONDS
+        command = self._plan.config.runner_command
         assert command
         async with process_group.running(command, place / "game", environ, place / "output") as process:
             endings = [asyncio.create_task(process.wait()), asyncio.create_task(self._stops.interrupted.wait())]
@@ -113,16 +122,19 @@ class CommandGenerator:
                 for ending in endings:
                     ending.cancel()
             code = process.returncode
+
         if not ended:
-            return _Exit(
-                f"the command was ended at its time limit of {seconds:g} s (limits.request_seconds)", was_ended=True
-            )
+            error = f"the command was ended at its time limit of {seconds:g} s (limits.request_seconds)"
+            return _Exit(error, was_ended=True)
         if code is None:
             return _Exit("interrupted, so the command was ended", was_ended=True)
-        hint = " (it runs in a fresh folder, so name your own files by absolute path)" if code in (2, 127) else ""
-        if code:
-            return _Exit(f"the command exited with {code}{hint}", was_ended=code < 0 or code > _SIGNALS_FROM)
-        return _Exit()
+        if code == 0:
+            return _Exit()
+
+        error = f"the command exited with {code}"
+        if code in (2, 127):
+            error += " (it runs in a fresh folder, so name your own files by absolute path)"
+        return _Exit(error, was_ended=code < 0 or code > _SIGNALS_FROM)
 
     def _output(self, path: Path) -> str:
         if not path.exists():
@@ -132,19 +144,27 @@ class CommandGenerator:
             return self._privacy.hide(file.read(_MOST_OUTPUT).decode(errors="replace"))
 
     def _bill(self, path: Path, log: evidence.Transcript) -> RunnerResult:
-        """A result that cannot be read leaves the cost unknown. The game was paid for, so it is judged all the same."""
+        """Read what the command says that it spent.
+
+        A result that cannot be read leaves the cost unknown. The game was paid for, so it is
+        judged all the same.
+        """
         if not path.exists():
             return RunnerResult()
         try:
             bill, problem, *_ = runner_result.read(json.loads(path.read_bytes()), self._privacy)
         except (OSError, ValueError) as error:
-            bill, problem = RunnerResult(), f"it is not JSON: {error}"
+            bill = RunnerResult()
+            problem = f"it is not JSON: {error}"
         if problem:
             log("SPIKE_RESULT_FILE", problem)
         return RunnerResult(**{name: getattr(bill, name) for name in _OF_THE_BILL})
 
     def _files(self, folder: Path, log: evidence.Transcript) -> Files:
-        """What it left. Hidden files and folders are the agent's own, unless the scaffold brought them."""
+        """The files that the command left.
+
+        Hidden files and folders are the agent's own, unless the scaffold brought them.
+        """
         template = self._plan.template
         files = {path: content for path, content in template.scaffold.items() if "/." in f"/{path}"}
         if folder.is_dir():
@@ -152,6 +172,7 @@ class CommandGenerator:
             files |= found.files
             if found.left_out:
                 log("left out", printable(", ".join(found.left_out)))
+
         for path in without(files, template.scaffold):
             for key in self._privacy.keys:
                 files[path] = files[path].replace(os.fsencode(key), b"[key]")

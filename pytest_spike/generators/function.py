@@ -21,16 +21,23 @@ SIGNATURE = "async def run_one(*, game_id, brief, model, cfg) -> dict"
 
 
 def name_of(run_one: object) -> str:
-    """As --runner would name it."""
+    """The function's name, as --runner would give it."""
     named = getattr(run_one, "func", run_one)  # a partial has no name of its own
-    return f"{getattr(named, '__module__', '')}:{getattr(named, '__name__', type(named).__name__)}"
+    module = getattr(named, "__module__", "")
+    name = getattr(named, "__name__", type(named).__name__)
+    return f"{module}:{name}"
+
+
+def _is_synchronous(run_one: object) -> bool:
+    """Whether it is surely not async. A lambda or a callable object may return an awaitable."""
+    if not inspect.isfunction(run_one) or run_one.__name__ == "<lambda>":
+        return False
+    return not any(map(inspect.iscoroutinefunction, (run_one, inspect.unwrap(run_one))))
 
 
 def check(run_one: object, name: str) -> None:
-    is_plain = inspect.isfunction(run_one) and run_one.__name__ != "<lambda>"
-    if not callable(run_one) or (
-        is_plain and not any(map(inspect.iscoroutinefunction, (run_one, inspect.unwrap(run_one))))
-    ):
+    """Refuse a runner that is not an async function with the right signature."""
+    if not callable(run_one) or _is_synchronous(run_one):
         raise Refusal(f"The runner {name} is not an async function. Write it as: {SIGNATURE}")
     try:
         inspect.signature(run_one).bind(game_id="", brief="", model="", cfg=None)
@@ -39,11 +46,16 @@ def check(run_one: object, name: str) -> None:
 
 
 def load(reference: str) -> RunOne:
+    """Import and check the runner that `module:function` names."""
     module_name, name = split_reference(reference, "--runner takes module:function, such as my_agent:run_one")
     module = import_users_module(module_name, "runner")
     if not hasattr(module, name):
         functions = [key for key, value in vars(module).items() if inspect.iscoroutinefunction(value)]
-        raise Refusal(f"The module {module_name} has no {name}; {nearest(name, functions) if functions else SIGNATURE}")
+        hint = SIGNATURE
+        if functions:
+            hint = nearest(name, functions)
+        raise Refusal(f"The module {module_name} has no {name}; {hint}")
+
     run_one: RunOne = getattr(module, name)
     check(run_one, reference)
     return run_one
@@ -62,7 +74,9 @@ class FunctionGenerator:
         return await runner_result.submission_of(result, self._recorder)
 
     async def _call(self) -> Returned:
-        plan, cell, folder = self._plan, self._recorder.cell, self._recorder.folder
+        plan = self._plan
+        cell = self._recorder.cell
+        folder = self._recorder.folder
         config = plan.config.model_copy(update={"max_tokens": plan.profiles[cell.model].max_tokens})
         try:
             with printing_to(folder / evidence.TRANSCRIPT, plan.privacy):
@@ -72,5 +86,6 @@ class FunctionGenerator:
             task = asyncio.current_task()
             if task and task.cancelling():
                 raise
-            return Returned(RunnerResult(), f"the runner raised {evidence.keep_traceback(folder, error, plan.privacy)}")
+            raised = evidence.keep_traceback(folder, error, plan.privacy)
+            return Returned(RunnerResult(), f"the runner raised {raised}")
         return runner_result.read(returned, plan.privacy)

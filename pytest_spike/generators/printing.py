@@ -35,8 +35,9 @@ class _Routed:
 
 @contextlib.contextmanager
 def _routing(name: str) -> Iterator[None]:
-    stream = getattr(sys, name)
-    routed = stream if isinstance(stream, _Routed) else _Routed(stream)
+    routed = getattr(sys, name)
+    if not isinstance(routed, _Routed):
+        routed = _Routed(routed)
     routed.users += 1
     setattr(sys, name, routed)
     try:
@@ -49,7 +50,7 @@ def _routing(name: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def printing_to(path: Path, privacy: Privacy) -> Iterator[None]:
-    """For the current task, and the tasks and threads that it starts."""
+    """Send what is printed to `path`, in the current task and the tasks and threads that it starts."""
     token = _transcript.set((path, privacy))
     try:
         with _routing("stdout"), _routing("stderr"):

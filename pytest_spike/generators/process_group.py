@@ -23,7 +23,11 @@ def _children(pid: int) -> list[psutil.Process]:
 
 
 async def _end(process: asyncio.subprocess.Process) -> None:
-    children = _children(process.pid) if process.returncode is None else []  # some may have left the group
+    """Ask the command's process group to end, then kill what is left of it."""
+    children = []
+    if process.returncode is None:
+        children = _children(process.pid)  # some may have left the group
+
     try:
         with contextlib.suppress(ProcessLookupError, TimeoutError):
             os.killpg(process.pid, signal.SIGTERM)
@@ -40,6 +44,7 @@ async def _end(process: asyncio.subprocess.Process) -> None:
 async def running(
     command: str, folder: Path, environ: Mapping[str, str], output: Path
 ) -> AsyncIterator[asyncio.subprocess.Process]:
+    """Start `command` in a process group of its own, which is ended on leaving the context."""
     with subprocess.Popen(["sh", "-c", _WARDEN], stdin=subprocess.PIPE, start_new_session=True) as warden:
         try:
             with output.open("wb") as file:

@@ -70,7 +70,9 @@ class _Counters(_Part):
 
 
 def _lower_case(given: object) -> object:
-    return given.strip().lower() if isinstance(given, str) else given
+    if isinstance(given, str):
+        return given.strip().lower()
+    return given
 
 
 class RunnerResult(_Part):
@@ -124,8 +126,10 @@ class Returned(NamedTuple):
 
 
 def read(returned: object, privacy: Privacy) -> Returned:
+    """Validate what a runner returned, with keys and local paths hidden."""
     if not isinstance(returned, Mapping):
         return Returned(RunnerResult(), f"the runner returned {type(returned).__name__}, not a dict")
+
     known = {name: storable(returned[name], privacy.keys) for name in RunnerResult.model_fields if name in returned}
     known |= {name: privacy.hide_in(known[name]) for name in known.keys() - {"source_project"}}
     try:
@@ -134,6 +138,7 @@ def read(returned: object, privacy: Privacy) -> Returned:
         sound = known.keys() - {found["loc"][0] for found in error.errors()}
         bill = RunnerResult.model_validate({name: known[name] for name in sound})
         return Returned(bill, f"the runner's result is malformed: {problems(error)[0]}")
+
     if result.ended == "outage":
         return Returned(result, "the runner reported an outage", Outage, may_have_spent=bool(result.source_project))
     return Returned(result)
@@ -144,15 +149,30 @@ async def bought_once(plan: Plan, recorder: CellRecorder, call: Callable[[], Awa
     recorder.enter("callback")
     if _KEY in recorder.progress.replies:
         return RunnerResult.model_validate(recorder.progress.replies[_KEY].result)
-    cell, ledger, started = recorder.cell, recorder.ledger, time.monotonic()
+
+    cell = recorder.cell
+    ledger = recorder.ledger
+    started = time.monotonic()
     request = RequestRow(id=uuid.uuid4().hex, run_id=cell.run_id, model=cell.model, purpose="runner", worst_yuan=0)
     ledger.append(request)
+
     result, error, raises, may_have_spent = await call()
-    usage, tariff = result.usage, plan.profiles[cell.model].tariff
+    usage = result.usage
+    tariff = plan.profiles[cell.model].tariff
     cost = result.stated_yuan(plan.settings.experiment.usd_cny)
-    source = None if cost is None else "runner"
-    if cost is None and tariff and usage and (usage.input or usage.output):
-        cost, source = tariff.cost_of_cell(usage), tariff.source
+    source = None
+    if cost is not None:
+        source = "runner"
+    elif tariff and usage and (usage.input or usage.output):
+        cost = tariff.cost_of_cell(usage)
+        source = tariff.source
+
+    stored = None
+    if not error:
+        stored = result.model_dump(mode="json", exclude_none=True, fallback=str)
+    ended_badly = bool(error or result.unexplained_exit)
+    has_no_bill = cost is None and not usage
+
     reply = ReplyRow(
         **request.model_dump(include={"id", "run_id", "model", "purpose"}),
         key=_KEY,
@@ -160,8 +180,8 @@ async def bought_once(plan: Plan, recorder: CellRecorder, call: Callable[[], Awa
         usage=usage,
         cost_yuan=cost,
         price_source=source,
-        result=None if error else result.model_dump(mode="json", exclude_none=True, fallback=str),
-        was_cut_short=bool(error or result.unexplained_exit) and may_have_spent and cost is None and not usage,
+        result=stored,
+        was_cut_short=ended_badly and may_have_spent and has_no_bill,
         error=error,
     )
     ledger.append(reply)
@@ -172,45 +192,86 @@ async def bought_once(plan: Plan, recorder: CellRecorder, call: Callable[[], Awa
 
 def project_of(files: Files, scaffold: Files) -> _Project:
     """A folder as it is stored: only what differs from the scaffold."""
-    own = without(files, scaffold).items()
-    listed = [
-        _File(path=well_formed(path), content=base64.b64encode(data).decode(), is_base64=True) for path, data in own
-    ]
+    listed = []
+    for path, data in without(files, scaffold).items():
+        content = base64.b64encode(data).decode()
+        listed.append(_File(path=well_formed(path), content=content, is_base64=True))
     return _Project(files=listed, removed=sorted(scaffold.keys() - files.keys()))
 
 
 def _files_of(project: _Project, scaffold: Files) -> Files:
     files = {path: content for path, content in scaffold.items() if path not in project.removed}
     for file in project.files:
-        files[file.path.removeprefix("./")] = (
-            base64.b64decode(file.content) if file.is_base64 else file.content.encode()
-        )
+        path = file.path.removeprefix("./")
+        if file.is_base64:
+            files[path] = base64.b64decode(file.content)
+        else:
+            files[path] = file.content.encode()
     return files
 
 
+def _account_of(result: RunnerResult) -> OwnAccount:
+    model_calls = None
+    if result.breaker_counters:
+        model_calls = result.breaker_counters.model_calls
+
+    file_count = None
+    if isinstance(result.file_tree, str):
+        file_count = len(result.file_tree.splitlines())
+    elif result.file_tree is not None:
+        file_count = len(result.file_tree)
+
+    tokens_by_model = None
+    if result.cost:
+        tokens_by_model = result.cost.tokens_by_model
+
+    return OwnAccount(
+        model_calls=model_calls,
+        wall_seconds=result.wall_s,
+        file_count=file_count,
+        tokens_by_model=tokens_by_model,
+    )
+
+
+def _ending_of(result: RunnerResult, files: Files) -> str | None:
+    if not files:
+        return None
+    if result.finished is False:
+        return "unfinished"
+    return "finished"
+
+
 async def submission_of(result: RunnerResult, recorder: CellRecorder) -> Submission:
-    files = _files_of(result.source_project, recorder.template.scaffold) if result.source_project else {}
-    tree = result.file_tree.splitlines() if isinstance(result.file_tree, str) else result.file_tree
-    stage, design = recorder.template.design, DesignFacts()
+    """Turn a runner's result into what the pipeline judges."""
+    files: Files = {}
+    if result.source_project:
+        files = _files_of(result.source_project, recorder.template.scaffold)
+
+    stage = recorder.template.design
+    design = DesignFacts()
     if stage and stage.file in files:
         check = await asyncio.to_thread(stage.check, files[stage.file])
         design = DesignFacts(check.rules_hash, check.title)
-    ending = "unfinished" if result.finished is False else "finished"
+
+    verdict = None
+    verdict_by = "judge"
+    failure = []
+    if result.last_verdict:
+        verdict = result.last_verdict.flat()
+        verdict_by = "runner"
+    elif not files:
+        failure = ["the runner returned neither a verdict nor any files"]
+
     return Submission(
         files=files,
-        verdict=result.last_verdict.flat() if result.last_verdict else None,
-        verdict_by="runner" if result.last_verdict else "judge",
-        failure=[] if files or result.last_verdict else ["the runner returned neither a verdict nor any files"],
-        ending=ending if files else None,
+        verdict=verdict,
+        verdict_by=verdict_by,
+        failure=failure,
+        ending=_ending_of(result, files),
         finished=bool(result.finished) and result.ended != "capped",
         unexplained_exit=result.unexplained_exit,
         stuck=bool(result.circuit_break and result.circuit_break.kind == "stuck"),
         repairs=result.repairs,
         design=design,
-        account=OwnAccount(
-            model_calls=result.breaker_counters.model_calls if result.breaker_counters else None,
-            wall_seconds=result.wall_s,
-            file_count=None if tree is None else len(tree),
-            tokens_by_model=result.cost.tokens_by_model if result.cost else None,
-        ),
+        account=_account_of(result),
     )

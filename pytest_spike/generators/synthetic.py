@@ -37,11 +37,17 @@ class SyntheticGenerator:
         self._recorder = recorder
 
     async def generate(self, feedback: list[str]) -> Submission:
-        template, chance = self._recorder.template, random.Random(self._recorder.cell.run_id)
-        failed_gate = None if chance.random() < _PASS_CHANCE else chance.choice(list(template.checks))
+        template = self._recorder.template
+        chance = random.Random(self._recorder.cell.run_id)
+        failed_gate = None
+        if chance.random() >= _PASS_CHANCE:
+            failed_gate = chance.choice(list(template.checks))
+
         size = chance.uniform(0.7, 1.3)
         if not self._recorder.entry.spend.usage:
-            self._charge(Usage(**{name: round(getattr(TYPICAL_USAGE, name) * size) for name in TOKEN_KINDS}))
+            counts = {name: round(getattr(TYPICAL_USAGE, name) * size) for name in TOKEN_KINDS}
+            self._charge(Usage(**counts))
+
         return Submission(
             verdict=_verdict(template, failed_gate),
             verdict_by="dry run",
@@ -51,13 +57,28 @@ class SyntheticGenerator:
         )
 
     def _charge(self, usage: Usage) -> None:
-        cell, context = self._recorder.cell, self._context
+        cell = self._recorder.cell
+        context = self._context
         tariff = context.plan.profiles[cell.model].tariff
-        cost = tariff.cost_of_cell(usage) if tariff else None
+        cost = None
+        if tariff:
+            cost = tariff.cost_of_cell(usage)
+
         if context.budget.room_for_request(cell.run_id, cost or 0) is Room.NEVER:
-            cap, more = context.plan.currency.text(context.budget.cap), context.plan.currency.text(cost)
+            cap = context.plan.currency.text(context.budget.cap)
+            more = context.plan.currency.text(cost)
             reason = f"the budget of {cap} has no room for {more} more; raise --budget to go on"
             context.stops.stop("budget", reason, [cell.model], only_new_cells=True)
             raise Paused(reason)
-        who = {"id": uuid.uuid4().hex, "run_id": cell.run_id, "model": cell.model, "purpose": "runner", "key": "runner"}
-        context.ledger.append(ReplyRow.model_validate(who | {"seconds": 0, "usage": usage, "cost_yuan": cost}))
+
+        row = ReplyRow(
+            id=uuid.uuid4().hex,
+            run_id=cell.run_id,
+            model=cell.model,
+            purpose="runner",
+            key="runner",
+            seconds=0,
+            usage=usage,
+            cost_yuan=cost,
+        )
+        context.ledger.append(row)

@@ -27,22 +27,37 @@ _LONGEST_ERROR = 100_000  # bytes
 
 
 def encode(prompt: Prompt, profile: Profile) -> bytes:
+    """The body of the request for `prompt`, in the model's wire format."""
     body = FORMATS[profile.api].body(prompt, profile)
     return json.dumps(body, ensure_ascii=False, default=str).encode(errors="replace")
 
 
 @functools.cache
 def _certificates(*settings: str | None) -> ssl.SSLContext:
-    """Slow to load, so it is kept for as long as the variables that httpx reads for it are the same."""
+    """The TLS context.
+
+    It is slow to load, so it is cached by the variables that httpx reads for it.
+    """
     return httpx.create_ssl_context()
 
 
 def _headers(profile: Profile) -> dict[str, str]:
-    return {"content-type": "application/json", "user-agent": "pytest-spike", **FORMATS[profile.api].headers(profile)}
+    common = {"content-type": "application/json", "user-agent": "pytest-spike"}
+    return common | FORMATS[profile.api].headers(profile)
+
+
+def _proxy(profile: Profile) -> str | None:
+    if profile.is_local:
+        return None
+    return proxy_for(profile.base_url)
 
 
 async def _once(body: bytes) -> AsyncIterator[bytes]:
-    """httpx would keep plain bytes in a reference cycle, and so hold on to every turn's whole conversation."""
+    """Wrap a body as a stream.
+
+    httpx would keep plain bytes in a reference cycle, and so hold on to every turn's whole
+    conversation.
+    """
     yield body
 
 
@@ -70,7 +85,7 @@ class Client:
                     timeout=httpx.Timeout(None, connect=15),
                     limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
                     verify=_certificates(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")),
-                    proxy=None if profile.is_local else proxy_for(profile.base_url),
+                    proxy=_proxy(profile),
                     trust_env=False,
                 )
             except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
@@ -91,6 +106,7 @@ class Client:
             raise Refusal(f"The address of {profile.name} is not valid ({error}). Correct it.") from None
         except (httpx.HTTPError, OSError) as error:
             raise ProviderFault("unreachable", str(error) or f"no answer in {seconds:g} s") from None
+
         try:
             return response.status_code, storable(response.json(), profile.secrets)
         except ValueError:
@@ -99,7 +115,10 @@ class Client:
     async def send(
         self, profile: Profile, body: bytes, run_id: str, on_begun: Callable[[], None]
     ) -> tuple[Reply, Usage | None]:
-        """`on_begun` is called once, when the model is seen to be answering."""
+        """Send one request, and return its reply and usage.
+
+        `on_begun` is called once, when the model is seen to be answering.
+        """
         reader = ResponseReader(FORMATS[profile.api].parser(), profile.secrets, profile.provider.name)
         try:
             await self._exchange(profile, body, run_id, reader, on_begun)
@@ -107,8 +126,10 @@ class Client:
             reply = reader.close()
         except ProviderFault as fault:
             fault.usage = reader.parser.usage
-            fault.args = (one_line(redact(str(fault), [profile.key, *profile.secrets]), 300),)
+            message = redact(str(fault), [profile.key, *profile.secrets])
+            fault.args = (one_line(message, 300),)
             raise
+
         if not streamed:
             on_begun()
         return reply.model_copy(update={"streamed": streamed}), reader.parser.usage
@@ -123,6 +144,7 @@ class Client:
             "content-length": str(len(body)),
             "cache-control": "no-cache, no-store",  # to a gateway's cache of whole replies
         }
+
         deadline = asyncio.timeout(limits.request_seconds)
         try:
             async with (
@@ -134,9 +156,10 @@ class Client:
                     raise await _http_error(response, profile.provider.name)
                 await self._read(response, reader, silence, on_begun)
         except _NEVER_SENT as error:
-            raise ProviderFault(
-                "unreachable", f"cannot connect to {profile.host}{self._via(profile)}: {error!r}"
-            ) from None
+            where = profile.host
+            if _proxy(profile):
+                where += " through the proxy (NO_PROXY leaves a host out)"
+            raise ProviderFault("unreachable", f"cannot connect to {where}: {error!r}") from None
         except (httpx.HTTPError, OSError) as error:  # a timeout is an OSError, and so is a TLS error in mid-stream
             if reader.parser.finish:  # it is whole and paid for, though its usage may be lost
                 return
@@ -148,16 +171,14 @@ class Client:
                 what = f"the connection broke: {error!r}"
             raise ProviderFault("retry", what, billed=True) from None
 
-    def _via(self, profile: Profile) -> str:
-        is_proxied = not profile.is_local and proxy_for(profile.base_url)
-        return " through the proxy (NO_PROXY leaves a host out)" if is_proxied else ""
-
     async def _read(
         self, response: httpx.Response, reader: ResponseReader, silence: asyncio.Timeout, on_begun: Callable[[], None]
     ) -> None:
-        limits, loop = self._limits, asyncio.get_running_loop()
+        limits = self._limits
+        loop = asyncio.get_running_loop()
         reader.headers = response.headers
         largest = 0
+
         async for chunk in response.aiter_bytes():
             had_begun = reader.begun
             try:
@@ -166,9 +187,11 @@ class Client:
                 if reader.parser.finish:  # an error after the end takes nothing from the reply
                     return
                 raise
+
             if reader.size > limits.reply_megabytes * 2**20:
                 what = f"the reply is over {limits.reply_megabytes:g} MB (limits.reply_megabytes)"
                 raise ProviderFault("oversized", what, billed=True)
+
             if reader.begun and not had_begun:
                 on_begun()
             if reader.complete:

@@ -83,9 +83,14 @@ def error_in(payload: dict[str, Any]) -> dict[str, Any] | None:
     failed = isinstance(base, dict) and base.get("status_code") not in (0, "0", None)
     if failed or payload.get("error") or "error" in (payload.get("type"), payload.get("object")):
         return payload
+
     choices = payload.get("choices")
-    inner = choices[0] if isinstance(choices, list) and choices else payload.get("response")
-    return {"error": inner["error"]} if isinstance(inner, dict) and inner.get("error") else None
+    inner = payload.get("response")
+    if isinstance(choices, list) and choices:
+        inner = choices[0]
+    if isinstance(inner, dict) and inner.get("error"):
+        return {"error": inner["error"]}
+    return None
 
 
 def _by_status(status: int, is_json: bool) -> Kind:
@@ -99,17 +104,22 @@ def _by_status(status: int, is_json: bool) -> Kind:
         return "key"
     if status in (404, 405) or 300 <= status < 400:
         return "model"
-    return "invalid" if is_json and 400 <= status < 500 and status not in (408, 409) else "retry"
+    if is_json and 400 <= status < 500 and status not in (408, 409):
+        return "invalid"
+    return "retry"
 
 
 def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
+    """The seconds that the provider asks us to wait, if it says."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         value = headers.get(name, "").strip()
         if re.fullmatch(r"\d{1,12}(\.\d+)?", value):
             return float(value) * unit
+
     in_body = re.search(r'"retryDelay": "(\d{1,12}(\.\d+)?)s"', text)  # Gemini's
     if in_body:
         return float(in_body[1])
+
     try:
         return max(0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
     except ValueError:
@@ -117,21 +127,29 @@ def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
 
 
 def _first_sign(signs: tuple[tuple[Kind, str], ...], text: str) -> Kind | None:
-    return next((kind for kind, sign in signs if re.search(sign, text, re.I)), None)
+    for kind, sign in signs:
+        if re.search(sign, text, re.I):
+            return kind
+    return None
 
 
 def _kind(status: int, text: str, code: object, provider: str, is_json: bool) -> Kind:
     is_qwen = provider == "qwen" or re.search(r"aliyun|alibabacloud|allocated quota", text, re.I)
     if is_qwen and status == 429 and "free" not in text.lower():  # its "insufficient_quota" is tokens a minute
         return "rate"
+
     minimax = re.search(r'\((\d{4})\)"|"status_code": "?(\d{4})\b', text)
+    minimax_code = 0
+    if minimax:
+        minimax_code = int(minimax[1] or minimax[2])
     kind = (
         _first_sign(_FIRST_SIGNS, text)
         or _ZHIPU_CODES.get(str(code))
-        or _MINIMAX_CODES.get(int(minimax[1] or minimax[2]) if minimax else 0)
+        or _MINIMAX_CODES.get(minimax_code)
         or _first_sign(_LATER_SIGNS, text)
         or _by_status(status, is_json)
     )
+
     if kind == "refusal" and not minimax and status >= 500:  # the filter itself is down
         kind = "retry"
     if kind in ("retry", "overload") and status in (429, 503, 529):
@@ -140,12 +158,14 @@ def _kind(status: int, text: str, code: object, provider: str, is_json: bool) ->
 
 
 def classify(status: int, body: str, headers: Mapping[str, str], provider: str = "") -> ProviderFault:
+    """Turn an error response into the fault that it stands for."""
     try:
         payload = json.loads(body)
     except (ValueError, RecursionError):
         payload = None
     if isinstance(payload, list) and payload:  # Gemini's
         payload = payload[0]
+
     code = None
     if isinstance(payload, dict):
         error = payload.get("error") or payload.get("base_resp") or payload
@@ -158,7 +178,10 @@ def classify(status: int, body: str, headers: Mapping[str, str], provider: str =
             said = error.get("message") or error.get("status_msg") or text
     else:
         said = re.sub(r"<(script|style)\b.*?</\1>|<[^>]*>", " ", body[:20_000], flags=re.S)
-        text = "" if "<" in body else said  # the words on an HTML page are not the provider's
+        text = said
+        if "<" in body:  # the words on an HTML page are not the provider's
+            text = ""
+
     if status == 200 and isinstance(code, int) and 400 <= code < 600:  # the true status, of an error in a stream
         status = code
     fault = ProviderFault(
@@ -167,6 +190,9 @@ def classify(status: int, body: str, headers: Mapping[str, str], provider: str =
         billed=status in (504, 524),  # a gateway that gave up waiting may still be charged by the model behind it
         retry_after=_retry_after(headers, text),
     )
-    window = _WINDOW.search(text) if fault.kind == "overflow" else None
-    fault.window = int(window[1] or window[2]) if window else None
+
+    if fault.kind == "overflow":
+        window = _WINDOW.search(text)
+        if window:
+            fault.window = int(window[1] or window[2])
     return fault

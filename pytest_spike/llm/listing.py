@@ -28,7 +28,10 @@ class Listing:
         return self.entries.get(model_id) or self.entries.get(f"{model_id}:latest") or {}
 
     def may_serve(self, model_id: str) -> bool:
-        """Also under an alias of a dated id, or with one of OpenRouter's suffixes for routing."""
+        """Whether the model is listed.
+
+        An alias of a dated id counts, and so does an id with one of OpenRouter's routing suffixes.
+        """
         bare = re.sub(r":(nitro|floor|online|exacto)$|-latest$", "", model_id)
         pattern = re.escape(bare) + r"(:latest|-latest|-[\d-]{4,10})?"
         return any(re.fullmatch(pattern, listed, re.I) for listed in self.entries)
@@ -38,19 +41,28 @@ class Listing:
         names = []
         for listed, entry in self.entries.items():
             aliases = entry.get("aliases")
-            own = [listed, entry.get("canonical_slug"), *(aliases if isinstance(aliases, list) else [])]
-            if model_id in own or (entry.get("owned_by") == "llamacpp" and len(self.entries) == 1):
+            own = [listed, entry.get("canonical_slug")]
+            if isinstance(aliases, list):
+                own += aliases
+            answers_to_any = entry.get("owned_by") == "llamacpp" and len(self.entries) == 1
+            if model_id in own or answers_to_any:
                 names += [name for name in own if isinstance(name, str)]
         return names
 
     def window(self, model_id: str) -> int | None:
-        return tokens(self.entry(model_id), "max_model_len", "context_length", "context_window", "meta.n_ctx") or None
+        """The model's context window in tokens, if it is listed."""
+        fields = ("max_model_len", "context_length", "context_window", "meta.n_ctx")
+        return tokens(self.entry(model_id), *fields) or None
 
     def longest_reply(self, model_id: str) -> int | None:
-        return tokens(self.entry(model_id), "top_provider.max_completion_tokens", "max_completion_tokens") or None
+        fields = ("top_provider.max_completion_tokens", "max_completion_tokens")
+        return tokens(self.entry(model_id), *fields) or None
 
     def price(self, model_id: str) -> Price | None:
-        """OpenRouter's, in dollars a token. A router of routers has a negative one."""
+        """The model's listed price.
+
+        OpenRouter lists dollars a token, and a negative price for a router of routers.
+        """
         listed = self.entry(model_id).get("pricing") or {}
         names = {
             "input": "prompt",
@@ -59,27 +71,39 @@ class Listing:
             "cache_write": "input_cache_write",
         }
         with contextlib.suppress(AttributeError, TypeError, ValueError):
-            rates = {
-                ours: float(listed[theirs]) * 1e6 for ours, theirs in names.items() if listed.get(theirs) is not None
-            }
+            rates = {}
+            for ours, theirs in names.items():
+                if listed.get(theirs) is not None:
+                    rates[ours] = float(listed[theirs]) * 1e6
             return Price.model_validate(rates | {"currency": "USD"})
         return None
 
 
 async def fetch(client: Client, profile: Profile) -> Listing:
+    """Ask the model's endpoint for its list of models."""
     url = FORMATS[profile.api].models_url(profile.base_url)
+    seconds = _SECONDS
+    if profile.named_by_provider:
+        seconds = _HOSTED_SECONDS
+
     try:
-        status, body = await client.get(profile, url, _HOSTED_SECONDS if profile.named_by_provider else _SECONDS)
+        status, body = await client.get(profile, url, seconds)
     except ProviderFault as fault:
         return Listing(trouble=str(fault))
-    data = body.get("data") if isinstance(body, dict) else None
-    entries = [entry for entry in data if isinstance(entry, dict)] if isinstance(data, list) else []
-    return Listing(status, entries={str(entry.get("id")).removeprefix("models/"): entry for entry in entries})
+
+    entries = {}
+    if isinstance(body, dict) and isinstance(body.get("data"), list):
+        for entry in body["data"]:
+            if isinstance(entry, dict):
+                model_id = str(entry.get("id")).removeprefix("models/")
+                entries[model_id] = entry
+    return Listing(status, entries=entries)
 
 
 async def _ask_server(client: Client, profile: Profile, path: str) -> dict[str, Any]:
+    root = profile.base_url.rstrip("/").removesuffix("/v1")
     with contextlib.suppress(ProviderFault):
-        _, body = await client.get(profile, profile.base_url.rstrip("/").removesuffix("/v1") + path, _SECONDS)
+        _, body = await client.get(profile, root + path, _SECONDS)
         if isinstance(body, dict):
             return body
     return {}
@@ -90,16 +114,19 @@ def is_ollama(profile: Profile) -> bool:
 
 
 async def ollama_window(client: Client, profile: Profile) -> int | None:
-    """Known only while the model is loaded."""
-    for loaded in (await _ask_server(client, profile, "/api/ps")).get("models") or []:
+    """The model's context window in Ollama, which is known only while the model is loaded."""
+    running = await _ask_server(client, profile, "/api/ps")
+    for loaded in running.get("models") or []:
         if isinstance(loaded, dict) and loaded.get("name") in (profile.id, f"{profile.id}:latest"):
             return tokens(loaded, "context_length") or None
     return None
 
 
 async def window(client: Client, profile: Profile, listing: Listing) -> int | None:
+    """The model's context window in tokens, if its server tells it."""
     if is_ollama(profile):
         return await ollama_window(client, profile)
     if any(entry.get("owned_by") == "llamacpp" for entry in listing.entries.values()):  # it serves any name
-        return tokens(await _ask_server(client, profile, "/props"), "default_generation_settings.n_ctx") or None
+        properties = await _ask_server(client, profile, "/props")
+        return tokens(properties, "default_generation_settings.n_ctx") or None
     return listing.window(profile.id)

@@ -36,36 +36,47 @@ _SPECIAL_TOKEN = re.compile(r"<[|｜][^<>|｜]*(tool|call|action|function)[^<>|�
 
 
 def _in_markup(text: str) -> Iterator[tuple[int, int, str, str]]:
-    """The start, end, name and arguments of each."""
+    """The start, end, name and arguments of each call that is written in a known markup."""
     for pattern, argument in _TAGGED:
         for call in re.finditer(pattern, text, re.S):
             given = {found["key"]: found["value"] for found in re.finditer(argument, call["body"], re.S)}
             yield *call.span(), call["name"], json.dumps(given, ensure_ascii=False)
+
     for pattern in _WITH_JSON:
         for call in re.finditer(pattern, text, re.S):
             yield *call.span(), call["name"], call["body"].strip()
 
 
 def _as_plain_json(text: str, names: set[str]) -> Iterator[tuple[int, int, str, str]]:
+    """The same for each call that is a bare JSON object and names one of the tools."""
     decoder = json.JSONDecoder(strict=False)
     for brace in list(_OBJECT_WITH_A_NAME.finditer(text))[:200]:
         try:
             value, end = decoder.raw_decode(text, brace.start())
         except (ValueError, RecursionError):
             continue
+
         arguments = value.get("arguments", value.get("parameters"))
         if arguments is not None and isinstance(value.get("name"), str) and value["name"] in names:
             yield brace.start(), end, value["name"], json.dumps(arguments, ensure_ascii=False)
 
 
 def calls_in(reply: Reply, tools: tuple[Tool, ...]) -> list[Call]:
-    """Only a call whose markup is closed counts, so nothing that was cut off is taken for whole."""
+    """The tool calls that are written in a reply's text.
+
+    Only a call whose markup is closed counts, so nothing that was cut off is taken for whole.
+    """
     text = reply.answer
     if text:
         found = [*_in_markup(text), *_as_plain_json(text, {tool.name for tool in tools})]
-    else:  # a server that misses the end of the thinking leaves the calls in there
-        found = list(_in_markup(reply.reasoning)) if reply.finish == "stop" else []
-    calls, reached = [], 0
+    elif reply.finish == "stop":
+        # A server that misses the end of the thinking leaves the calls in there.
+        found = list(_in_markup(reply.reasoning))
+    else:
+        return []
+
+    calls = []
+    reached = 0
     for start, end, name, arguments in sorted(found):
         if start >= reached:  # else it is text inside another call's file
             calls.append(Call(id="", name=name, arguments=arguments))

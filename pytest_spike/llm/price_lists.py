@@ -33,7 +33,10 @@ _DOUBLES_ABOVE = {"MiniMax-M3": 512_000}
 
 
 def built_in(model_id: str, provider: Provider, usd_cny: float) -> Tariff | None:
-    """Not where another provider hosts the same model, at a price of its own."""
+    """A model's built-in price.
+
+    It does not apply where another provider hosts the same model, at a price of its own.
+    """
     if model_id not in _BUILT_IN:
         return None
     vendor, price, note = _BUILT_IN[model_id]
@@ -43,41 +46,66 @@ def built_in(model_id: str, provider: Provider, usd_cny: float) -> Tariff | None
 
 
 def _listed_by(provider: Provider) -> Any:
+    """The provider's entry in genai-prices, or None."""
+    if not provider.price_list:
+        return None
+
     from genai_prices import data
 
-    return next((listed for listed in data.providers if listed.id == provider.price_list), None)
+    for listed in data.providers:
+        if listed.id == provider.price_list:
+            return listed
+    return None
 
 
 def known_ids(provider: Provider) -> list[str]:
-    listed = _listed_by(provider) if provider.price_list else None
-    own = [model_id for model_id, (vendor, _, _) in _BUILT_IN.items() if vendor == provider.name]
-    return own + [model.id for model in listed.models] if listed else own
+    """The ids of the provider's models that have a price in either list."""
+    ids = [model_id for model_id, (vendor, _, _) in _BUILT_IN.items() if vendor == provider.name]
+    listed = _listed_by(provider)
+    if listed:
+        ids += [model.id for model in listed.models]
+    return ids
 
 
 def _is_itself(model_id: str, found: Any) -> bool:
-    """genai-prices also matches by prefix, which would give a new model an older one's price."""
+    """Whether the entry that was found is for exactly this model.
+
+    genai-prices also matches by prefix, which would give a new model an older one's price.
+    """
     clauses = getattr(found.match, "or_", [found.match])
     names = [found.id, *(getattr(clause, "equals", "") for clause in clauses)]
     return any(re.fullmatch(re.escape(name) + _DATED, model_id, re.I) for name in names if name)
 
 
 def _peak_time() -> datetime:
-    """The latest Wednesday's, at an hour when DeepSeek charges in full."""
+    """The latest Wednesday, at an hour when DeepSeek charges in full."""
     today = datetime.now(UTC).replace(hour=2, minute=0)
     return today - timedelta(days=(today.weekday() - 2) % 7)
 
 
 def _rate(price: Any, input_tokens: int) -> float | None:
+    """The rate for a request of this size, from a price that may be flat or in tiers."""
+    if price is None:
+        return None
     if not hasattr(price, "tiers"):
-        return None if price is None else float(price)
-    return float([price.base, *(tier.price for tier in price.tiers if tier.start < input_tokens)][-1])
+        return float(price)
+
+    rate = price.base
+    for tier in price.tiers:
+        if tier.start < input_tokens:
+            rate = tier.price
+    return float(rate)
 
 
 def from_genai_prices(model_id: str, provider: Provider, usd_cny: float) -> Tariff | None:
-    listed = _listed_by(provider) if provider.price_list else None
-    found = listed.find_model(model_id) if listed else None
+    """A model's peak price in the genai-prices package, with its tiers."""
+    listed = _listed_by(provider)
+    if not listed:
+        return None
+    found = listed.find_model(model_id)
     if not found or not _is_itself(model_id, found):
         return None
+
     prices = found.get_prices(_peak_time())
     parts = [getattr(prices, f"{name}_mtok", None) for name in ("input", "output", "cache_read", "cache_write")]
     if parts[0] is None or parts[1] is None:
@@ -90,5 +118,8 @@ def from_genai_prices(model_id: str, provider: Provider, usd_cny: float) -> Tari
         return Tariff.of(price, usd_cny, "genai-prices", note)
 
     starts = sorted({tier.start for part in parts for tier in getattr(part, "tiers", ())})
-    tiers = tuple(Tier(above=start, **tariff(start + 1).model_dump(include=set(Tier.model_fields))) for start in starts)
-    return tariff(0).model_copy(update={"tiers": tiers})
+    tiers = []
+    for start in starts:
+        rates = tariff(start + 1).model_dump(include=set(Tier.model_fields))
+        tiers.append(Tier(above=start, **rates))
+    return tariff(0).model_copy(update={"tiers": tuple(tiers)})

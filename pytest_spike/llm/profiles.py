@@ -13,7 +13,8 @@ from pytest_spike.llm import price_lists, providers, thinking
 from pytest_spike.llm.providers import ANY_OTHER, PROVIDERS, Provider
 from pytest_spike.system.privacy import keys_in_data, keys_in_text
 
-GATEWAY_URL, GATEWAY_KEY = "SPIKE_BASE_URL", "SPIKE_API_KEY"
+GATEWAY_URL = "SPIKE_BASE_URL"
+GATEWAY_KEY = "SPIKE_API_KEY"
 
 _BUILT_IN_MAX_TOKENS = 64_000
 _PROVIDER_MAX_TOKENS = 32_000
@@ -71,14 +72,24 @@ class Profile:
 
     @property
     def most_output(self) -> int:
-        """Qwen's cap leaves thinking out, which has a cap of its own."""
+        """The most tokens that one reply can have.
+
+        Qwen's cap leaves thinking out, which has a cap of its own.
+        """
         thinking_budget = self.params.get("thinking_budget")
-        return self.max_tokens + (thinking_budget if isinstance(thinking_budget, int) else 0)
+        if isinstance(thinking_budget, int):
+            return self.max_tokens + thinking_budget
+        return self.max_tokens
 
 
 def of_provider(name: str, provider: Provider, model_id: str) -> Profile:
+    """The default profile of a model that is named as `provider:model`."""
     style = provider.thinking_of(model_id)
     cannot_think = bool(provider.thinking) and style == "none"
+    max_tokens = _PROVIDER_MAX_TOKENS
+    if cannot_think:
+        max_tokens = DEFAULT_MAX_TOKENS
+
     return Profile(
         name,
         model_id,
@@ -87,7 +98,7 @@ def of_provider(name: str, provider: Provider, model_id: str) -> Profile:
         provider=provider,
         named_by_provider=True,
         max_tokens_field=provider.max_tokens_field,
-        max_tokens=DEFAULT_MAX_TOKENS if cannot_think else _PROVIDER_MAX_TOKENS,
+        max_tokens=max_tokens,
     )
 
 
@@ -114,21 +125,30 @@ def resolve(
     base: Profile, settings: ModelSettings, *, usd_cny: float, max_tokens: int, thinking_budget: int
 ) -> Profile:
     """`base` under the config's settings. It has no key yet, and only a price that needs no list."""
-    profile = replace(base, **settings.model_dump(exclude_none=True, exclude={"price", "params", "served_as"}))
-    served_as = [settings.served_as] if isinstance(settings.served_as, str) else settings.served_as
+    overrides = settings.model_dump(exclude_none=True, exclude={"price", "params", "served_as"})
+    profile = replace(base, **overrides)
+    served_as = settings.served_as
+    if isinstance(served_as, str):
+        served_as = [served_as]
+
     fixed = settings.params.keys() & _SET_BY_THE_RUN
     if fixed:
         raise Refusal(
             f"models.{base.name}.params may not set {min(fixed)}; the run sets it. Remove it from the config."
         )
+
     if settings.price:
         tariff: Tariff | None = Tariff.of(settings.price, usd_cny, "config", "as configured")
+    elif base.named_by_provider:
+        tariff = price_lists.built_in(profile.id, profile.provider, usd_cny)
     else:
-        tariff = price_lists.built_in(profile.id, profile.provider if base.named_by_provider else ANY_OTHER, usd_cny)
+        tariff = price_lists.built_in(profile.id, ANY_OTHER, usd_cny)
+
     params = thinking.params(profile.thinking, profile.api, thinking_budget, max_tokens)
     if profile.is_claude or (profile.thinking, profile.api) == ("adaptive", "messages"):
         params["cache_control"] = {"type": "ephemeral"}  # Claude caches nothing unless it is asked to
     params |= settings.params
+
     return replace(
         profile,
         tariff=tariff,
@@ -150,30 +170,54 @@ def _checked_url(url: str, origin: str) -> str:
 
 
 def _with_path(url: str) -> str:
-    return url.rstrip("/") if urlsplit(url).path.strip("/") else f"{url.rstrip('/')}/v1"
+    """Add the usual /v1 to an address that has no path."""
+    if urlsplit(url).path.strip("/"):
+        return url.rstrip("/")
+    return f"{url.rstrip('/')}/v1"
 
 
-def _own_route(profile: Profile, environ: Mapping[str, str]) -> tuple[str, str | None]:
-    """The provider's address, and the variable that holds its key."""
+def _own_key_env(profile: Profile, environ: Mapping[str, str]) -> str | None:
+    """The variable that holds the provider's key, or should. None if no key is needed."""
+    if profile.key_env:
+        return profile.key_env
+
     provider = profile.provider
-    key_env = profile.key_env or next((name for name in provider.key_envs if environ.get(name, "").strip()), None)
-    if not key_env and provider.key_envs and not provider.key_is_optional:
-        key_env = provider.key_envs[0]
-    elsewhere = environ.get(provider.url_env, "").strip() if profile.named_by_provider else ""
-    if elsewhere:
-        return _with_path(_checked_url(elsewhere, provider.url_env)), key_env
+    for name in provider.key_envs:
+        if environ.get(name, "").strip():
+            return name
+    if provider.key_envs and not provider.key_is_optional:
+        return provider.key_envs[0]
+    return None
+
+
+def _own_url(profile: Profile, environ: Mapping[str, str]) -> str:
+    """The provider's address for the profile's api. It is empty if there is none."""
+    provider = profile.provider
+    elsewhere = environ.get(provider.url_env, "").strip()
+    if elsewhere and profile.named_by_provider:
+        return _with_path(_checked_url(elsewhere, provider.url_env))
+
     if profile.api == "messages" and provider.api != "messages":
-        return _MESSAGES_URLS.get(provider.name, ""), key_env
-    return (provider.base_url if profile.api == "messages" or provider.api != "messages" else ""), key_env
+        return _MESSAGES_URLS.get(provider.name, "")
+    if profile.api != "messages" and provider.api == "messages":
+        return ""
+    return provider.base_url
 
 
 def _route(profile: Profile, environ: Mapping[str, str]) -> tuple[str, str | None]:
-    """A model that is named by its provider goes to the gateway only for want of that provider's key."""
+    """The address to ask, and the variable that holds its key.
+
+    A model that is named by its provider goes to the gateway only if that provider's key is
+    missing.
+    """
     if profile.base_url:
         return _checked_url(profile.base_url, f"models.{profile.name}.base_url"), profile.key_env
-    url, key_env = _own_route(profile, environ)
+
+    url = _own_url(profile, environ)
+    key_env = _own_key_env(profile, environ)
     has_own_key = not key_env or environ.get(key_env, "").strip()
     gateway = environ.get(GATEWAY_URL, "").strip()
+
     if gateway and not (profile.named_by_provider and has_own_key):
         return _with_path(_checked_url(gateway, GATEWAY_URL)), GATEWAY_KEY
     if not url:
@@ -186,14 +230,21 @@ def connect(profile: Profile, environ: Mapping[str, str]) -> Profile:
     """Give a profile its address and key. A provider's own key is never sent to the gateway."""
     name = profile.name
     url, key_env = _route(profile, environ)
-    key = environ.get(key_env, "").strip() if key_env else ""
+    key = ""
+    if key_env:
+        key = environ.get(key_env, "").strip()
+
     if key_env and not key and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,47}|[A-Za-z_]\w{0,19}", key_env):
         raise Refusal(f"models.{name}.key_env must be the name of an environment variable, not the key itself.")
     if key_env and not key:
-        has_no_gateway = key_env != GATEWAY_KEY and not profile.base_url
-        other = f", or {GATEWAY_URL} and {GATEWAY_KEY} for a gateway" if has_no_gateway else ""
+        other = ""
+        if key_env != GATEWAY_KEY and not profile.base_url:
+            other = f", or {GATEWAY_URL} and {GATEWAY_KEY} for a gateway"
         raise Refusal(f"No key for {name}: set {key_env}{other}. To try without a key, use --models demo.")
     if not re.fullmatch(r"[!-~]*", key):
         raise Refusal(f"{key_env} holds a space or a non-ASCII character. Copy the key again.")
-    provider = providers.at(url) if profile.base_url else profile.provider
+
+    provider = profile.provider
+    if profile.base_url:
+        provider = providers.at(url)
     return replace(profile, base_url=url, key=key, key_env=key_env, provider=provider)

@@ -25,7 +25,11 @@ class Provider:
     soft_budget: str = ""  # why the worst case of a request is not a bound
 
     def thinking_of(self, model_id: str) -> Thinking:
-        return next((style for pattern, style in self.thinking if re.search(pattern, model_id, re.I)), "none")
+        """The style in which one of its models is asked to think."""
+        for pattern, style in self.thinking:
+            if re.search(pattern, model_id, re.I):
+                return style
+        return "none"
 
     @property
     def url_env(self) -> str:
@@ -91,5 +95,8 @@ ANY_OTHER = Provider("", "")
 def at(base_url: str) -> Provider:
     """The hosted provider that an address belongs to."""
     host = urlsplit(base_url).hostname
-    found = (p for p in _TABLE if p.base_url.startswith("https") and urlsplit(p.base_url).hostname == host)
-    return next(found, ANY_OTHER)
+    for provider in _TABLE:
+        is_hosted = provider.base_url.startswith("https")
+        if is_hosted and urlsplit(provider.base_url).hostname == host:
+            return provider
+    return ANY_OTHER

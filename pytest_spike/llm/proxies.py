@@ -15,12 +15,15 @@ def _in_a_range(host: str, no_proxy: str) -> bool:
 
 
 def proxy_for(url: str) -> str | None:
-    parts, proxies = urlsplit(url), urllib.request.getproxies()
+    """The proxy that the environment sets for `url`, or None for a direct connection."""
+    parts = urlsplit(url)
+    proxies = urllib.request.getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
-    if (
-        not proxy
-        or urllib.request.proxy_bypass(parts.netloc)
-        or _in_a_range(parts.hostname or "", proxies.get("no", ""))
-    ):
+    if not proxy or urllib.request.proxy_bypass(parts.netloc):
         return None
-    return proxy.replace("socks://", "socks5://") if "://" in proxy else f"http://{proxy}"
+    if _in_a_range(parts.hostname or "", proxies.get("no", "")):
+        return None
+
+    if "://" not in proxy:
+        return f"http://{proxy}"
+    return proxy.replace("socks://", "socks5://")

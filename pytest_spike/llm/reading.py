@@ -45,6 +45,7 @@ class ResponseReader:
         except ProviderFault:
             if not self.parser.finish:
                 raise
+
         if self._payloads.other:
             self._take_whole(self._payloads.other.decode(errors="replace"))
         try:
@@ -53,6 +54,7 @@ class ResponseReader:
             raise _not_the_format(error) from None
 
     def _take_whole(self, body: str) -> None:
+        """Read a body that is not a stream: one JSON object, or an error page."""
         try:
             self._take([{**json.loads(body)}])
         except (TypeError, ValueError, RecursionError):
@@ -68,6 +70,7 @@ class ResponseReader:
                 fault = classify(200, json.dumps(reported), self.headers, self._provider)
                 fault.billed = self.begun
                 raise fault
+
             try:
                 self.parser.add(payload)
             except _MISSHAPEN as error:

@@ -10,20 +10,28 @@ _POINTS_AT_ANY = re.compile(r"(^|-)(latest|auto)$")
 
 
 def _bare(name: str) -> str:
-    """Without the vendor and the routing suffix that gateways add."""
+    """A model's name without the vendor and the routing suffix that gateways add."""
     return _ROUTING.sub("", name.strip().casefold().rpartition("/")[2])
 
 
 def _is_same(first: str, second: str) -> bool:
-    """Two dates are two models, but a name with no date stands for any."""
-    first, second = _bare(first).removesuffix("-latest"), _bare(second).removesuffix("-latest")
+    """Whether two names are of one model.
+
+    Two dates are two models, but a name with no date stands for any.
+    """
+    first = _bare(first).removesuffix("-latest")
+    second = _bare(second).removesuffix("-latest")
     return first in (second, _DATE.sub("", second)) or second == _DATE.sub("", first)
 
 
 def is_another_model(served: str, profile: Profile) -> bool:
-    """Only a name that is known to be another model's counts, since servers have names of their own."""
+    """Whether `served` names a different model than the one that was asked.
+
+    Only a name that is known to be another model's counts, since servers have names of their own.
+    """
     if not served or any(_is_same(served, name) for name in (profile.id, *profile.served_as)):
         return False
+
     others = profile.rivals
     if not _POINTS_AT_ANY.search(_bare(profile.id)):
         others |= profile.listed_beside

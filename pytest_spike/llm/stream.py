@@ -29,9 +29,11 @@ class Payloads:
         return len(self.other) + len(self._line) + len(self._data)
 
     def feed(self, chunk: bytes) -> Iterator[dict[str, Any]]:
+        """Yield the payloads that this chunk completes."""
         *ended, rest = _LINE_END.split(chunk)
         for piece in ended:
-            line, self._line = bytes(self._line) + piece, bytearray()
+            line = bytes(self._line) + piece
+            self._line = bytearray()
             yield from self._read(line.removeprefix(b"\xef\xbb\xbf"))
         self._line += rest
 
@@ -45,6 +47,7 @@ class Payloads:
             if line.strip() and not line.startswith((b":", b"event:", b"id:", b"retry:")):
                 self.other += line + b"\n"
             return
+
         data = line[5:].strip()
         if data == b"[DONE]":
             self.done = True
@@ -58,5 +61,7 @@ class Payloads:
                     raise ProviderFault("retry", "the stream has an event that is not JSON", billed=True) from None
                 return
             self._data = b""
-            wrapped = payload if isinstance(payload, list) else [payload]  # Gemini's errors are in a list
-            yield from (each for each in wrapped if isinstance(each, dict))
+            if isinstance(payload, dict):
+                yield payload
+            elif isinstance(payload, list):  # Gemini's errors are in a list
+                yield from (each for each in payload if isinstance(each, dict))

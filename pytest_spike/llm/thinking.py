@@ -12,25 +12,48 @@ _SWITCHED_ON: dict[Thinking, dict[str, Any]] = {
 }
 
 
+def _effort(budget: int) -> str:
+    if budget <= 4000:
+        return "low"
+    if budget <= 16000:
+        return "medium"
+    return "high"
+
+
 def params(style: Thinking, api: Api, budget: int, max_tokens: int) -> dict[str, Any]:
-    effort = "low" if budget <= 4000 else "medium" if budget <= 16000 else "high"
+    """The request parameters that ask a model of this style to think for about `budget` tokens."""
+    effort = _effort(budget)
     if style == "none":
         return {}
+
     if style == "adaptive":  # these models cannot stop thinking
-        return {"thinking": {"type": "adaptive"}, "output_config": {"effort": effort}} if api == "messages" else {}
+        if api == "messages":
+            return {"thinking": {"type": "adaptive"}, "output_config": {"effort": effort}}
+        return {}
+
     if style == "effort":  # nor can most of these
-        return {"reasoning": {"effort": effort}} if api == "responses" else {"reasoning_effort": effort}
+        if api == "responses":
+            return {"reasoning": {"effort": effort}}
+        return {"reasoning_effort": effort}
+
     if style == "qwen":
-        switched_on = {"enable_thinking": True, "thinking_budget": budget, "preserve_thinking": True}
-        return switched_on if budget else {"enable_thinking": False}
+        if budget:
+            return {"enable_thinking": True, "thinking_budget": budget, "preserve_thinking": True}
+        return {"enable_thinking": False}
+
     if not budget:
         return {"thinking": {"type": "disabled"}}
     if style in _SWITCHED_ON:
         return {"thinking": _SWITCHED_ON[style]}
+
     if style == "budget":
         if not 1024 <= budget < max_tokens:
             raise Refusal(f"--thinking-budget {budget} must be 0, or from 1024 to below --max-tokens {max_tokens}.")
         return {"thinking": {"type": "enabled", "budget_tokens": budget}}
-    effort = "low" if effort == "low" else "high"
-    asked = {"reasoning_effort": effort} if api == "chat" else {"output_config": {"effort": effort}}
-    return {"thinking": {"type": "enabled"}, **asked}
+
+    # What is left is DeepSeek's style, which is sent only "low" or "high".
+    if effort == "medium":
+        effort = "high"
+    if api == "chat":
+        return {"thinking": {"type": "enabled"}, "reasoning_effort": effort}
+    return {"thinking": {"type": "enabled"}, "output_config": {"effort": effort}}

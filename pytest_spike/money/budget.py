@@ -27,9 +27,11 @@ def cell_cost(entry: CellState, tariffs: Tariffs) -> float | None:
     """The most that a finished cell can have cost, its reviews included. None if that is not known."""
     record = entry.record
     assert record
-    known, tariff = record.cost_yuan, tariffs.get(record.model)
+    known = record.cost_yuan
+    tariff = tariffs.get(record.model)
     if known is None and tariff and (record.tokens_in or record.tokens_out):
         known = tariff.cost_of_cell(usage_of(record))
+
     if known is None and not record.cost_uncertain_yuan:
         return None
     return (known or 0) + record.cost_uncertain_yuan + entry.review.at_most(tariffs)
@@ -61,8 +63,9 @@ class Budget:
         self._uncounted: dict[str, list[Cell]] = {}  # by model: from its oldest running cell on
         self._cut_short_before = state.total.cut_short.copy()
         self._blind_to = {model for model, _ in state.total.unpriced if not tariffs.get(model)}
-        for entry in state.cells.values() if cap is not None else ():
-            self._count(entry)
+        if cap is not None:
+            for entry in state.cells.values():
+                self._count(entry)
 
     @property
     def spent(self) -> float:
@@ -72,15 +75,17 @@ class Budget:
 
     @property
     def reserved(self) -> float:
+        """The worst cases of the requests in flight, together."""
         return sum(request.worst_yuan for request in self._state.in_flight.values())
 
     def is_blind_to(self, model: str) -> bool:
         """Whether the model has spent money that the cap cannot count."""
         if self.cap is None:
             return False
+
         cut_short = self._state.total.cut_short[model] - self._cut_short_before[model]
-        is_guessless = cut_short >= _UNPRICED_CALLS and call_estimate(model, self._state, self.tariffs) is None
-        return is_guessless or model in self._blind_to
+        has_no_estimate = cut_short >= _UNPRICED_CALLS and call_estimate(model, self._state, self.tariffs) is None
+        return has_no_estimate or model in self._blind_to
 
     def begin(self, cell: Cell) -> None:
         if self.cap is not None:
@@ -88,18 +93,28 @@ class Budget:
             self._uncounted.setdefault(cell.model, []).append(cell)
 
     def end(self, cell: Cell) -> None:
-        """Costs are counted in the order in which cells began, since the cheap failures end first."""
-        if self._running.pop(cell.run_id, None):
-            entry = self._state[cell.run_id]
-            if entry.record and cell.model not in self._least_request and cell_cost(entry, self.tariffs) is None:
-                self._blind_to.add(cell.model)
-            waiting = self._uncounted[cell.model]
-            while waiting and waiting[0].run_id not in self._running:
-                self._count(self._state[waiting.pop(0).run_id])
+        """Note that a cell has ended, and learn from its cost.
+
+        Costs are counted in the order in which cells began, since the cheap failures end first.
+        """
+        if not self._running.pop(cell.run_id, None):
+            return
+
+        entry = self._state[cell.run_id]
+        has_no_worst_case = cell.model not in self._least_request
+        if entry.record and has_no_worst_case and cell_cost(entry, self.tariffs) is None:
+            self._blind_to.add(cell.model)
+
+        waiting = self._uncounted[cell.model]
+        while waiting and waiting[0].run_id not in self._running:
+            oldest = waiting.pop(0)
+            self._count(self._state[oldest.run_id])
 
     def _count(self, entry: CellState) -> None:
-        cost = cell_cost(entry, self.tariffs) if entry.record else None
-        if entry.record and cost is not None:
+        if not entry.record:
+            return
+        cost = cell_cost(entry, self.tariffs)
+        if cost is not None:
             self._estimates.add(entry.record.model, cost, usage_of(entry.record))
 
     def _spent_on(self, cell: Cell) -> float:
@@ -107,43 +122,59 @@ class Budget:
         return entry.spend.at_most(self.tariffs) + entry.review.at_most(self.tariffs)
 
     def likely_rest(self, cell: Cell) -> float:
+        """What a cell will probably cost from here on."""
         spent = self._spent_on(cell)
         return self._estimates.likely(cell.model, spent) - spent
 
     def _cautious_rest(self, cells: list[Cell]) -> float:
+        """What these cells will cost from here on, with a margin."""
         at_once = Counter(cell.model for cell in cells)
         spent = [(cell.model, self._spent_on(cell)) for cell in cells]
         return sum(self._estimates.cautious(model, so_far, at_once[model]) - so_far for model, so_far in spent)
 
     def _last_request(self, cells: list[Cell]) -> float:
-        models = {cell.model for cell in cells}
-        seen = self._state.costliest_request
-        return max((max(self._least_request.get(model, 0), seen.get(model, 0)) for model in models), default=0)
+        """What must be left over for the last request of these cells."""
+        largest: float = 0
+        for model in {cell.model for cell in cells}:
+            least = self._least_request.get(model, 0)
+            seen = self._state.costliest_request.get(model, 0)
+            largest = max(largest, least, seen)
+        return largest
 
     def room_for_cell(self, cell: Cell) -> Room:
+        """Whether a cell can begin and be finished, beside those that are running."""
         if self.cap is None:
             return Room.NOW
+
         running = list(self._running.values())
         together = [*running, cell]
         left = self.cap - self.spent - self._last_request(together)
         if sum(map(self.likely_rest, together)) > left or left < 0:
             progress = self._state[cell.run_id].progress
-            if progress and progress.replies:  # it goes on for as long as its requests fit, as if it had never paused
-                return Room.LATER if running else Room.NOW
-            return Room.NEVER
+            if not (progress and progress.replies):
+                return Room.NEVER
+            # A cell that has begun goes on for as long as its requests fit, as if it had never paused.
+            if running:
+                return Room.LATER
+            return Room.NOW
+
         if running and cell.model not in self._least_request:
             return self._room_for_call(cell, running, left)
         if not running or self._cautious_rest(together) <= left:
             return Room.NOW
-        is_first = not self._estimates.measured(cell.model) and all(other.model != cell.model for other in running)
+
+        is_running = any(other.model == cell.model for other in running)
+        is_first = not self._estimates.measured(cell.model) and not is_running
         if is_first and self._cautious_rest(running) + self.likely_rest(cell) <= left:
             return Room.NOW
         return Room.LATER
 
     def _room_for_call(self, cell: Cell, running: list[Cell], left: float) -> Room:
-        """A runner's call cannot be held to a sum, so few go at once until their cost has been seen.
+        """Whether another call of a runner can begin.
 
-        Only one model at a time is tried for the first time. The others' calls are each backed by a wide margin.
+        Such a call cannot be held to a sum, so few go at once until their cost has been seen. Only
+        one model at a time is tried for the first time. The others' calls are each backed by a
+        wide margin.
         """
         at_once = Counter(each.model for each in [*running, cell])
         untried = [model for model in at_once if not self._estimates.measured(model)]
@@ -155,21 +186,29 @@ class Budget:
 
     @property
     def is_guessing(self) -> bool:
-        """Whether there is money left, and nothing but a guess to say that a cell is too dear for it."""
+        """Whether there is money left, and only a guess says that a cell is too expensive for it."""
         return self.cap is not None and self._estimates.knows_nothing and self.spent < self.cap
 
     def room_for_request(self, run_id: str, worst: float) -> Room:
-        """When money runs short, the cells that began first have it, so that some finish."""
+        """Whether a request fits in the budget.
+
+        When money runs short, the cells that began first have it, so that some finish.
+        """
         if self.cap is None:
             return Room.NOW
+
         left = self.cap - self.spent
         if worst > left:
             return Room.NEVER
         if self.reserved + worst > left:
             return Room.LATER
+
         if run_id not in self._running:
             return Room.NOW
-        older = list(self._running.values())[: list(self._running).index(run_id)]
+        position = list(self._running).index(run_id)
+        older = list(self._running.values())[:position]
         own = min(worst, self.likely_rest(self._running[run_id]))
         needed = self._cautious_rest(older) + self._last_request(older) + own
-        return Room.LATER if older and needed > left else Room.NOW
+        if older and needed > left:
+            return Room.LATER
+        return Room.NOW

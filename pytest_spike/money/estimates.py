@@ -17,7 +17,9 @@ _OVERRUN = 1.25  # for a cell that has already cost more than any finished one
 
 
 def typical_usage(source: str) -> Usage:
-    return SCRIPTED_USAGE if source == "scripted" else TYPICAL_USAGE
+    if source == "scripted":
+        return SCRIPTED_USAGE
+    return TYPICAL_USAGE
 
 
 def call_estimate(model: str, state: State, tariffs: Tariffs) -> float | None:
@@ -53,6 +55,7 @@ class Estimates:
             self._usages.append(usage)
 
     def measured(self, model: str) -> int:
+        """How many of the model's finished cells the estimates rest on."""
         return len(self._costs[model])
 
     def costliest(self, model: str) -> float:
@@ -70,16 +73,27 @@ class Estimates:
 
     def likely(self, model: str, spent: float = 0) -> float:
         """The whole cost of a cell that has cost `spent` so far."""
-        costs, tariff = self._costs[model], self._tariffs.get(model)
+        costs = self._costs[model]
+        tariff = self._tariffs.get(model)
         if costs:
-            dearer = [cost for cost in costs if cost >= spent]
-            return fmean(dearer) if dearer else spent * _OVERRUN
-        by_peers = fmean(map(tariff.cost_of_cell, self._usages)) if tariff and self._usages else None
-        return max(self._assumed(model) if by_peers is None else by_peers, spent * _OVERRUN)
+            at_least_as_expensive = [cost for cost in costs if cost >= spent]
+            if at_least_as_expensive:
+                return fmean(at_least_as_expensive)
+            return spent * _OVERRUN
+
+        if tariff and self._usages:  # the other models' tokens, at this model's price
+            guess = fmean(map(tariff.cost_of_cell, self._usages))
+        else:
+            guess = self._assumed(model)
+        return max(guess, spent * _OVERRUN)
 
     def cautious(self, model: str, spent: float = 0, at_once: int = 1) -> float:
-        """The same with a margin, which fades as cells end. It is wider the more cells are staked `at_once`."""
-        likely, measured = self.likely(model, spent), len(self._costs[model])
+        """The likely cost with a margin, which fades as cells end.
+
+        The margin is wider the more cells run `at_once`.
+        """
+        likely = self.likely(model, spent)
+        measured = len(self._costs[model])
         guess = max(self._assumed(model), likely)
         if not measured:
             return guess * max(_CAUTION, at_once)

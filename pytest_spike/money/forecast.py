@@ -29,7 +29,7 @@ class Capacity(NamedTuple):
 
 @dataclass(frozen=True)
 class Forecast:
-    """For `cells` cells. `basis` says what it rests on."""
+    """The expected cost and time of `cells` cells. `basis` says what it rests on."""
 
     cells: int
     yuan: float | None
@@ -37,15 +37,19 @@ class Forecast:
     basis: str
 
     def text(self, currency: Currency) -> str:
-        money = "an unknown sum" if self.yuan is None else currency.text(self.yuan)
+        money = "an unknown sum"
+        if self.yuan is not None:
+            money = currency.text(self.yuan)
         return f"about {money} and {duration(self.seconds)}, {self.basis}"
 
 
 def schedule_seconds(timings: Sequence[Timing], capacity: Capacity) -> float:
     """How long cells take that begin in this order, and queue for a place to design and for a browser."""
     waiting = iter(timings)
-    designers, browsers = [0.0] * min(capacity.designs, len(timings)), [0.0] * min(capacity.browsers, len(timings))
+    designers = [0.0] * min(capacity.designs, len(timings))
+    browsers = [0.0] * min(capacity.browsers, len(timings))
     events = [(0.0, number, "design", timing) for number, timing in zip(range(capacity.cells), waiting, strict=False)]
+
     now = next_design = 0.0
     while events:
         now, number, step, timing = heapq.heappop(events)
@@ -67,17 +71,30 @@ def schedule_seconds(timings: Sequence[Timing], capacity: Capacity) -> float:
 
 def _timing_of(entry: CellState) -> Timing:
     assert entry.record
-    return entry.timing if entry.ended else Timing(build=entry.record.wall_seconds or 0)
+    if entry.ended:
+        return entry.timing
+    return Timing(build=entry.record.wall_seconds or 0)
 
 
 class Forecaster:
-    """Goes by the batch's own records of a model, else by a typical cell. A dry run's records are no guide."""
+    """Forecasts from the batch's own records of a model, else from a typical cell.
+
+    A dry run's records are no guide.
+    """
 
     def __init__(self, state: State, tariffs: Tariffs, source: str, capacity: Capacity, *, designs: bool) -> None:
-        self._state, self._tariffs, self._capacity = state, tariffs, capacity
+        self._state = state
+        self._tariffs = tariffs
+        self._capacity = capacity
         self._usage = typical_usage(source)
-        typical = _SCRIPTED_TIMING if source == "scripted" else _TYPICAL_TIMING
-        self._typical = typical if designs else Timing(0, typical.design + typical.build, typical.play)
+
+        typical = _TYPICAL_TIMING
+        if source == "scripted":
+            typical = _SCRIPTED_TIMING
+        if not designs:
+            typical = Timing(0, typical.design + typical.build, typical.play)
+        self._typical = typical
+
         self._done: dict[str, list[CellState]] = defaultdict(list)
         for entry in state.cells.values():
             if entry.record and entry.record.source != "synthetic":
@@ -89,47 +106,74 @@ class Forecaster:
         if known:
             return fmean(known)
         tariff = self._tariffs.get(model)
-        return tariff.cost_of_cell(self._usage) if tariff else None
+        if tariff:
+            return tariff.cost_of_cell(self._usage)
+        return None
 
     def _timing(self, model: str) -> Timing:
-        """A model with no record yet is taken to be as quick as the others."""
+        """The mean timing of a model's cells.
+
+        A model with no record yet is taken to be as quick as the others.
+        """
         done = self._done[model] or [entry for entries in self._done.values() for entry in entries]
         timings = [_timing_of(entry) for entry in done]
         if not timings:
             return self._typical
-        return Timing(fmean(t.design for t in timings), fmean(t.build for t in timings), fmean(t.play for t in timings))
+        return Timing(
+            design=fmean(timing.design for timing in timings),
+            build=fmean(timing.build for timing in timings),
+            play=fmean(timing.play for timing in timings),
+        )
 
     def _rests(self, todo: Sequence[Cell]) -> Iterator[tuple[float | None, Timing]]:
         """Each cell's cost and timing, less what it has had already."""
-        whole = {model: (self._cost(model), self._timing(model)) for model in {cell.model for cell in todo}}
+        models = {cell.model for cell in todo}
+        whole = {model: (self._cost(model), self._timing(model)) for model in models}
         for cell in todo:
             cost, timing = whole[cell.model]
             entry = self._state.cells.get(cell.run_id)
             if entry and entry.progress:
-                had = entry.timing
-                cost = None if cost is None else max(0, cost - entry.spend.at_most(self._tariffs))
-                timing = Timing(0 if had.design else timing.design, max(0, timing.build - had.build), timing.play)
+                if cost is not None:
+                    cost = max(0, cost - entry.spend.at_most(self._tariffs))
+                design = timing.design
+                if entry.timing.design:
+                    design = 0
+                build = max(0, timing.build - entry.timing.build)
+                timing = Timing(design, build, timing.play)
             yield cost, timing
 
     def of(self, todo: Sequence[Cell], money: float | None = None) -> Forecast:
-        """For the cells in the order in which they will begin, or for as many of them as `money` pays for."""
-        total, unknown, timings = 0.0, False, []
+        """The forecast for the cells in the order in which they will begin.
+
+        With `money`, it is for as many of them as that pays for.
+        """
+        total = 0.0
+        unknown = False
+        timings = []
         for cost, timing in self._rests(todo):
             if money is None or total + (cost or 0) <= money:
                 total += cost or 0
                 unknown |= cost is None
                 timings.append(timing)
+
         seconds = schedule_seconds(timings, self._capacity)
-        return Forecast(len(timings), None if unknown else total, seconds, self._basis(todo))
+        if unknown:
+            return Forecast(len(timings), None, seconds, self._basis(todo))
+        return Forecast(len(timings), total, seconds, self._basis(todo))
 
     def _basis(self, todo: Sequence[Cell]) -> str:
         models = dict.fromkeys(cell.model for cell in todo)
         measured = sum(len(self._done[model]) for model in models)
         assumed = [model for model in models if not self._done[model]]
-        parts = [f"from this batch's {count(measured, 'record')}"] if measured else []
+
+        parts = []
+        whose = ""
+        if measured:
+            parts.append(f"from this batch's {count(measured, 'record')}")
+            whose = f" for {', '.join(assumed)}"
         if assumed:
-            usage, timing = self._usage, self._timing(assumed[0])
-            whose = f" for {', '.join(assumed)}" if measured else ""
+            usage = self._usage
+            timing = self._timing(assumed[0])
             parts.append(
                 f"assuming {usage.input:,} tokens in ({usage.cached / usage.input:.0%} cached), {usage.output:,} out "
                 f"and {duration(timing.design + timing.build + timing.play)} a cell{whose}"

@@ -53,6 +53,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
         from pytest_spike.plugin.start import start
 
         start(config, process)
+
     if config.pluginmanager.has_plugin("spike-cells"):
         # pytest-asyncio comes with this package, and would greet every run in a new project with this.
         config.addinivalue_line(

@@ -14,26 +14,38 @@ class _Unrewritten:
 
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, path) if name.startswith("pytest_spike.") else None
+        if name.startswith("pytest_spike."):
+            return PathFinder.find_spec(name, path)
+        return None
 
 
 def skip_assert_rewriting(config: pytest.Config) -> None:
-    """pytest would compile all of a plugin's package anew for its asserts, at each start if it cannot cache."""
+    """Import the rest of this package without pytest's assert rewriting.
+
+    pytest would compile all of a plugin's package anew for its asserts, at each start if it cannot
+    cache.
+    """
     sys.meta_path.insert(0, _Unrewritten)
     config.add_cleanup(lambda: sys.meta_path.remove(_Unrewritten))
 
 
 def option_names(parser: pytest.Parser) -> set[str]:
+    """Every option that pytest, a plugin or a conftest has registered."""
     groups = [*parser._groups, parser._anonymous]
-    return {name for group in groups for option in group.options for name in option.names()}
+    names: set[str] = set()
+    for group in groups:
+        for option in group.options:
+            names.update(option.names())
+    return names
 
 
 def terminal_file(config: pytest.Config) -> TextIO:
-    """Past pytest's writer, which would count what is written as printed text."""
+    """The terminal's own stream. pytest's writer would count what is written as printed text."""
     return config.get_terminal_writer()._file
 
 
 def drop_junit_entry(config: pytest.Config, report: pytest.TestReport) -> None:
+    """Take a test's entry out of the JUnit report."""
     for plugin in config.pluginmanager.get_plugins():
         if hasattr(plugin, "node_reporters_ordered"):
             junit: Any = plugin

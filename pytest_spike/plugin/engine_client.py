@@ -43,14 +43,16 @@ class EngineClient:
         self._listening = threading.Thread(target=self._listen, name="spike-news", daemon=True)
 
     def launch(self, launch: Launch) -> None:
+        """Start the run, and from then on pass signals to it and listen to its news."""
         self.launched = True
         self._outbox.send(launch)
         if threading.current_thread() is threading.main_thread():
-            self._handlers = {number: signal.signal(number, self._on_signal) for number in messages.stop_signals()}
+            for number in messages.stop_signals():
+                self._handlers[number] = signal.signal(number, self._on_signal)
         self._listening.start()
 
     def wait_until_under_way(self) -> None:
-        """Raises pytest's UsageError if the run is refused."""
+        """Wait until the run has started. Raises pytest's UsageError if the run is refused."""
         while not self._under_way.wait(1):
             pass
         if self.finished and self.finished.refusal and not self.outcomes.interrupted:
@@ -81,23 +83,29 @@ class EngineClient:
                 case Finished():
                     self.finished = news
                     break
+
         self.outcomes.close()
         self.on_finished()
         self._under_way.set()
 
     def _tell_of_interrupt(self) -> None:
-        """Here and not in the handler, which may have interrupted the holder of a lock."""
+        """Announce an interrupt, once.
+
+        The signal handler cannot do it, since it may have interrupted the holder of a lock.
+        """
         if self.outcomes.interrupted and not self._told_of_interrupt:
             self._told_of_interrupt = True
             self._status_line.say("letting the replies in flight land; Ctrl-C again does not wait for them")
             self.on_interrupt()
 
     def _on_signal(self, number: int, frame: object) -> None:
+        """The first signal stops the run gently, and a second one aborts it."""
         is_hang_up = number not in (signal.SIGINT, signal.SIGTERM)  # a closing terminal may send several
         if self.outcomes.interrupted and is_hang_up:
             return
         if not self._listening.is_alive() and self._under_way.is_set():
             raise KeyboardInterrupt
+
         if not self.outcomes.interrupted:
             self.outcomes.interrupted = True
             self._interrupted_at = time.monotonic()
@@ -106,7 +114,7 @@ class EngineClient:
             self.send(messages.Abort())
 
     def join(self) -> None:
-        """Wait for the engine's last word."""
+        """Wait for the engine's last message, and put the signal handlers back."""
         while self._listening.is_alive():
             self._listening.join(1)
         while self._handlers:

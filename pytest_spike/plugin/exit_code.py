@@ -19,20 +19,30 @@ class Minimum(NamedTuple):
     on_a_brief: float
 
     def misses(self, outcomes: Collection[Outcome]) -> list[str]:
+        """A line for each pass rate that is under its minimum."""
         passes = defaultdict(list)
-        for record in (outcome.record for outcome in outcomes if outcome.record):
-            passes[record.model, "", self.in_all, "--min-pass-rate"].append(record.pass_gate)
-            on_brief = f" on {record.brief_variant}"
-            passes[record.model, on_brief, self.on_a_brief, "--min-brief-pass-rate"].append(record.pass_gate)
-        return [
-            f"{model} passed {sum(results)} of {len(results)}{where}, which is under {flag} {least:g}"
-            for (model, where, least, flag), results in passes.items()
-            if sum(results) / len(results) < least
-        ]
+        for outcome in outcomes:
+            record = outcome.record
+            if record:
+                in_all = (record.model, "", self.in_all, "--min-pass-rate")
+                on_brief = (record.model, f" on {record.brief_variant}", self.on_a_brief, "--min-brief-pass-rate")
+                passes[in_all].append(record.pass_gate)
+                passes[on_brief].append(record.pass_gate)
+
+        lines = []
+        for (model, where, least, flag), results in passes.items():
+            passed = sum(results)
+            if passed / len(results) < least:
+                lines.append(f"{model} passed {passed} of {len(results)}{where}, which is under {flag} {least:g}")
+        return lines
 
 
 def exit_code(finished: Finished, outcomes: Collection[Outcome], minimum: Minimum | None, pytests: int) -> int:
-    """`pytests` is pytest's own code, from which the kills that `minimum` forgives are gone. It is never lowered."""
+    """The exit code of a run whose engine has finished.
+
+    `pytests` is pytest's own code, from which the kills that `minimum` forgives are gone. It is
+    never lowered.
+    """
     undone = any(outcome.record is None and outcome.is_needed for outcome in outcomes)
     if "interrupted" in finished.stops:
         return pytests or pytest.ExitCode.INTERRUPTED
@@ -40,6 +50,9 @@ def exit_code(finished: Finished, outcomes: Collection[Outcome], minimum: Minimu
         return STOPPED
     if finished.stops and undone:  # -x, which xdist reports as an interruption
         return pytest.ExitCode.TESTS_FAILED
+
     if minimum is None or pytests != pytest.ExitCode.OK:
         return pytests
-    return pytest.ExitCode.OK if not undone and not minimum.misses(outcomes) else pytest.ExitCode.TESTS_FAILED
+    if undone or minimum.misses(outcomes):
+        return pytest.ExitCode.TESTS_FAILED
+    return pytest.ExitCode.OK

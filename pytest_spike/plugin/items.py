@@ -36,21 +36,31 @@ class Selection(NamedTuple):
 
 
 def keywords_of(cells: Iterable[Cell], aliases: Mapping[str, str]) -> Keywords:
-    return {cell.run_id: [alias for alias, name in aliases.items() if name == cell.variant] for cell in cells}
+    keywords = {}
+    for cell in cells:
+        keywords[cell.run_id] = [alias for alias, name in aliases.items() if name == cell.variant]
+    return keywords
 
 
 def is_kill(report: pytest.TestReport) -> bool:
+    """Whether a test failed only because its cell's game did."""
     return getattr(report, "spike_kill", False)
 
 
 def drop_properties(report: pytest.TestReport) -> None:
+    """Take a cell's properties out of a report."""
     if any(name == "run_id" for name, _ in report.user_properties):
         report.user_properties = [entry for entry in report.user_properties if entry[0] not in _PROPERTIES]
 
 
 def run_id_of(item: pytest.Item) -> str | None:
-    param = item.callspec.params.get(FIXTURE) if hasattr(item, "callspec") else None
-    return param.run_id if isinstance(param, CellParam) else None
+    """The cell that a test item is for, or None if it takes none."""
+    if not hasattr(item, "callspec"):
+        return None
+    param = item.callspec.params.get(FIXTURE)
+    if isinstance(param, CellParam):
+        return param.run_id
+    return None
 
 
 def _told_kill(outcome: Outcome, record: RunRecord) -> str:
@@ -59,7 +69,25 @@ def _told_kill(outcome: Outcome, record: RunRecord) -> str:
         told = f"{record.fail_gate}: {told}"
     if record.source != "real":
         told += f" [{record.source}]"
-    return f"{told}\nevidence: {outcome.evidence}" if outcome.evidence else told
+    if outcome.evidence:
+        told += f"\nevidence: {outcome.evidence}"
+    return told
+
+
+def _properties(outcome: Outcome) -> list[tuple[str, object]]:
+    """What JUnit is told about a cell."""
+    facts: dict[str, Any] = {
+        "run_id": outcome.run_id,
+        "outcome": outcome.status,
+        "evidence": outcome.evidence,
+    }
+    if outcome.record:
+        facts |= {name: getattr(outcome.record, name) for name in _OF_THE_RECORD}
+
+    for name, value in facts.items():
+        if value is None:
+            facts[name] = ""
+    return list(facts.items())
 
 
 class CellItems:
@@ -73,13 +101,18 @@ class CellItems:
         self._timed: set[str] = set()
 
     def selection(self, session: pytest.Session) -> Selection:
-        """Only these cells are paid for."""
+        """The cells that the collected tests will ask for. Only these are paid for."""
         option = session.config.option
         broken = session.testsfailed and not option.continue_on_collection_errors
         if broken or option.collectonly or getattr(option, "setuponly", False):
             return Selection([], has_cells=True)
-        run_ids = (run_id_of(item) for item in session.items if run_id_of(item) and not will_not_run(item))
-        return Selection(list(dict.fromkeys(filter(None, run_ids))), self._has_cells)
+
+        run_ids = []
+        for item in session.items:
+            run_id = run_id_of(item)
+            if run_id and not will_not_run(item):
+                run_ids.append(run_id)
+        return Selection(list(dict.fromkeys(run_ids)), self._has_cells)
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if FIXTURE in metafunc.fixturenames:
@@ -98,7 +131,11 @@ class CellItems:
         return (yield)
 
     def pytest_make_parametrize_id(self, val: object) -> str | None:
-        """Only an id from this hook is left unescaped, as -k needs for Chinese. pytest puts it in the environment."""
+        """Name an item by its run_id.
+
+        Only an id from this hook is left unescaped, as -k needs for Chinese. pytest puts it in the
+        environment.
+        """
         if not isinstance(val, CellParam):
             return None
         encoding = sys.getfilesystemencoding()
@@ -109,15 +146,18 @@ class CellItems:
             pytest.skip("interrupted")
 
     def record_for(self, item: pytest.Item, param: CellParam) -> RunRecord:
-        outcome = self._outcomes.wait_for(param.run_id) if param.run_id in self.wanted else None
+        """Wait for a cell's record. The test is skipped or fails if the cell has none."""
+        outcome = None
+        if param.run_id in self.wanted:
+            outcome = self._outcomes.wait_for(param.run_id)
         if outcome is None:
             pytest.skip("this cell was not run")
+
         record = outcome.record
         if _OUTCOME not in item.stash:  # else this is a rerun
             item.stash[_OUTCOME] = outcome
-            facts: dict[str, Any] = {"run_id": outcome.run_id, "outcome": outcome.status, "evidence": outcome.evidence}
-            facts |= {name: getattr(record, name) for name in _OF_THE_RECORD} if record else {}
-            item.user_properties += [(name, "" if value is None else value) for name, value in facts.items()]
+            item.user_properties += _properties(outcome)
+
         if outcome.status == "skipped":
             pytest.skip(outcome.message)
         if record is None:
@@ -127,12 +167,13 @@ class CellItems:
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_runtest_makereport")
     def pytest_report_a_kill(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport | None:
-        """A kill is told by its gate, reason and evidence. A traceback would say nothing, and slowly."""
+        """Report a kill by its gate, reason and evidence. A traceback would say nothing, and slowly."""
         outcome = item.stash.get(_OUTCOME, None)
         if not (outcome and outcome.status == "kill" and outcome.record and call.when == "call"):
             return None
         if not (call.excinfo and call.excinfo.errisinstance(AssertionError)):
             return None
+
         told = _told_kill(outcome, outcome.record)
         keywords: dict[str, Literal[1]] = dict.fromkeys(item.keywords, 1)
         report = pytest.TestReport(
@@ -146,7 +187,8 @@ class CellItems:
             spike_kill=True,
         )
         if outcome.record.source == "synthetic":
-            report.outcome, report.wasxfail = "skipped", told
+            report.outcome = "skipped"
+            report.wasxfail = told
         return report
 
     @pytest.hookimpl(wrapper=True)

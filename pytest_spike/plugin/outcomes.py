@@ -36,12 +36,14 @@ class OutcomeQueue:
             pass
 
     def wait_for(self, run_id: str) -> Outcome | None:
+        """Wait for a cell's outcome. It is None if the queue closes first."""
         with self._changed:
             while run_id not in self._outcomes and not self._closed.is_set():
                 self._changed.wait(1)  # on Windows, a wait with no timeout cannot be interrupted
             return self._outcomes.get(run_id)
 
     def as_posted(self) -> Iterator[str]:
+        """Yield each run_id as its outcome is posted, until the queue closes."""
         position = 0
         while True:
             with self._changed:

@@ -27,6 +27,13 @@ _NO_CELL = (
 )
 
 
+def _group_of(item: pytest.Item) -> object:
+    """The cells' items of one parent form a group, and any other item is alone."""
+    if items.run_id_of(item):
+        return item.parent
+    return item
+
+
 class SpikeSession:
     """One pytest run that has a batch. `given` is its config as the flags gave it, from which the engine plans anew."""
 
@@ -39,8 +46,11 @@ class SpikeSession:
         minimum: Minimum | None,
         notices: list[str],
     ) -> None:
-        self._config, self._given, self._plan = config, given, plan
-        self._minimum, self._notices = minimum, notices
+        self._config = config
+        self._given = given
+        self._plan = plan
+        self._minimum = minimum
+        self._notices = notices
         self._cwd = Path.cwd()
         self._status_line = StatusLine(config)
         self._engine = EngineClient(process, self._status_line)
@@ -74,9 +84,13 @@ class SpikeSession:
             return
         for notice in self._notices:
             self._status_line.say(notice)
+
+        runner = None
+        if self._plan.runner and not self._plan.config.runner_command:
+            runner = self._plan.runner.name
         launch = Launch(
             config=self._given,
-            runner=self._plan.runner.name if self._plan.runner and not self._plan.config.runner_command else None,
+            runner=runner,
             run_ids=selection.run_ids,
             command=shlex.join(["pytest", *self._config.invocation_params.args]),
             max_failures=self._config.option.maxfail or 0,
@@ -89,14 +103,20 @@ class SpikeSession:
         self._engine.launch(launch)
 
     def _as_cells_end(self, tests: list[pytest.Item]) -> Iterator[tuple[pytest.Item, pytest.Item | None]]:
-        """Each item with one that follows it. Only neighbouring cells of one parent change places."""
-        grouped = itertools.groupby(tests, lambda item: item.parent if items.run_id_of(item) else item)
-        groups = [list(group) for _, group in grouped]
-        for group, following in zip(groups, [*(group[0] for group in groups[1:]), None], strict=True):
+        """Yield each item once its cell has ended, with one that follows it.
+
+        Only neighbouring cells of one parent change places.
+        """
+        groups = [list(group) for _, group in itertools.groupby(tests, _group_of)]
+        next_firsts = [group[0] for group in groups[1:]]
+        for group, following in zip(groups, [*next_firsts, None], strict=True):
             waiting: dict[str | None, list[pytest.Item]] = defaultdict(list)
             for item in group:
                 run_id = items.run_id_of(item)
-                waiting[run_id if run_id in self._cell_items.wanted else None].append(item)
+                if run_id not in self._cell_items.wanted:
+                    run_id = None  # it has nothing to wait for
+                waiting[run_id].append(item)
+
             left = dict.fromkeys(group)
             for run_id in itertools.chain([None], self._engine.outcomes.as_posted(), list(waiting)):
                 for item in waiting.pop(run_id, ()):
@@ -111,6 +131,7 @@ class SpikeSession:
         self._launch(self._cell_items.selection(session))
         if not self._engine.launched:
             return None
+
         self._engine.wait_until_under_way()
         for item, following in self._as_cells_end(session.items):
             with self._status_line.paused():
@@ -128,7 +149,11 @@ class SpikeSession:
         try:
             outcome = yield
         except BaseException as error:
-            self._engine.stop("maxfail" if self._config.option.maxfail else "interrupted", f"pytest stopped: {error}")
+            reason = f"pytest stopped: {error}"
+            if self._config.option.maxfail:
+                self._engine.stop("maxfail", reason)
+            else:
+                self._engine.stop("interrupted", reason)
             raise
         else:
             self._engine.stop("browser", "every worker was lost")  # in any other case it has finished by now
@@ -137,6 +162,7 @@ class SpikeSession:
             self._status_line.show(None)
             if self._minimum is not None:  # before pytest works out its code, so that any other failure stays in it
                 session.testsfailed -= self._kills
+
         if self._engine.finished and self._engine.finished.crash:
             raise RuntimeError(f"pytest-spike's engine failed:\n{self._engine.finished.crash}")
         return outcome
@@ -163,7 +189,9 @@ class SpikeSession:
             session.exitstatus = STOPPED
         elif not engine.finished.refusal and not engine.finished.crash:
             only_kills_stopped_it = session.shouldfail and not session.testsfailed
-            pytests = pytest.ExitCode.OK if only_kills_stopped_it else session.exitstatus
+            pytests = session.exitstatus
+            if only_kills_stopped_it:
+                pytests = pytest.ExitCode.OK
             session.exitstatus = exit_code(engine.finished, engine.outcomes.all(), self._minimum, pytests)
 
     def _finish_without_cells(self, session: pytest.Session) -> None:
@@ -173,23 +201,28 @@ class SpikeSession:
             self._status_line.say(_NO_CELL)
         if session.exitstatus != pytest.ExitCode.OK:
             return
+
         typed = {word.partition("=")[0] for word in self._config.invocation_params.args}
+        expected_cells = typed & {"--models", "--spike-models"} or not self._config.option.file_or_dir
         if self._minimum is not None:
             self._status_line.say("no cell ran, so --min-pass-rate is not met")
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
-        elif not self._selection.has_cells and (
-            typed & {"--models", "--spike-models"} or not self._config.option.file_or_dir
-        ):
+        elif expected_cells and not self._selection.has_cells:
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
         yield
         finished = self._engine.finished
-        if finished and finished.summary:
-            terminalreporter.write_sep("=", f"spike: {finished.heading}")
-            for line in finished.summary:
-                is_frozen = line.startswith("PUBLISHING")
-                terminalreporter.write_line(line, bold=is_frozen or line.startswith("Decision"), red=is_frozen)
-            for miss in self._minimum.misses(self._engine.outcomes.all()) if self._minimum else ():
+        if not finished or not finished.summary:
+            return
+
+        terminalreporter.write_sep("=", f"spike: {finished.heading}")
+        for line in finished.summary:
+            is_frozen = line.startswith("PUBLISHING")
+            is_bold = is_frozen or line.startswith("Decision")
+            terminalreporter.write_line(line, bold=is_bold, red=is_frozen)
+
+        if self._minimum:
+            for miss in self._minimum.misses(self._engine.outcomes.all()):
                 terminalreporter.write_line(one_line(miss), red=True)

@@ -12,7 +12,8 @@ TYPED = pytest.StashKey[list[str]]()  # the arguments before their short names w
 
 def values_of(flag: str, args: list[str]) -> list[str]:
     """The separate words that follow a flag, under either of its names."""
-    found, taking = [], False
+    found = []
+    taking = False
     for word in args:
         if word.startswith("-"):
             taking = word in (f"--{flag}", f"--spike-{flag}") and "metavar" in FLAGS[flag]
@@ -23,6 +24,7 @@ def values_of(flag: str, args: list[str]) -> list[str]:
 
 
 def is_path(word: str) -> bool:
+    """Whether an argument names a file or folder that exists, perhaps with a `::test` after it."""
     try:
         return Path(word.partition("::")[0]).exists()
     except OSError:
@@ -30,16 +32,26 @@ def is_path(word: str) -> bool:
 
 
 def hide_values(paths: list[str], args: list[str]) -> None:
-    """pytest has taken the flags' values for test paths, and would then not load the conftests of `testpaths`."""
-    if not SHORT.keys().isdisjoint(args):
-        values = {word for flag in FLAGS for word in values_of(flag, args) if not is_path(word)}
-        paths[:] = [word for word in paths if word not in values]
+    """Take the flags' values out of `paths`.
+
+    pytest has taken the flags' values for test paths, and would then not load the conftests of
+    `testpaths`.
+    """
+    if SHORT.keys().isdisjoint(args):
+        return
+
+    values: set[str] = set()
+    for flag in FLAGS:
+        values.update(word for word in values_of(flag, args) if not is_path(word))
+    paths[:] = [word for word in paths if word not in values]
 
 
 def expand(parser: pytest.Parser, args: list[str]) -> None:
     """Once every plugin and conftest has its options in, give ours the short names that are left."""
     taken = compat.option_names(parser)
-    for index, word in enumerate(args[: args.index("--") if "--" in args else None]):
+    for index, word in enumerate(args):
+        if word == "--":
+            break
         flag, equals, value = word.partition("=")
         if flag in SHORT and flag not in taken:
             args[index] = SHORT[flag] + equals + value

@@ -19,7 +19,11 @@ LOG_SECONDS = 30
 
 
 class StatusLine:
-    """Never blocks: what cannot be said now, because pytest is printing or capturing, is said later."""
+    """Shows the engine's messages and status.
+
+    It never blocks: what cannot be said now, because pytest is printing or capturing, is said
+    later.
+    """
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -35,6 +39,7 @@ class StatusLine:
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
+        """Hold the engine's messages back while pytest prints, or runs a test."""
         with self._turn:
             self._flush()
             yield
@@ -44,6 +49,7 @@ class StatusLine:
         self.show(None)
 
     def show(self, status: str | None) -> None:
+        """Print the lines that are waiting, then the status if there is one."""
         if not self._turn.acquire(blocking=False):
             return
         try:
@@ -65,8 +71,10 @@ class StatusLine:
         from rich.control import Control
 
         self._console = self._console or Console(file=compat.terminal_file(self._config), force_terminal=True)
-        writer, encoding = self._config.get_terminal_writer(), self._console.encoding
+        writer = self._config.get_terminal_writer()
+        encoding = self._console.encoding
         text = line.encode(encoding, "replace").decode(encoding).ljust(writer.fullwidth)
+
         with self._console:
             self._console.line()
             self._console.print(

@@ -33,8 +33,11 @@ class XdistMain:
         status_line: StatusLine,
         launch: Callable[[Selection, int], None],
     ) -> None:
-        self._config, self._keywords, self._engine = config, keywords, engine
-        self._status_line, self._launch = status_line, launch
+        self._config = config
+        self._keywords = keywords
+        self._engine = engine
+        self._status_line = status_line
+        self._launch = launch
         self._news_channels: list[Any] = []
         self._job_channels: dict[str, Any] = {}
         self._news: list[tuple[str, Any]] = []  # a worker that replaces a lost one must hear it all
@@ -46,7 +49,10 @@ class XdistMain:
         engine.on_finished = lambda: self._broadcast("goodbye")
 
     def _on_outcome(self, outcome: Outcome) -> None:
-        self._broadcast("outcome", vars(outcome) | {"record": outcome.record and outcome.record.model_dump_json()})
+        record = None
+        if outcome.record:
+            record = outcome.record.model_dump_json()
+        self._broadcast("outcome", vars(outcome) | {"record": record})
 
     def _on_job(self, worker: str, job: str) -> None:
         try:
@@ -62,7 +68,8 @@ class XdistMain:
                     channel.send([(kind, content)])
 
     def pytest_configure_node(self, node: Any) -> None:
-        news, jobs = node.gateway.newchannel(), node.gateway.newchannel()
+        news = node.gateway.newchannel()
+        jobs = node.gateway.newchannel()
         node.workerinput["spike"] = {"keywords": self._keywords, "news": news, "jobs": jobs}
         node.spike_channels = (news, jobs)
 
@@ -74,13 +81,17 @@ class XdistMain:
             return
         except news.TimeoutError:
             raise pytest.UsageError(f"The worker {node.gateway.spec} lacks pytest-spike. Install it there.") from None
+
         with self._sending:
             is_first = not self._news_channels
             self._news_channels.append(news)
             with contextlib.suppress(OSError):
                 news.send(self._news)
+
         if is_first:
-            self._launch(selection, sum(spec.startswith("popen") for spec in self._config.option.tx))
+            local_workers = sum(spec.startswith("popen") for spec in self._config.option.tx)
+            self._launch(selection, local_workers)
+
         worker = node.gateway.id
         self._job_channels[worker] = jobs
         self._engine.send(messages.WorkerJoined(worker))
@@ -99,14 +110,19 @@ class XdistMain:
             raise
 
     def pytest_handlecrashitem(self, crashitem: str, report: Any, sched: Any) -> None:
-        """A cell's test only waits for the engine, so a lost worker is not its failure."""
+        """Run a cell's test again if its worker was lost.
+
+        A cell's test only waits for the engine, so a lost worker is not its failure.
+        """
         if any(run_id in crashitem for run_id in self._keywords):
             sched.mark_test_pending(crashitem)
             report.outcome = "rerun"
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: Any) -> tuple[str, str, str] | None:
-        return ("", "", "") if _is_lost_with_its_worker(report) else None
+        if _is_lost_with_its_worker(report):
+            return "", "", ""
+        return None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_logreport(self, report: Any) -> Generator[None]:
@@ -116,6 +132,7 @@ class XdistMain:
             self._reported.add(report.nodeid)
         if _is_lost_with_its_worker(report):
             compat.drop_junit_entry(self._config, report)  # nothing would ever fill it
+
         session = self._config.pluginmanager.getplugin("dsession")
         if report.failed and session.maxfail and session.countfailures + 1 >= session.maxfail:
             self._engine.stop("maxfail", f"pytest stops after {session.maxfail} failed")

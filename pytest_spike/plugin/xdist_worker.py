@@ -18,12 +18,16 @@ from pytest_spike.plugin.outcomes import OutcomeQueue
 
 
 class XdistWorker:
-    """Its browser is driven from a process of its own, which the tests' mocks cannot reach."""
+    """The plugin in an xdist worker.
+
+    Its browser is driven from a process of its own, which the tests' mocks cannot reach.
+    """
 
     def __init__(self, config: Any) -> None:
         self._config = config
         given = config.workerinput["spike"]
-        self._news, self._jobs = given["news"], given["jobs"]
+        self._news = given["news"]
+        self._jobs = given["jobs"]
         self._outcomes = OutcomeQueue()
         self._cell_items = CellItems(given["keywords"], self._outcomes)
 
@@ -36,7 +40,9 @@ class XdistWorker:
             news = [("interrupted", None), ("goodbye", None)]
         for kind, content in news:
             if kind == "outcome":
-                record = content["record"] and RunRecord.model_validate_json(content["record"])
+                record = None
+                if content["record"]:
+                    record = RunRecord.model_validate_json(content["record"])
                 self._outcomes.post(Outcome(**content | {"record": record}))
             elif kind == "interrupted":
                 self._outcomes.interrupted = True
@@ -72,7 +78,8 @@ class XdistWorker:
         with contextlib.ExitStack() as stack:
             if threading.current_thread() is threading.main_thread():
                 for number in stop_signals():  # they are the main process's to handle
-                    stack.callback(signal.signal, number, signal.signal(number, lambda *_: None))
+                    previous = signal.signal(number, lambda *_: None)
+                    stack.callback(signal.signal, number, previous)
             if self._cell_items.wanted:
                 stack.enter_context(self._lending_a_browser())
             outcome = yield

@@ -20,11 +20,13 @@ def _interpreter() -> Finding:
 
 
 async def _browser(plan: Plan, judge: Judge) -> list[Finding]:
-    letters = dict.fromkeys(c for brief in plan.briefs.values() for c in brief if c.isalpha() and not c.isascii())
+    text = "".join(plan.briefs.values())
+    letters = dict.fromkeys(letter for letter in text if letter.isalpha() and not letter.isascii())
     try:
         facts = await judge.describe_browser("".join(letters)[:40])
     except InfraFault as fault:
         return [Finding("refuse", str(fault))]
+
     found = [Finding("ok", f"Chromium {facts.version} starts")]
     if not facts.sandboxed:
         no_sandbox = "Chromium's sandbox cannot start here (it never can as root), so games run without it"
@@ -40,18 +42,30 @@ def _refuses(found: list[Finding]) -> bool:
 
 
 async def run(plan: Plan, cells: int, asked: list[str], judge: Judge | None, local_browsers: int) -> list[Finding]:
-    """With no `judge` the run is refused already, so no browser is started."""
-    scaffold_mb = 2.5 * sum(map(len, plan.template.scaffold.values())) / 2**20  # in the game and in its page
+    """Check this machine, and the browser if games will be played.
+
+    With no `judge` the run is refused already, so no browser is started.
+    """
     plays = plan.kind.always_hands_in_files
+    if plays:
+        # The scaffold is stored twice: in the game and in its page.
+        scaffold_mb = 2.5 * sum(map(len, plan.template.scaffold.values())) / 2**20
+        cell_mb = 2 + scaffold_mb
+        browsers = local_browsers
+    else:
+        cell_mb = 0.02
+        browsers = 0
+
     found = [
         _interpreter(),
         machine.writable(plan.paths),
-        machine.disk(plan.paths, 20 + cells * (2 + scaffold_mb if plays else 0.02)),
-        machine.memory(local_browsers if plays else 0),
+        machine.disk(plan.paths, 20 + cells * cell_mb),
+        machine.memory(browsers),
         machine.load(),
     ]
     if not plays or not judge or _refuses(found):
         return found  # a runner may bring its own verdicts, so its browser starts only when it is needed
+
     profiles = [plan.profiles[name] for name in asked]
     found += machine.other_browsers()
     if plan.source == "real" and any(profile.is_local for profile in profiles):

@@ -25,10 +25,12 @@ _GPU_TOOLS = (
 
 
 def _existing(path: Path) -> Path:
+    """The path itself, or the nearest folder above it that exists."""
     return next(folder for folder in (path, *path.parents) if folder.exists())
 
 
 def writable(paths: BatchPaths) -> Finding:
+    """Whether the records and the batch's folder can be written."""
     try:
         for folder in (paths.records.parent, paths.folder):
             tempfile.TemporaryFile(dir=_existing(folder)).close()
@@ -41,6 +43,7 @@ def writable(paths: BatchPaths) -> Finding:
 
 
 def disk(paths: BatchPaths, megabytes: float) -> Finding:
+    """Whether `megabytes` of disk are free for the batch."""
     free = shutil.disk_usage(_existing(paths.folder)).free / _MB
     if free < megabytes:
         fix = "Free some, put --out on another disk, or lower --n."
@@ -49,7 +52,9 @@ def disk(paths: BatchPaths, megabytes: float) -> Finding:
 
 
 def memory(browsers: int) -> Finding:
-    free, needed = psutil.virtual_memory().available / _MB, 100 + 500 * browsers
+    """Whether there is enough free memory for this many browsers."""
+    free = psutil.virtual_memory().available / _MB
+    needed = 100 + 500 * browsers
     if free < needed:
         fix = "Close other programs, lower limits.browsers, or put the browsers elsewhere with --tx."
         return Finding("refuse", f"Too little memory: {free:,.0f} MB is free, and this run needs {needed:,}. {fix}")
@@ -57,13 +62,13 @@ def memory(browsers: int) -> Finding:
 
 
 def load() -> Finding:
-    average, cores = psutil.getloadavg()[0], os.cpu_count() or 1
+    """Warn if the CPU is overloaded."""
+    average = psutil.getloadavg()[0]
+    cores = os.cpu_count() or 1
     text = f"the CPU load is {average:.1f} on {cores} cores"
-    return (
-        Finding("warn", f"{text}; judging will be slow, with the same verdicts")
-        if average > 2 * cores
-        else Finding("ok", text)
-    )
+    if average > 2 * cores:
+        return Finding("warn", f"{text}; judging will be slow, with the same verdicts")
+    return Finding("ok", text)
 
 
 def _owner(process: psutil.Process) -> int | None:
@@ -71,25 +76,29 @@ def _owner(process: psutil.Process) -> int | None:
     words = " ".join(process.cmdline()).split()
     if any(word.startswith("--type=") for word in words):
         return None
-    return next((int(word.partition("=")[2]) for word in words if word.startswith(f"{MARKER}=")), None)
+    for word in words:
+        if word.startswith(f"{MARKER}="):
+            return int(word.partition("=")[2])
+    return None
 
 
 def other_browsers() -> Iterator[Finding]:
+    """Warn of each browser that another run is using, or has left behind."""
     ours = {process.pid for process in psutil.Process().children(recursive=True)}
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, ValueError):
             owner = _owner(process)
             if owner and process.pid not in ours and not any(map(_owner, process.children())):
-                whose = (
-                    f"another run (pid {owner}) is using a browser"
-                    if psutil.pid_exists(owner)
-                    else "a dead run left a browser"
-                )
+                if psutil.pid_exists(owner):
+                    whose = f"another run (pid {owner}) is using a browser"
+                else:
+                    whose = "a dead run left a browser"
                 age = duration(time.time() - process.create_time())
                 yield Finding("warn", f"{whose}: pid {process.pid}, owner {process.username()}, age {age}")
 
 
 def accelerators() -> Finding:
+    """Describe the GPUs or NPUs of a machine that serves a model itself."""
     for tool, *arguments in _GPU_TOOLS:
         program = shutil.which(tool)
         if program:

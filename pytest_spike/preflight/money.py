@@ -12,10 +12,12 @@ _SPARE_TIME = 1.5  # times the forecast, in the limit that is advised
 
 
 def prices(plan: Plan, asked: list[str], cap: float | None) -> Iterator[Finding]:
+    """Check that each model has the price which a budget or a formal batch needs."""
     experiment = plan.settings.experiment
     is_formal = experiment.status == "formal"
     if is_formal and not experiment.purpose.strip():
         yield Finding("refuse", "A formal batch needs a purpose. Set experiment.purpose in the config.")
+
     for name in asked:
         profile = plan.profiles[name]
         if cap is not None and plan.kind.sends_requests and profile.provider.soft_budget:
@@ -23,7 +25,10 @@ def prices(plan: Plan, asked: list[str], cap: float | None) -> Iterator[Finding]
             yield Finding("warn", f"the budget is not hard for {name}, since {why}; its requests in flight can pass it")
         if profile.tariff:
             continue
-        fix = f"Set models.{name}.price in the config" + (", with zeros if it is free" if profile.is_local else "")
+
+        fix = f"Set models.{name}.price in the config"
+        if profile.is_local:
+            fix += ", with zeros if it is free"
         if is_formal:
             yield Finding("refuse", f"{name} has no price, which a formal batch needs. {fix}.")
         elif plan.kind.sends_requests and cap is not None:
@@ -35,15 +40,18 @@ def prices(plan: Plan, asked: list[str], cap: float | None) -> Iterator[Finding]
 
 
 def over_the_limits(plan: Plan, cap: float | None, whole: Forecast, affordable: Forecast) -> Iterator[Finding]:
+    """Warn if the forecast is over the budget or the time limit."""
     given = plan.config.budget
     if isinstance(given, float) and plan.currency.code == "USD":
         yield Finding("warn", f"--budget {given:g} is in yuan; for dollars, write --budget {given:g}usd")
+
     if affordable.cells < whole.cells:
         yield Finding(
             "warn",
             f"the forecast is over what is left of the budget of {plan.currency.text(cap)}, which should finish about "
             f"{affordable.cells:,} of the {whole.cells:,} cells, in {duration(affordable.seconds)} or more",
         )
+
     minutes = plan.limits.batch_minutes
     if affordable.seconds > minutes * 60:
         advised = 10 * math.ceil(affordable.seconds * _SPARE_TIME / 600)

@@ -42,6 +42,7 @@ class Probe:
     fault: ProviderFault | None = None
 
     async def run(self, client: Client) -> None:
+        """Take the two turns. A fault ends them, and is kept in `fault`."""
         messages: list[Message] = ["Call note with the number 1."]
         for _ in range(2):
             body = encode(Prompt(_SYSTEM, tuple(messages), _TOOLS), self.profile)
@@ -52,24 +53,40 @@ class Probe:
                 return
             self.replies.append(reply)
             self.usages.append(usage)
-            results = [ToolResult(call.id, "Noted. Now call note with the number 2.") for call in reply.calls]
-            messages += [reply, *results] if results else [reply, "Call the tool note with the number 2."]
+
+            messages.append(reply)
+            for call in reply.calls:
+                messages.append(ToolResult(call.id, "Noted. Now call note with the number 2."))
+            if not reply.calls:
+                messages.append("Call the tool note with the number 2.")
+
         if listing.is_ollama(self.profile):
-            self.profile = replace(self.profile, window=await listing.ollama_window(client, self.profile))
+            window = await listing.ollama_window(client, self.profile)
+            self.profile = replace(self.profile, window=window)
 
     def _failure(self, name: str) -> Line:
         assert self.fault
-        return Line(name, "fail", f"{self.fault}; {blame.cure_for(self.fault, self.profile)}")
+        return Line(name, "fail", f"{self.fault}; {blame.fix_for(self.fault, self.profile)}")
 
     def lines(self) -> Iterator[Line]:
+        """What the turns showed, a line for each thing that was tried."""
         if not self.replies:
             assert self.fault
             names = {"key": "key", "funds": "key", "no_tools": "tools", "invalid": "tools", "overflow": "window"}
             yield self._failure(names.get(self.fault.kind, "endpoint"))
             return
-        yield Line("key", "ok", f"{self.profile.key_env} is accepted" if self.profile.key else "none is needed")
-        yield from (self._streaming(), self._tools(), self._thinking(), self._usage(), self._cache())
-        yield from (self._window(), self._price())
+
+        if self.profile.key:
+            yield Line("key", "ok", f"{self.profile.key_env} is accepted")
+        else:
+            yield Line("key", "ok", "none is needed")
+        yield self._streaming()
+        yield self._tools()
+        yield self._thinking()
+        yield self._usage()
+        yield self._cache()
+        yield self._window()
+        yield self._price()
 
     def _streaming(self) -> Line:
         if self.replies[0].streamed:
@@ -79,7 +96,7 @@ class Probe:
 
     def _tools(self) -> Line:
         called = sum(bool(reply.calls) for reply in self.replies)
-        fix = blame.cure_for(ProviderFault("no_tools", ""), self.profile)
+        fix = blame.fix_for(ProviderFault("no_tools", ""), self.profile)
         if called:
             return Line("tools", "ok", f"called in {called} of {len(self.replies)} turns")
         if any(markup.calls_in(reply, _TOOLS) for reply in self.replies):
@@ -91,10 +108,12 @@ class Probe:
     def _thinking(self) -> Line:
         if self.fault:
             return self._failure("replayed thinking")
+
         first = self.replies[0]
         is_signed = first.extra_content or any(call.extra_content for call in first.calls)
         is_sealed = any(part["type"] in ("reasoning", "thinking") for part in (*first.items, *first.blocks))
-        if first.reasoning or first.reasoning_details or is_signed or is_sealed or first.answer != first.text.strip():
+        is_inline = first.answer != first.text.strip()
+        if first.reasoning or first.reasoning_details or is_signed or is_sealed or is_inline:
             return Line("replayed thinking", "ok", "it was sent back, and accepted")
         return Line("replayed thinking", "unknown", "the model showed none; the second turn was accepted")
 
@@ -107,7 +126,8 @@ class Probe:
         return Line("usage", "ok", f"{total.input:,} tokens in, {total.output:,} out")
 
     def _cache(self) -> Line:
-        first, last = self.usages[0], self.usages[-1]
+        first = self.usages[0]
+        last = self.usages[-1]
         if last and (last.cached or last.cache_write):
             return Line("cache", "ok", f"{last.cached:,} tokens were read from it")
         if first and first.input >= _LEAST_CACHED and not self.fault:
@@ -119,7 +139,11 @@ class Probe:
         window = self.profile.window
         if not window:
             return Line("window", "unknown", "the endpoint does not say")
-        if window < (blame.OLLAMA_WINDOW if listing.is_ollama(self.profile) else blame.USUAL_WINDOW):
+
+        smallest = blame.USUAL_WINDOW
+        if listing.is_ollama(self.profile):
+            smallest = blame.OLLAMA_WINDOW
+        if window < smallest:
             return Line("window", "fail", f"only {window:,} tokens; {blame.WINDOW_FIX}")
         return Line("window", "ok", f"{window:,} tokens")
 
@@ -128,8 +152,16 @@ class Probe:
         charges = [prices.charge(tariff, usage, self.usd_cny) for usage in self.usages]
         cost = f"this probe cost {self.currency.text(sum(each.yuan or 0 for each in charges))}"
         fix = f'set price under [models."{self.profile.name}"]'
+
         if charges[0].source == prices.STATED:
-            return Line("price", "ok", f"{cost}, as the endpoint states" + ("" if tariff else f"; for --budget, {fix}"))
+            text = f"{cost}, as the endpoint states"
+            if not tariff:
+                text += f"; for --budget, {fix}"
+            return Line("price", "ok", text)
+        if tariff and charges[0].source:
+            return Line("price", "ok", f"{cost}: {tariff.note}")
         if tariff:
-            return Line("price", "ok", f"{cost}: {tariff.note}" if charges[0].source else tariff.note)
-        return Line("price", "unknown" if self.profile.is_local else "fail", f"no list has one; {fix}")
+            return Line("price", "ok", tariff.note)
+        if self.profile.is_local:
+            return Line("price", "unknown", f"no list has one; {fix}")
+        return Line("price", "fail", f"no list has one; {fix}")

@@ -20,10 +20,12 @@ class Changed(Exception):
 
 def _render(name: str, **values: object) -> str:
     text = Path(__file__).with_name(name).read_text("utf-8")
-    return str(Template(text, autoescape=True, undefined=StrictUndefined, trim_blocks=True).render(**values))
+    template = Template(text, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    return str(template.render(**values))
 
 
 def _shot(row: Ended) -> str:
+    """The screenshot to show: the one from the middle of the game, if there is one."""
     return min(row.screenshots, key=lambda name: "middle" not in name)
 
 
@@ -31,8 +33,10 @@ class Feed:
     """A folder for each published game, and an index of them."""
 
     def __init__(self, plan: Plan) -> None:
-        self._template, self._currency = plan.template, plan.currency
-        self._paths, self._source = plan.paths, plan.source
+        self._template = plan.template
+        self._currency = plan.currency
+        self._paths = plan.paths
+        self._source = plan.source
         self._staging = plan.paths.folder / ".staging"
 
     def _player(self, row: Ended, files: Files) -> bytes:
@@ -50,11 +54,13 @@ class Feed:
         return (self._paths.feed / run_id / "index.html").is_file()
 
     def add(self, row: Ended) -> None:
+        """Publish a game. Raises `Changed` if its files are not those that were judged."""
         record = row.record
         source = self._paths.cell(record.run_id)
         files = games.get(self._paths, record.run_id, record.version_id)
         if not files:
             raise Changed("its files have changed since they were judged")
+
         self.remove(record.run_id)
         staged = self._stage()
         (staged / "index.html").write_bytes(self._player(row, files))
@@ -90,9 +96,9 @@ class Feed:
             }
             for row in published
         ]
+
         staged = self._stage() / "index.html"
-        staged.write_text(
-            _render("feed.html.j2", batch=self._paths.batch_id, source=self._source, games=listed), "utf-8"
-        )
+        page = _render("feed.html.j2", batch=self._paths.batch_id, source=self._source, games=listed)
+        staged.write_text(page, "utf-8")
         staged.replace(self._paths.feed / "index.html")
         self._staging.rmdir()

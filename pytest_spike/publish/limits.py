@@ -8,7 +8,7 @@ from pytest_spike.experiment.stats import as_written, exceeds
 
 
 def sample(run_ids: Iterable[str], size: int, seed: str) -> list[str]:
-    """The same cells on every run, and mostly the same when more are added."""
+    """Pick `size` cells: the same on every run, and mostly the same when more are added."""
     return sorted(run_ids, key=lambda run_id: digest(seed, run_id))[:size]
 
 
@@ -17,4 +17,5 @@ def audit_size(accepts: int, ratio: float) -> int:
 
 
 def diverges(disagreements: int, audits: int, limit: float) -> bool:
+    """Whether the share of audits that disagree is over the limit."""
     return audits > 0 and exceeds(disagreements, audits, limit)

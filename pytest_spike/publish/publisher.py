@@ -22,18 +22,25 @@ class Publisher:
     """The steps of --publish. Each is in the ledger, so a rerun does only what is missing."""
 
     def __init__(self, context: RunContext, service: ModelService, listener: Listener) -> None:
-        self._context, self._plan, self._state = context, context.plan, context.ledger.state
-        self._service, self._stops, self._listener = service, context.stops, listener
+        self._context = context
+        self._plan = context.plan
+        self._state = context.ledger.state
+        self._service = service
+        self._stops = context.stops
+        self._listener = listener
         self._feed = Feed(self._plan)
         self._ended = {run_id: entry.ended for run_id, entry in self._state.cells.items() if entry.ended and entry.cell}
         self._accepts = [run_id for run_id, row in self._ended.items() if row.record.pass_gate]
 
     async def run(self) -> str | None:
-        """Returns why publishing could not be finished, if it could not. A freeze is in the ledger instead."""
+        """Publish, and return why that could not be finished, if it could not.
+
+        A freeze is in the ledger instead.
+        """
         if self._plan.config.unfreeze and self._state.freeze:
-            self._context.ledger.append(
-                FreezeRow(type="unfreeze", reason=f"--unfreeze, over: {self._state.freeze.reason}")
-            )
+            reason = f"--unfreeze, over: {self._state.freeze.reason}"
+            self._context.ledger.append(FreezeRow(type="unfreeze", reason=reason))
+
         try:
             if not self._state.freeze:
                 await self._second_opinions()
@@ -45,19 +52,24 @@ class Publisher:
         return None
 
     async def _second_opinions(self) -> None:
-        limits, config, seed = self._plan.limits, self._plan.config, self._plan.paths.batch_id
+        """Audit and retest a sample of the designs, and freeze if the audits disagree too much."""
+        limits = self._plan.limits
+        config = self._plan.config
+        seed = self._plan.paths.batch_id
         audited = sample(self._accepts, audit_size(len(self._accepts), limits.audit_ratio), seed)
+
         others = [run_id for run_id, row in self._ended.items() if row.design and not row.record.pass_gate]
         retested = [run_id for kind, run_id in self._state.opinions if kind == "retest"]
-        retested += [run_id for group in (self._accepts, others) for run_id in sample(group, limits.retests, seed)]
+        for group in (self._accepts, others):
+            retested += sample(group, limits.retests, seed)
+        retested = list(dict.fromkeys(retested))[: limits.retests]
+
         asked = [self._opinion("audit", run_id, str(config.auditor)) for run_id in audited]
-        asked += [
-            self._opinion("retest", run_id, str(config.reviewer))
-            for run_id in [*dict.fromkeys(retested)][: limits.retests]
-        ]
+        asked += [self._opinion("retest", run_id, str(config.reviewer)) for run_id in retested]
         for result in await asyncio.gather(*asked, return_exceptions=True):  # all land before any failure counts
             if isinstance(result, BaseException):
                 raise result
+
         audits = [
             row
             for (kind, run_id), row in self._state.opinions.items()
@@ -73,11 +85,13 @@ class Publisher:
         row = self._ended[run_id]
         if (kind, run_id) in self._state.opinions or not row.design:
             return
+
         stage = self._plan.template.design
         assert stage
         brief = self._state.briefs[row.record.brief_variant]
         ask = partial(self._service.ask, run_id, model, kind)
         found = await review(kind, ask, lambda *_: None, stage, brief, row.design)
+
         agrees = found.severity == row.severity
         self._context.ledger.append(
             OpinionRow(
@@ -98,7 +112,9 @@ class Publisher:
             self._feed.write_index(published)
 
     def _obstacle(self, row: Ended) -> str | None:
-        published, audit = self._published(), self._state.opinions.get(("audit", row.record.run_id))
+        """Why a game may not be published, or None if it may."""
+        published = self._published()
+        audit = self._state.opinions.get(("audit", row.record.run_id))
         if row.severity is None:
             return "it was never reviewed"
         if row.severity == "P0" or (audit and audit.severity == "P0"):
@@ -108,34 +124,46 @@ class Publisher:
                 return f"it has the same rules as {other.record.run_id}"
         if len(published) >= self._plan.limits.canary:
             return f"the canary of {self._plan.limits.canary} games is full"
-        return "publishing is frozen" if self._state.freeze else None
+        if self._state.freeze:
+            return "publishing is frozen"
+        return None
 
     def _note(self, entry: CellState, stage: Literal["publish", "postcheck"], status: StageStatus, **data: Any) -> None:
+        """Record a step in the ledger, unless it only repeats the last skip."""
         assert entry.cell and entry.ended
-        last = entry.publish if stage == "publish" else entry.postcheck
-        if status != "skip" or not last or last.data != data:
-            version = entry.ended.record.version_id
-            self._context.ledger.append(
-                stage_row(
-                    self._plan.template.name, entry.cell, entry.round, stage, status, data=data, version_id=version
-                )
-            )
+        last = entry.postcheck
+        if stage == "publish":
+            last = entry.publish
+        if status == "skip" and last and last.data == data:
+            return
+
+        template = self._plan.template.name
+        version = entry.ended.record.version_id
+        row = stage_row(template, entry.cell, entry.round, stage, status, data=data, version_id=version)
+        self._context.ledger.append(row)
 
     async def _consider(self, run_id: str) -> None:
-        entry, row = self._state[run_id], self._ended[run_id]
+        """Bring one accepted game's place in the feed up to date."""
+        entry = self._state[run_id]
+        row = self._ended[run_id]
         if entry.published and self._feed.has(run_id):
             self._feed.renew(row)
             return
+
         self._freeze_after_failures()
         has_failed = any(step and step.status == "fail" for step in (entry.publish, entry.postcheck))
         if has_failed:  # it is tried again only after an unfreeze
             self._feed.remove(run_id)
             return
-        obstacle = None if entry.published else self._obstacle(row)
+
+        obstacle = None
+        if not entry.published:
+            obstacle = self._obstacle(row)
         if obstacle:
             self._feed.remove(run_id)
             self._note(entry, "publish", "skip", decision=UNPUBLISHED, reason=obstacle)
             return
+
         reason = self._stops.reason()
         if reason:
             raise Paused(reason)
@@ -150,12 +178,14 @@ class Publisher:
             self._freeze(f"{limit} games in a row failed to publish")
 
     async def _publish(self, entry: CellState, row: Ended) -> None:
+        """Put a game in the feed, and check that it starts from there."""
         try:
             self._feed.add(row)
         except (Changed, OSError, ValueError) as error:
             self._note(entry, "publish", "fail", decision=UNPUBLISHED, reason=str(error))
             return
         self._note(entry, "publish", "ok")
+
         try:
             problem = await self._context.judge.boot_problem(self._feed.page(row))
         except (Changed, OSError) as error:
@@ -163,6 +193,7 @@ class Publisher:
         except InfraFault as fault:  # the browser's fault is not the game's
             self._note(entry, "postcheck", "infra_fail", reason=str(fault))
             raise
+
         if problem:
             self._note(entry, "postcheck", "fail", decision=UNPUBLISHED, reason=problem)
         else:

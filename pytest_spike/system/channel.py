@@ -50,5 +50,6 @@ def received(channel: Connection) -> Iterator[Any]:
 
 
 def end(process: "subprocess.Popen[bytes]", connection: Connection) -> None:
+    """Kill a process that `spawn` started, and close its channel."""
     with process, connection:  # which waits for the one, and closes the other
         process.kill()

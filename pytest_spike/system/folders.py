@@ -27,12 +27,16 @@ class Found:
 
 def _libraries_loaded_by(name: str, content: bytes, folder: Path) -> Iterator[Path]:
     """The files in node_modules that a file names. The rest of that folder is tools, and no part of a game."""
-    if not name.endswith(_MAY_LOAD_FILES) or (_LIBRARIES not in name and _LIBRARIES.encode() not in content):
+    if not name.endswith(_MAY_LOAD_FILES):
         return
+    if _LIBRARIES not in name and _LIBRARIES.encode() not in content:
+        return
+
     for quoted in dict.fromkeys(_QUOTED_PATH.findall(content)):
         for base in (posixpath.dirname(name), ""):
             named = posixpath.normpath(posixpath.join(base, quoted.decode()))
-            if _LIBRARIES in named.split("/") and not named.startswith("..") and os.path.isfile(folder / named):  # noqa: PTH113
+            is_library = _LIBRARIES in named.split("/") and not named.startswith("..")
+            if is_library and os.path.isfile(folder / named):  # noqa: PTH113
                 yield folder / named
 
 

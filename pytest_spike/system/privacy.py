@@ -37,9 +37,9 @@ def _is_secret_name(name: str) -> bool:
 
 
 def _may_be_a_key(value: str) -> bool:
-    return (
-        len(value) >= _SHORTEST_KEY and not value.startswith(("/", "~", "./")) and not re.fullmatch(r"[a-z_]+=", value)
-    )
+    if len(value) < _SHORTEST_KEY or value.startswith(("/", "~", "./")):
+        return False
+    return not re.fullmatch(r"[a-z_]+=", value)
 
 
 def keys_in_environment(environ: Mapping[str, str], key_names: Iterable[str] = ()) -> list[str]:
@@ -54,9 +54,13 @@ def keys_in_environment(environ: Mapping[str, str], key_names: Iterable[str] = (
 
 def keys_in_text(text: str) -> list[str]:
     """What is typed as a key in a command or an address."""
-    named = (found for pattern in _NAMED_VALUES for found in pattern.finditer(text))
-    keys = [found["key"] for found in named if _is_secret_name(found["name"])]
-    keys += [key for pattern in _BARE_KEYS for key in pattern.findall(text)]
+    keys = []
+    for pattern in _NAMED_VALUES:
+        for found in pattern.finditer(text):
+            if _is_secret_name(found["name"]):
+                keys.append(found["key"])
+    for pattern in _BARE_KEYS:
+        keys += pattern.findall(text)
     return list(filter(_may_be_a_key, keys))
 
 
@@ -111,7 +115,10 @@ def with_local_paths(text: str) -> str:
 
 
 def _anonymous_if_here(found: re.Match[str]) -> str:
-    """Other text with slashes, such as a path in a game, is left alone."""
+    """Hide a path that is on this machine.
+
+    Other text with slashes, such as a path in a game, is left alone.
+    """
     top = Path(*Path(found[1]).parts[:3])
     if os.path.lexists(top):
         return _anonymous(found[1])
@@ -126,15 +133,17 @@ class Privacy:
         self._names = {path: placeholder for placeholder, path in _places().items()}
         if socket.gethostname() not in ("", "localhost"):
             self._names[socket.gethostname()] = "<computer>"
-        self._named = re.compile(rf"(?<![\w>-])({'|'.join(map(re.escape, self._names))})(?![\w-])")
+        any_name = "|".join(map(re.escape, self._names))
+        self._named = re.compile(rf"(?<![\w>-])({any_name})(?![\w-])")
 
     def hide(self, text: str) -> str:
+        """The text with keys, the computer's name and its paths replaced by placeholders."""
         text = redact(storable(text, []), self.keys)
         text = self._named.sub(lambda found: self._names[found[1]], text)
         return _PATH.sub(_anonymous_if_here, text)
 
     def hide_in(self, data: Any) -> Any:
-        """The same, for each text in JSON-like data."""
+        """Apply `hide` to each text in JSON-like data."""
         if isinstance(data, str):
             return self.hide(data)
         if isinstance(data, Mapping):

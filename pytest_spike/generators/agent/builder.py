@@ -26,14 +26,20 @@ _SAME_TURNS = 4  # within the last 8, with the files unchanged: it is going roun
 
 
 def explain(judgement: Judgement) -> str:
+    """The result of a check, as the model is told it."""
     verdict = judgement.verdict
-    lines = ["Every gate passed."] if verdict.passed else [f"FAILED {reason}" for reason in verdict.reasons]
+    if verdict.passed:
+        lines = ["Every gate passed."]
+    else:
+        lines = [f"FAILED {reason}" for reason in verdict.reasons]
     lines += [f"Warning: {warning}" for warning in judgement.warnings[:5]]
     return "\n".join(lines)
 
 
 def task(template: Template, brief: str, files: Files) -> str:
-    parts, stage = [f"Brief: {brief}"], template.design
+    """The brief, with the design or the request to write one."""
+    parts = [f"Brief: {brief}"]
+    stage = template.design
     if stage and files.get(stage.file):
         parts.append(f"{stage.file} is in the folder already:\n{files[stage.file].decode()}")
     elif stage:
@@ -42,6 +48,7 @@ def task(template: Template, brief: str, files: Files) -> str:
 
 
 def opening(template: Template, brief: str, files: Files) -> str:
+    """The first message of a build."""
     return f"{task(template, brief, files)}\n\nBuild the game."
 
 
@@ -66,7 +73,9 @@ class Builder:
         self.restarted = False
         self.reply_repairs: Counter[str] = Counter()
         self.troubles: dict[str, str] = {}  # the latest of each kind
-        self._check, self._template, self._brief = check, template, brief
+        self._check = check
+        self._template = template
+        self._brief = brief
         self._checked: set[str] = set()
         self._last_check = ""
         self._failing = False  # it has been told of a failure, and has changed nothing since
@@ -78,13 +87,16 @@ class Builder:
         return task(self._template, self._brief, self.workspace.files)
 
     def send_back(self, reasons: list[str]) -> None:
-        self._failing, self._last_check = True, "\n".join(f"FAILED {reason}" for reason in reasons)
+        """Tell the model why its game was not accepted, which begins the fix round."""
+        self._failing = True
+        self._last_check = "\n".join(f"FAILED {reason}" for reason in reasons)
         self._conversation.tell(
             f"The game was not accepted:\n{self._last_check}\n\nThis is the only chance to fix it, and you have "
             f"{self.turns_left} replies left. Mend it, call check() until it passes, then call finish()."
         )
 
     async def run(self) -> Ending:
+        """Take turns until the build ends, and return how it ended."""
         recent: list[object] = []
         while self.turns_left:
             reply = await self._conversation.next()
@@ -95,6 +107,7 @@ class Builder:
                     return "overflowed"
                 self._restart()
                 continue
+
             self.turns_left -= 1
             repaired = repair(reply, TOOLS, self.workspace.files)
             self._conversation.amend(repaired.reply)
@@ -102,8 +115,11 @@ class Builder:
             calls = repaired.reply.calls or repaired.calls_in_text
             if await self._act(repaired.reply, calls):
                 return "finished"
-            recent = [*recent[-7:], ([(call.name, call.arguments) for call in calls], self.workspace.files)]
-            if recent.count(recent[-1]) >= _SAME_TURNS:
+
+            made = [(call.name, call.arguments) for call in calls]
+            turn = (made, self.workspace.files)
+            recent = [*recent[-7:], turn]
+            if recent.count(turn) >= _SAME_TURNS:
                 return "stuck"
         return "out of turns"
 
@@ -117,7 +133,10 @@ class Builder:
 
     async def _act(self, reply: Reply, calls: list[Call]) -> bool:
         """Run a turn's calls, and say whether the game is handed in."""
-        finishing, was_failing, before, room = False, self._failing, self.workspace.files, MAX_OUTPUT
+        finishing = False
+        was_failing = self._failing
+        before = self.workspace.files
+        room = MAX_OUTPUT
         results = []
         for number, call in enumerate(calls, 1):
             try:
@@ -134,15 +153,20 @@ class Builder:
             if was_failing and self.workspace.files != before:
                 self.repairs += 1
                 self._failing = was_failing = False
+
         self._answer(reply, calls, results)
         return finishing
 
     def _answer(self, reply: Reply, calls: list[Call], results: list[str]) -> None:
+        """Tell the model the results of its calls, and whether its reply was cut off."""
         cut = []
         if reply.finish == "length":
             self.troubles["cut"] = f"a reply {why_cut_off(reply)}"
-            advice = "say each thing once" if reply.stop_reason == "repetition" else _WRITE_LESS
+            advice = _WRITE_LESS
+            if reply.stop_reason == "repetition":
+                advice = "say each thing once"
             cut = [f"Your reply {why_cut_off(reply)}; {advice}."]
+
         if reply.calls:
             results[-1] = "\n".join([results[-1], *cut])
             for call, result in zip(calls, results, strict=True):
@@ -165,6 +189,7 @@ class Builder:
         version = version_id(self.workspace.files)
         if version not in self._checked and len(self._checked) >= MAX_CHECKS:
             raise ToolError(f"not checked, since the limit is {MAX_CHECKS} checks for a game; call finish()")
+
         self._checked.add(version)
         judgement = await self._check(self.workspace.files)
         self._failing = not judgement.verdict.passed
@@ -173,7 +198,10 @@ class Builder:
 
 
 def _within(result: str, room: int) -> str:
+    """A tool's result, cut to the room that is left in this turn."""
     if len(result) <= max(room, _SHORT_RESULT):
         return result
     notice = f"[Cut: the limit is {MAX_OUTPUT:,} characters of tool output in a turn. Ask for less at once.]"
-    return f"{result[:room]}\n{notice}" if room > 0 else notice
+    if room > 0:
+        return f"{result[:room]}\n{notice}"
+    return notice

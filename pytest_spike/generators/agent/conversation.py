@@ -14,34 +14,50 @@ Log = Callable[[str, str], None]  # who, and what they said
 
 
 class Conversation:
-    """`name` begins the key of each of its replies in the ledger."""
+    """The messages between us and one model.
+
+    `name` begins the key of each of its replies in the ledger.
+    """
 
     def __init__(self, name: str, ask: Ask, log: Log, system: str, tools: tuple[Tool, ...] = ()) -> None:
         self.name = name
-        self._ask, self._log, self._system, self._tools = ask, log, system, tools
+        self._ask = ask
+        self._log = log
+        self._system = system
+        self._tools = tools
         self._messages: list[Message] = []
         self._last_id = "start"
 
     def tell(self, message: str | ToolResult) -> None:
         self._messages.append(message)
-        self._log(*(("user", message) if isinstance(message, str) else ("tool", message.text)))
+        if isinstance(message, str):
+            self._log("user", message)
+        else:
+            self._log("tool", message.text)
 
     def amend(self, reply: Reply) -> None:
-        """The last reply goes back to the model as it was meant."""
+        """Replace the last reply with its repaired form, which is what goes back to the model."""
         self._messages[-1] = reply
 
     def forget(self) -> None:
         self._messages.clear()
 
     async def next(self) -> Reply:
-        reply = await self._ask(
-            f"{self.name}:{self._last_id}", Prompt(self._system, tuple(self._messages), self._tools)
-        )
+        """Ask for the model's next reply, and add it to the conversation and the log."""
+        prompt = Prompt(self._system, tuple(self._messages), self._tools)
+        reply = await self._ask(f"{self.name}:{self._last_id}", prompt)
         self._last_id = reply.id
         self._messages.append(reply)
-        calls = [f"{call.name}({_readable(call.parsed()) or call.arguments})" for call in reply.calls]
-        said = [reply.reasoning and f"(thinking) {reply.reasoning}", reply.text, *calls]
-        self._log(f"{self.name} model ({reply.finish})", "\n".join(filter(None, said)))
+
+        said = []
+        if reply.reasoning:
+            said.append(f"(thinking) {reply.reasoning}")
+        if reply.text:
+            said.append(reply.text)
+        for call in reply.calls:
+            arguments = _readable(call.parsed()) or call.arguments
+            said.append(f"{call.name}({arguments})")
+        self._log(f"{self.name} model ({reply.finish})", "\n".join(said))
         return reply
 
 
@@ -57,11 +73,20 @@ def _readable(arguments: dict[str, Any] | None) -> str:
 
 def json_in(text: str, key: str) -> str:
     """The last JSON object in `text` that has `key`; failing that, what looks most like one, to be refused."""
-    decoder, found, end = json.JSONDecoder(), "", 0
+    decoder = json.JSONDecoder()
+    found = ""
+    end = 0
     for brace in itertools.islice(re.finditer(r"\{", text), 2000):
         if brace.start() >= end:
             with contextlib.suppress(ValueError, RecursionError):
                 value, stop = decoder.raw_decode(text, brace.start())
                 if key in value:
-                    found, end = text[brace.start() : stop], stop
-    return found or text[max(0, text.find("{")) : text.rfind("}") + 1 or None]
+                    found = text[brace.start() : stop]
+                    end = stop
+    if found:
+        return found
+
+    start = max(0, text.find("{"))
+    if "}" in text:
+        return text[start : text.rfind("}") + 1]
+    return text[start:]

@@ -12,7 +12,9 @@ _LONE_SURROGATE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.", re.
 
 
 def _replaced(escape: re.Match[str]) -> str:
-    return "\ufffd" if escape[1] else escape[0]
+    if escape[1]:
+        return "\ufffd"
+    return escape[0]
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,13 @@ class Designer:
     async def _ask(self, request: str) -> Draft:
         self._conversation.tell(request)
         reply = await self._conversation.next()
-        if reply.finish in ("refusal", "overflow"):
-            why = "the model refused" if reply.finish == "refusal" else "the model's reply overflowed its context"
-            return Draft(b"", DesignCheck([why]), refused=True)
-        content = _LONE_SURROGATE.sub(_replaced, json_in(reply.answer, self._stage.telling_key)).encode()
+        if reply.finish == "refusal":
+            return Draft(b"", DesignCheck(["the model refused"]), refused=True)
+        if reply.finish == "overflow":
+            return Draft(b"", DesignCheck(["the model's reply overflowed its context"]), refused=True)
+
+        design = json_in(reply.answer, self._stage.telling_key)
+        content = _LONE_SURROGATE.sub(_replaced, design).encode()
         check = await asyncio.to_thread(self._stage.check, content)  # its simulation may take seconds
         if reply.finish == "length" and not check.rules_hash:
             check = DesignCheck([f"the reply {why_cut_off(reply)}; think less and keep the design small"])

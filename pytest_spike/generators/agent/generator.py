@@ -14,7 +14,7 @@ from pytest_spike.generators.agent.reviewer import review
 from pytest_spike.pipeline.context import RunContext
 from pytest_spike.pipeline.generator import DesignFacts, Submission
 from pytest_spike.pipeline.recorder import CellRecorder
-from pytest_spike.store.rows import Purpose, StageStatus
+from pytest_spike.store.rows import Purpose
 
 _UNJUDGED = {"refused": "the model refused to go on", "overflowed": "the model overflowed its context a second time"}
 
@@ -23,8 +23,10 @@ class AgentGenerator:
     """Asks the cell's model for a game, and for one fix."""
 
     def __init__(self, service: ModelService, context: RunContext, recorder: CellRecorder) -> None:
-        self._service, self._recorder = service, recorder
-        self._plan, self._cell = context.plan, recorder.cell
+        self._service = service
+        self._recorder = recorder
+        self._plan = context.plan
+        self._cell = recorder.cell
         self._brief = self._plan.briefs[self._cell.variant]
         self._log = recorder.open_transcript()
         self._builder: Builder | None = None
@@ -35,10 +37,14 @@ class AgentGenerator:
         return partial(self._service.ask, self._cell.run_id, model or self._cell.model, purpose)
 
     async def generate(self, feedback: list[str]) -> Submission:
+        """Design and build a game. A second call, with feedback, is the fix round."""
         if self._builder:
             self._builder.send_back(feedback)
             return await self._build(self._builder)
-        stage, config, files = self._plan.template.design, self._plan.config, {}
+
+        stage = self._plan.template.design
+        config = self._plan.config
+        files = {}
         if stage and config.do_design:
             draft = await self._draft(stage)
             if not draft.check.rules_hash:
@@ -47,6 +53,7 @@ class AgentGenerator:
             files[stage.file] = draft.content
         else:
             self._recorder.stage("design", "skip")
+
         self._builder = Builder(
             self._ask("build"),
             self._log,
@@ -62,8 +69,12 @@ class AgentGenerator:
     async def _build(self, builder: Builder) -> Submission:
         self._recorder.submit()
         ending = await builder.run()
-        files, stage = builder.workspace.files, self._plan.template.design
-        findings = await self._review_design(stage, files.get(stage.file, b"")) if stage else []
+        files = builder.workspace.files
+        stage = self._plan.template.design
+        findings = []
+        if stage:
+            findings = await self._review_design(stage, files.get(stage.file, b""))
+
         return Submission(
             files=files,
             failure=self._why_unjudged(ending, files),
@@ -80,22 +91,34 @@ class AgentGenerator:
         )
 
     def _why_unjudged(self, ending: Ending, files: Files) -> list[str]:
+        """Why a build that ended this way fails without being played. Empty if it is played."""
         stage = self._plan.template.design
-        written = without(files, self._plan.template.scaffold).keys() - ({stage.file} if stage else set())
+        written = set(without(files, self._plan.template.scaffold))
+        if stage:
+            written.discard(stage.file)
+
         if ending != "finished" and not written:
-            return [f"build: {_UNJUDGED.get(ending, f'the builder was {ending}')}, with no game written"]
-        return [f"build: {_UNJUDGED[ending]}"] if ending in _UNJUDGED else []
+            why = _UNJUDGED.get(ending, f"the builder was {ending}")
+            return [f"build: {why}, with no game written"]
+        if ending in _UNJUDGED:
+            return [f"build: {_UNJUDGED[ending]}"]
+        return []
 
     async def _draft(self, stage: DesignStage) -> Draft:
+        """Get a design, revised once for the check's problems and once for a reviewer's findings."""
         designer = Designer(self._ask("design"), self._log, stage)
         draft = await designer.draft(self._brief)
         self._record_draft(stage, draft, attempt=1)
         if draft.check.problems and not draft.refused:
             draft = await designer.revise(draft.check.problems)
             self._record_draft(stage, draft, attempt=2)
-        findings = await self._review_design(stage, draft.content) if draft.check.rules_hash else []
+        if not draft.check.rules_hash:
+            return draft
+
+        findings = await self._review_design(stage, draft.content)
         if not findings:
             return draft
+
         self._recorder.stage("fix", "ok", reasons=findings)
         self._recorder.enter("design")
         revised = await designer.revise(findings)
@@ -110,29 +133,40 @@ class AgentGenerator:
         (self._recorder.folder / stage.file).write_bytes(draft.content)
         self._recorder.stage("design", "ok", attempt=attempt)
         problems = [one_line(problem) for problem in draft.check.problems]
-        self._recorder.stage("schema_gate", "fail" if problems else "ok", attempt=attempt, problems=problems)
+        if problems:
+            self._recorder.stage("schema_gate", "fail", attempt=attempt, problems=problems)
+        else:
+            self._recorder.stage("schema_gate", "ok", attempt=attempt, problems=problems)
 
     async def _review_design(self, stage: DesignStage, design: bytes) -> list[str]:
         """Look for a duplicate of a design that is new, and have it reviewed. Returns the new findings."""
         if design == self._design:
             return []
-        recorder, reviewer = self._recorder, self._plan.config.reviewer
+
+        recorder = self._recorder
+        reviewer = self._plan.config.reviewer
         check = await asyncio.to_thread(stage.check, design)
         self._design = design
         self._design_facts = DesignFacts(check.rules_hash, check.title)
         if not check.rules_hash:
             return []
+
         first = recorder.ledger.state.designs.get(check.rules_hash, self._cell.run_id)
         if first == self._cell.run_id:
             recorder.stage("dedup_gate", "ok", designHash=check.rules_hash)
         else:
             recorder.stage("dedup_gate", "fail", designHash=check.rules_hash, duplicateOf=first)
+
         if not reviewer:
             recorder.stage("adversary", "skip")
             return []
+
         recorder.enter("adversary")
-        found = await review("review", self._ask("review", reviewer), self._log, stage, self._brief, design.decode())
-        status: StageStatus = "fail" if found.findings else "ok"
-        recorder.stage("adversary", status, findings=found.findings, designHash=check.rules_hash)
+        ask = self._ask("review", reviewer)
+        found = await review("review", ask, self._log, stage, self._brief, design.decode())
+        if found.findings:
+            recorder.stage("adversary", "fail", findings=found.findings, designHash=check.rules_hash)
+        else:
+            recorder.stage("adversary", "ok", findings=[], designHash=check.rules_hash)
         self._design_facts = DesignFacts(check.rules_hash, check.title, design.decode(), found.severity)
         return found.findings

@@ -22,7 +22,7 @@ _NAMED_IN_PASSING = re.compile(rf"{_FILE}\W*(?:file\W*)?$", re.I | re.A)
 
 
 class Repaired(NamedTuple):
-    """A reply with its calls mended, the calls that were only in its text, and the name of each repair."""
+    """A reply with its calls repaired, the calls that were only in its text, and each repair's name."""
 
     reply: Reply
     calls_in_text: list[Call]
@@ -30,20 +30,28 @@ class Repaired(NamedTuple):
 
 
 def _with_stray_backslashes_kept(text: str) -> str:
-    """Where /\\d/ was not escaped, /\\b/ is no backspace either. A quote is meant bare if every one is escaped."""
+    """Escape the backslashes that JSON does not allow.
+
+    Where /\\d/ was not escaped, /\\b/ is no backspace either. A quote is meant bare if every one
+    is escaped.
+    """
     quotes_are_bare = text.count("'") == text.count("\\'")
 
-    def mended(escape: re.Match[str]) -> str:
+    def fixed(escape: re.Match[str]) -> str:
         if len(escape[1]) > 1 or escape[1] in '"\\/nrt':
             return escape[0]
-        return "'" if escape[1] == "'" and quotes_are_bare else f"\\{escape[0]}"
+        if escape[1] == "'" and quotes_are_bare:
+            return "'"
+        return f"\\{escape[0]}"
 
-    return _ESCAPE.sub(mended, text)
+    return _ESCAPE.sub(fixed, text)
 
 
 def _values_in(text: str) -> list[Any]:
     """The JSON values that follow one another in `text`. Raises ValueError if anything but spare braces is left."""
-    decoder, values, rest = json.JSONDecoder(strict=False), [], text.strip()
+    decoder = json.JSONDecoder(strict=False)
+    values = []
+    rest = text.strip()
     while rest:
         value, end = decoder.raw_decode(rest)
         values.append(value)
@@ -57,6 +65,7 @@ def _objects_in(text: str, repairs: list[str]) -> list[Any]:
     except ValueError:
         values = _values_in(_with_stray_backslashes_kept(text))
         repairs.append("stray backslash")
+
     if len(values) == 1 and isinstance(values[0], str):
         repairs.append("arguments encoded twice")
         return _objects_in(values[0], repairs)
@@ -66,7 +75,7 @@ def _objects_in(text: str, repairs: list[str]) -> list[Any]:
 
 
 def _as_text(arguments: dict[str, Any], repairs: list[str]) -> dict[str, Any]:
-    """Some servers parse a JSON file's content on the way."""
+    """Turn a file's content back into text. Some servers parse a JSON file's content on the way."""
     content = arguments.get("content")
     if isinstance(content, dict | list) and str(arguments.get("path")).endswith(".json"):
         repairs.append("content arrived parsed")
@@ -74,8 +83,11 @@ def _as_text(arguments: dict[str, Any], repairs: list[str]) -> dict[str, Any]:
     return arguments
 
 
-def _mended(call: Call, repairs: list[str]) -> list[Call]:
-    """One call, or several that arrived as one. What cannot be mended stays as it is, and the model is told."""
+def _fixed(call: Call, repairs: list[str]) -> list[Call]:
+    """Repair one call, or split several that arrived as one.
+
+    What cannot be repaired stays as it is, and the model is told.
+    """
     own: list[str] = []
     try:
         objects = _objects_in(call.arguments, own) or [{}]
@@ -83,6 +95,7 @@ def _mended(call: Call, repairs: list[str]) -> list[Call]:
         return [call]
     if not all(isinstance(each, dict) for each in objects):
         return [call]
+
     objects = [_as_text(each, own) for each in objects]
     if not own and call.parsed() is None:
         own.append("spare closing brace")
@@ -91,14 +104,28 @@ def _mended(call: Call, repairs: list[str]) -> list[Call]:
         own.append("decorated tool name")
     if not own:
         return [call]
+
     repairs += own
     texts = [json.dumps(each, ensure_ascii=False) for each in objects]
-    further = [Call(id=f"{call.id[:-2]}{n:02}", name=name, arguments=text) for n, text in enumerate(texts[1:], 51)]
-    return [call.model_copy(update={"name": name, "arguments": texts[0]}), *further]
+    calls = [call.model_copy(update={"name": name, "arguments": texts[0]})]
+    for number, text in enumerate(texts[1:], 51):
+        calls.append(Call(id=f"{call.id[:-2]}{number:02}", name=name, arguments=text))
+    return calls
+
+
+def _all_fixed(calls: list[Call], repairs: list[str]) -> list[Call]:
+    fixed = []
+    for call in calls:
+        fixed += _fixed(call, repairs)
+    return fixed
 
 
 def _fenced_files(text: str, existing: Collection[str]) -> Iterator[tuple[str, str]]:
-    """A name in passing, as in "then in game.js:", may introduce a snippet, so it never replaces a file."""
+    """The path and content of each code fence that is named as a file.
+
+    A name in passing, as in "then in game.js:", may introduce a snippet, so it never replaces a
+    file.
+    """
     position = 0
     for fence in _FENCE.finditer(text):
         line_before = text[position : fence.start()].rstrip().rpartition("\n")[2][-200:]
@@ -116,15 +143,24 @@ def _fenced_files(text: str, existing: Collection[str]) -> Iterator[tuple[str, s
 
 
 def repair(reply: Reply, tools: tuple[Tool, ...], existing: Collection[str]) -> Repaired:
-    """`existing` are the paths of the files that the game has."""
+    """Find the calls that a reply meant to make.
+
+    `existing` are the paths of the files that the game has.
+    """
     repairs = list(reply.repairs)
     if reply.calls:
-        calls = [mended for call in reply.calls for mended in _mended(call, repairs)]
+        calls = _all_fixed(reply.calls, repairs)
         return Repaired(reply.model_copy(update={"calls": calls}), [], repairs)
+
     leaked = markup.calls_in(reply, tools)
     if leaked:
-        repairs += ["call left as markup" for _ in leaked]
-        return Repaired(reply, [mended for call in leaked for mended in _mended(call, repairs)], repairs)
-    files = [{"path": path, "content": content} for path, content in _fenced_files(reply.answer, existing)]
-    writes = [Call(id="", name="write_file", arguments=json.dumps(file)) for file in files]
-    return Repaired(reply, writes, repairs + ["file in a fence" for _ in writes])
+        repairs += ["call left as markup"] * len(leaked)
+        calls = _all_fixed(leaked, repairs)
+        return Repaired(reply, calls, repairs)
+
+    writes = []
+    for path, content in _fenced_files(reply.answer, existing):
+        arguments = json.dumps({"path": path, "content": content})
+        writes.append(Call(id="", name="write_file", arguments=arguments))
+        repairs.append("file in a fence")
+    return Repaired(reply, writes, repairs)

@@ -17,7 +17,11 @@ class Review:
 
     @property
     def severity(self) -> Literal["P0", "P1", "none"]:
-        return "none" if not self.findings else "P0" if min(self.findings).startswith("P0") else "P1"
+        if not self.findings:
+            return "none"
+        if min(self.findings).startswith("P0"):
+            return "P0"
+        return "P1"
 
 
 def _read(answer: str) -> Review | None:
@@ -32,13 +36,18 @@ def _read(answer: str) -> Review | None:
 
 
 async def review(name: str, ask: Ask, log: Log, stage: DesignStage, brief: str, design: str) -> Review:
-    """Asks until the answer can be read, or until `ask` refuses because the cell's allowance is used up."""
+    """Have a model review a design.
+
+    Asks until the answer can be read, or until `ask` refuses because the cell's allowance is used
+    up.
+    """
     conversation = Conversation(f"{name}-{digest(design)[:12]}", ask, log, stage.review_prompt())
     request = f"Brief: {brief}\n\n{stage.file}:\n{design}"
     while True:
         conversation.tell(request)
         reply = await conversation.next()
-        found = _read(reply.answer) if reply.finish == "stop" else None
-        if found:
-            return found
+        if reply.finish == "stop":
+            found = _read(reply.answer)
+            if found:
+                return found
         conversation.forget()

@@ -30,7 +30,7 @@ TOOLS = (
 
 
 class ToolError(Exception):
-    """Told to the model, which can then do better."""
+    """A tool call failed. The model is told why, so that it can do better."""
 
 
 class Unreadable(ToolError):
@@ -50,13 +50,22 @@ def _where_json_broke(text: str) -> str:
     return "are not a JSON object"
 
 
+def _tool_named(name: str) -> Tool:
+    for tool in TOOLS:
+        if tool.name == name:
+            return tool
+    names = ", ".join(tool.name for tool in TOOLS)
+    raise ToolError(f"there is no tool {name[:60]!r}; use {names}")
+
+
 def arguments_for(call: Call) -> dict[str, str]:
-    name, given = call.name, call.parsed()
-    tool = next((tool for tool in TOOLS if tool.name == name), None)
-    if tool is None:
-        raise ToolError(f"there is no tool {name[:60]!r}; use {', '.join(tool.name for tool in TOOLS)}")
+    """A call's arguments, checked against its tool. Raises `ToolError` if they do not fit."""
+    name = call.name
+    given = call.parsed()
+    tool = _tool_named(name)
     if given is None:
         raise Unreadable(f"the arguments of {name} {_where_json_broke(call.arguments)}, so nothing was done")
+
     wanted = tool.parameters["required"]
     wrong = [key for key in wanted if not isinstance(given.get(key), str)]
     if wrong:
@@ -100,13 +109,20 @@ class Workspace:
         text = self.read_file(path)
         if old not in text:  # a scaffold's file may have been saved on Windows
             text = text.replace("\r\n", "\n")
-        times = text.count(old) if old else 0
+
+        times = 0
+        if old:
+            times = text.count(old)
         if times != 1:
-            fix = "include more of the lines around it" if times else "read the file and copy the text exactly"
+            fix = "read the file and copy the text exactly"
+            if times:
+                fix = "include more of the lines around it"
             raise ToolError(f"`old` occurs {times} times in {path}, not once, so nothing changed; {fix}")
+
         self.write_file(path, text.replace(old, new))
         line = text.count("\n", 0, text.index(old)) + 1
         return f"Edited {path} at line {line}."
 
     def list_files(self) -> str:
-        return "\n".join(f"{path} ({len(content)} bytes)" for path, content in self.files.items()) or "No files yet."
+        lines = [f"{path} ({len(content)} bytes)" for path, content in self.files.items()]
+        return "\n".join(lines) or "No files yet."

@@ -24,31 +24,50 @@ _FINISHES: dict[str, Literal["stop", "length", "refusal", "overflow"]] = {
 }
 
 
+def _at(value: Any, path: str) -> Any:
+    for key in path.split("."):
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
 def tokens(usage: Mapping[str, Any], *paths: str) -> int:
     """The first count that is given under one of these dotted names."""
     for path in paths:
-        value: Any = usage
-        for key in path.split("."):
-            value = value.get(key) if isinstance(value, dict) else None
+        value = _at(usage, path)
         if isinstance(value, int | float) and 0 < value < 2**53:
             return int(value)
     return 0
 
 
 def _amount(value: object) -> float | None:
-    return value if isinstance(value, int | float) and 0 <= value < math.inf else None
+    if isinstance(value, int | float) and 0 <= value < math.inf:
+        return value
+    return None
 
 
 def stated_usd(usage: Mapping[str, Any]) -> float | None:
-    """OpenRouter's `cost`, which is only its fee when the key is the user's own; or xAI's ticks."""
-    cost, ticks = _amount(usage.get("cost")), _amount(usage.get("cost_in_usd_ticks"))
+    """The cost in dollars that a reply states, if it does.
+
+    That is xAI's ticks, or OpenRouter's `cost`, which is only its fee when the key is the user's
+    own.
+    """
+    cost = _amount(usage.get("cost"))
+    ticks = _amount(usage.get("cost_in_usd_ticks"))
     if cost is not None and usage.get("is_byok"):
-        return cost + (_amount((usage.get("cost_details") or {}).get("upstream_inference_cost")) or 0)
-    return ticks / 1e10 if cost is None and ticks is not None else cost
+        details = usage.get("cost_details") or {}
+        return cost + (_amount(details.get("upstream_inference_cost")) or 0)
+    if cost is None and ticks is not None:
+        return ticks / 1e10
+    return cost
 
 
 def sendable_arguments(call: Call) -> dict[str, Any]:
-    """Cut-off or invalid arguments in the history would make the provider refuse every later request."""
+    """A call's arguments as valid JSON, or none at all.
+
+    Cut-off or invalid arguments in the history would make the provider refuse every later request.
+    """
     try:
         return dict(json.loads(json.dumps(call.parsed() or {}, allow_nan=False)))
     except (ValueError, RecursionError):
@@ -61,7 +80,9 @@ def text_size(value: object) -> int:
         return sum(map(text_size, value.values()))
     if isinstance(value, list):
         return sum(map(text_size, value))
-    return len(value) if isinstance(value, str) else 0
+    if isinstance(value, str):
+        return len(value)
+    return 0
 
 
 @dataclass
@@ -74,8 +95,12 @@ class PartialCall:
     extra_content: dict[str, Any] = field(default_factory=dict)
 
     def add(self, arguments: object) -> None:
-        if arguments:
-            self.fragments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+        if not arguments:
+            return
+        if isinstance(arguments, str):
+            self.fragments.append(arguments)
+        else:
+            self.fragments.append(json.dumps(arguments))
 
 
 class ReplyParser(ABC):
@@ -97,10 +122,14 @@ class ReplyParser(ABC):
         """The fields of the reply that depend on the format."""
 
     def reply(self, secrets: list[str]) -> Reply:
+        """The finished reply. Raises `ProviderFault` if it was broken off or is empty."""
         stop_reason = self.finish.removeprefix("function_call_filter: ")  # Gemini's
         if stop_reason not in _FINISHES:  # such as insufficient_system_resource: the provider broke it off
-            how = f"with {self.finish}" if self.finish else "without a finish reason"
+            how = "without a finish reason"
+            if self.finish:
+                how = f"with {self.finish}"
             raise ProviderFault("retry", f"the reply ended {how}", billed=True)
+
         calls: list[dict[str, Any]] = []
         repairs = []
         for call in self.calls:
@@ -111,10 +140,17 @@ class ReplyParser(ABC):
             calls.append(
                 {"id": call.id, "name": call.name, "arguments": arguments, "extra_content": call.extra_content}
             )
-        fields = {"finish": _FINISHES[stop_reason], "stop_reason": stop_reason, "model": self.model}
-        reply = Reply.model_validate(
-            storable({**fields, "calls": calls, "repairs": repairs, **self.content()}, secrets)
-        )
+
+        fields = {
+            "finish": _FINISHES[stop_reason],
+            "stop_reason": stop_reason,
+            "model": self.model,
+            "calls": calls,
+            "repairs": repairs,
+            **self.content(),
+        }
+        reply = Reply.model_validate(storable(fields, secrets))
+
         said_something = reply.text or reply.reasoning or calls or (self.usage and self.usage.output)
         if reply.finish == "stop" and not said_something and stop_reason != "malformed_function_call":
             raise ProviderFault("retry", "the reply is empty, and no tokens were generated", billed=True)
@@ -138,7 +174,10 @@ class WireFormat(Protocol):
 
 
 def key_header(profile: Profile, usual: str) -> dict[str, str]:
-    """`usual` is how the format sends a key, unless the config says otherwise."""
+    """The header that carries the key.
+
+    `usual` is how the format sends a key, unless the config says otherwise.
+    """
     if not profile.key:
         return {}
     if (profile.auth or usual) == "bearer":

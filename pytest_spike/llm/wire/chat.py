@@ -42,21 +42,31 @@ def parser() -> ReplyParser:
 
 def _call(call: Call) -> dict[str, Any]:
     arguments = json.dumps(sendable_arguments(call), ensure_ascii=False)
-    sent = {"id": call.id, "type": "function", "function": {"name": call.name or "unnamed", "arguments": arguments}}
-    return sent | {"extra_content": call.extra_content} if call.extra_content else sent
+    function = {"name": call.name or "unnamed", "arguments": arguments}
+    sent: dict[str, Any] = {"id": call.id, "type": "function", "function": function}
+    if call.extra_content:
+        sent["extra_content"] = call.extra_content
+    return sent
 
 
 def _assistant(reply: Reply, profile: Profile) -> dict[str, Any]:
-    """Reasoning and signatures go back where they came."""
-    sent: dict[str, Any] = {"role": "assistant", "content": reply.text or ("" if reply.calls else "(no reply)")}
+    """An earlier reply as a message. Reasoning and signatures go back where they came from."""
+    text = reply.text
+    if not text and not reply.calls:
+        text = "(no reply)"
+    sent: dict[str, Any] = {"role": "assistant", "content": text}
+
     is_inline = reply.reasoning.strip() in reply.text
     if profile.thinking in _WANT_EMPTY_REASONING:
         sent["reasoning_content"] = reply.reasoning
     elif reply.reasoning_field == _IN_CONTENT:
         thinking = {"type": "thinking", "thinking": [{"type": "text", "text": reply.reasoning}]}
-        sent["content"] = [thinking, {"type": "text", "text": sent["content"]}] if sent["content"] else [thinking]
+        sent["content"] = [thinking]
+        if text:
+            sent["content"].append({"type": "text", "text": text})
     elif reply.reasoning_field and not is_inline:
         sent[reply.reasoning_field] = reply.reasoning
+
     if reply.reasoning_details:
         sent["reasoning_details"] = reply.reasoning_details
     if reply.extra_content:
@@ -69,16 +79,25 @@ def _assistant(reply: Reply, profile: Profile) -> dict[str, Any]:
 def _message(message: Message, profile: Profile) -> dict[str, Any]:
     if isinstance(message, ToolResult):
         return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
-    return _assistant(message, profile) if isinstance(message, Reply) else {"role": "user", "content": message}
+    if isinstance(message, Reply):
+        return _assistant(message, profile)
+    return {"role": "user", "content": message}
 
 
 def body(prompt: Prompt, profile: Profile) -> dict[str, Any]:
     messages: list[dict[str, Any]] = [{"role": "system", "content": prompt.system}]
     for message in prompt.messages:
-        if isinstance(message, str) and messages[-1]["role"] == "tool" and not profile.provider.takes_user_after_tool:
+        is_user_after_tool = isinstance(message, str) and messages[-1]["role"] == "tool"
+        if is_user_after_tool and not profile.provider.takes_user_after_tool:
             messages.append({"role": "assistant", "content": "Done."})
         messages.append(_message(message, profile))
-    sent = {"model": profile.id, "messages": messages, profile.max_tokens_field: profile.max_tokens, "stream": True}
+
+    sent = {
+        "model": profile.id,
+        "messages": messages,
+        profile.max_tokens_field: profile.max_tokens,
+        "stream": True,
+    }
     if profile.provider.takes_stream_options:
         sent["stream_options"] = {"include_usage": True}
     if prompt.tools:
@@ -89,7 +108,10 @@ def body(prompt: Prompt, profile: Profile) -> dict[str, Any]:
 def _usage(counts: dict[str, Any]) -> Usage:
     details = "prompt_tokens_details"
     read = tokens(counts, "prompt_tokens", "input_tokens")
-    with_thinking = tokens(counts, "total_tokens") - read if read else 0  # Gemini and xAI count it only in the total
+    with_thinking = 0
+    if read:  # Gemini and xAI count thinking only in the total
+        with_thinking = tokens(counts, "total_tokens") - read
+
     return Usage(
         input=read,
         output=max(tokens(counts, "completion_tokens", "output_tokens"), with_thinking),
@@ -104,7 +126,9 @@ def _usage(counts: dict[str, Any]) -> Usage:
 
 
 def _text_of(parts: Any) -> str:
-    return parts if isinstance(parts, str) else "".join(part.get("text") or "" for part in parts)
+    if isinstance(parts, str):
+        return parts
+    return "".join(part.get("text") or "" for part in parts)
 
 
 class _Parser(ReplyParser):
@@ -124,26 +148,43 @@ class _Parser(ReplyParser):
         self.model = str(payload.get("model") or self.model)
         counts = payload.get("usage") or (payload.get("x_groq") or {}).get("usage")
         for choice in (payload.get("choices") or [])[:1]:
-            # A whole `message` is the reply itself, or a repeat of the deltas before it.
-            self._add_delta(choice.get("delta") or (not self._streamed and choice.get("message")) or {})
-            self._streamed |= bool(choice.get("delta"))
-            self.usage = self.usage if self.finish else None  # more has come, so any count so far was not the last
-            self.finish = str(choice.get("finish_reason") or self.finish).lower()
+            self._add_choice(choice)
             counts = counts or choice.get("usage")  # Kimi's
-        usage = _usage(counts or {})
+
         # Counts of zero are placeholders, and counts beside a delta are not yet final.
-        if (usage.input or usage.output) if self.finish else (usage.output and not payload.get("choices")):
+        usage = _usage(counts or {})
+        if self.finish:
+            is_final = bool(usage.input or usage.output)
+        else:
+            is_final = bool(usage.output) and not payload.get("choices")
+        if is_final:
             self.usage = usage
+
+    def _add_choice(self, choice: dict[str, Any]) -> None:
+        # A whole `message` is the reply itself, or a repeat of the deltas before it.
+        if choice.get("delta"):
+            self._add_delta(choice["delta"])
+            self._streamed = True
+        elif choice.get("message") and not self._streamed:
+            self._add_delta(choice["message"])
+
+        if not self.finish:  # more has come, so any count so far was not the last
+            self.usage = None
+        self.finish = str(choice.get("finish_reason") or self.finish).lower()
 
     def _add_delta(self, delta: dict[str, Any]) -> None:
         self.size += text_size(delta) - text_size(delta.get("role"))
         content = delta.get("content") or delta.get("refusal") or ""
         self._text.append(_text_of(content))
+
         self._extra_content |= delta.get("extra_content") or {}
         details = delta.get("reasoning_details") or []
         for detail in details:
             self._add_detail(detail)
-        parts = [] if isinstance(content, str) else content
+
+        parts = []
+        if not isinstance(content, str):
+            parts = content
         spellings = {
             "reasoning_content": delta.get("reasoning_content"),
             "reasoning": delta.get("reasoning"),
@@ -155,27 +196,43 @@ class _Parser(ReplyParser):
                 self._reasoning.append(reasoning)
                 self._reasoning_field = self._reasoning_field or field
                 break
+
         for part in delta.get("tool_calls") or []:
             self._add_to_call(part)
 
     def _add_detail(self, detail: dict[str, Any]) -> None:
-        """Text and summaries come in pieces. An encrypted entry comes whole, and may share its index with others."""
-        last = self._details[-1] if self._details else {}
+        """Add a piece of `reasoning_details`.
+
+        Text and summaries come in pieces. An encrypted entry comes whole, and may share its index
+        with others.
+        """
+        last = {}
+        if self._details:
+            last = self._details[-1]
         goes_on = last and "data" not in detail and all(last.get(key) == detail.get(key) for key in ("index", "type"))
         if not goes_on:
             last = {}
             self._details.append(last)
+
         for key, value in detail.items():
-            if value is not None:
-                last[key] = last.get(key, "") + value if key in ("text", "summary") else value
+            if value is None:
+                continue
+            if key in ("text", "summary"):
+                last[key] = last.get(key, "") + value
+            else:
+                last[key] = value
 
     def _add_to_call(self, part: dict[str, Any]) -> None:
-        call, function = self._by_index.get(part.get("index")), part.get("function") or {}
-        call_id, name = str(part.get("id") or ""), function.get("name") or ""
+        call = self._by_index.get(part.get("index"))
+        function = part.get("function") or {}
+        call_id = str(part.get("id") or "")
+        name = function.get("name") or ""
         is_another = call and call.name and name and (name != call.name or call_id not in ("", call.id))
         if call is None or is_another:
-            call = self._by_index[part.get("index")] = PartialCall()
+            call = PartialCall()
+            self._by_index[part.get("index")] = call
             self.calls.append(call)
+
         call.id = call.id or call_id
         call.name = call.name or name
         call.extra_content |= part.get("extra_content") or {}

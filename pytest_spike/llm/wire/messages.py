@@ -45,13 +45,20 @@ def _blocks(message: Message) -> list[Block]:
         return [{"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}]
     if not isinstance(message, Reply):
         return [{"type": "text", "text": message}]
+
     uses: Iterator[Block] = (
         {"type": "tool_use", "id": call.id, "name": call.name or "unnamed", "input": sendable_arguments(call)}
         for call in message.calls
     )
     stored = message.blocks or [{"type": "text", "text": message.text}]
-    blocks = [next(uses) if block["type"] == "tool_use" else block for block in stored]
-    blocks = [*(block for block in blocks if block["type"] != "text" or block["text"].strip()), *uses]
+    blocks = []
+    for block in stored:
+        if block["type"] == "tool_use":  # only its place is stored
+            blocks.append(next(uses))
+        elif block["type"] != "text" or block["text"].strip():
+            blocks.append(block)
+    blocks.extend(uses)
+
     if not any(block["type"] in ("text", "tool_use") for block in blocks):  # such a turn would be refused
         blocks.append({"type": "text", "text": "(no reply)"})
     return blocks
@@ -64,20 +71,23 @@ def body(prompt: Prompt, profile: Profile) -> dict[str, Any]:
         if not turns or turns[-1]["role"] != role:
             turns.append({"role": role, "content": []})
         turns[-1]["content"] += _blocks(message)
+
     tools: list[Block] = [
         {"name": t.name, "description": t.description, "input_schema": t.parameters} for t in prompt.tools
     ]
     if profile.named_by_provider and profile.provider.name == "anthropic":  # else a long file is a long silence
         tools = [tool | {"eager_input_streaming": True} for tool in tools]
-    return {
+
+    sent: dict[str, Any] = {
         "model": profile.id,
         "system": prompt.system,
         "messages": turns,
         "max_tokens": profile.max_tokens,
         "stream": True,
-        **({"tools": tools} if tools else {}),
-        **profile.params,
     }
+    if tools:
+        sent["tools"] = tools
+    return {**sent, **profile.params}
 
 
 def _usage(counts: dict[str, Any]) -> Usage:
@@ -126,20 +136,23 @@ class _Parser(ReplyParser):
 
     def _start(self, index: int, block: Block) -> None:
         self.size += text_size(block)
-        self._blocks[index] = {"type": "tool_use"} if block["type"] == "tool_use" else block
-        if block["type"] == "tool_use":
-            call = PartialCall(str(block.get("id") or ""), block.get("name") or "")
-            self.calls.append(call)
-            self._calls[index] = call
-            call.add(block.get("input"))
+        if block["type"] != "tool_use":
+            self._blocks[index] = block
+            return
+
+        self._blocks[index] = {"type": "tool_use"}
+        call = PartialCall(str(block.get("id") or ""), block.get("name") or "")
+        self.calls.append(call)
+        self._calls[index] = call
+        call.add(block.get("input"))
 
     def _extend(self, index: int, delta: Block) -> None:
         self.size += text_size(delta) - text_size(delta.get("type"))
         if "partial_json" in delta:
             self._calls[index].add(delta["partial_json"])
-        for key in ("text", "thinking", "signature"):
+        for key, kind in (("text", "text"), ("thinking", "thinking"), ("signature", "thinking")):
             if key in delta:
-                self._blocks.setdefault(index, {"type": "text" if key == "text" else "thinking"})
+                self._blocks.setdefault(index, {"type": kind})
                 self._fragments[index][key].append(delta[key] or "")
 
     def _end(self, delta: Block, counts: dict[str, Any]) -> None:
@@ -153,9 +166,14 @@ class _Parser(ReplyParser):
     def content(self) -> dict[str, Any]:
         blocks = []
         for index, block in self._blocks.items():
-            added = {key: (block.get(key) or "") + "".join(parts) for key, parts in self._fragments[index].items()}
-            whole = ({"text": ""} if block["type"] == "text" else {}) | block | added
+            whole: Block = {}
+            if block["type"] == "text":
+                whole["text"] = ""
+            whole |= block
+            for key, parts in self._fragments[index].items():
+                whole[key] = (block.get(key) or "") + "".join(parts)
             blocks.append(whole)
+
         reasoning = "".join(block.get("thinking") or "" for block in blocks)
         if self.finish == "max_tokens":  # thinking that was cut off has no signature, and cannot be sent back
             blocks = [block for block in blocks if block["type"] != "thinking" or block.get("signature")]

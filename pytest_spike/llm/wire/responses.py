@@ -53,9 +53,13 @@ def _of_reply(reply: Reply) -> Iterator[Item]:
         items.pop()
     if not items and (reply.text or not reply.calls):
         yield {"role": "assistant", "content": reply.text or "(no reply)"}
+
     calls = iter(reply.calls)
     for item in items:
-        yield _function_call(next(calls), item) if item["type"] == "function_call" else item
+        if item["type"] == "function_call":
+            yield _function_call(next(calls), item)
+        else:
+            yield item
     for call in calls:
         yield _function_call(call, {})
 
@@ -63,7 +67,9 @@ def _of_reply(reply: Reply) -> Iterator[Item]:
 def _items(message: Message) -> list[Item]:
     if isinstance(message, ToolResult):
         return [{"type": "function_call_output", "call_id": message.call_id, "output": message.text}]
-    return list(_of_reply(message)) if isinstance(message, Reply) else [{"role": "user", "content": message}]
+    if isinstance(message, Reply):
+        return list(_of_reply(message))
+    return [{"role": "user", "content": message}]
 
 
 def body(prompt: Prompt, profile: Profile) -> dict[str, Any]:
@@ -113,16 +119,27 @@ class _Parser(ReplyParser):
         self.ended = True
         self.model = str(response.get("model") or "")
         self.finish = (response.get("incomplete_details") or {}).get("reason") or status
+
         usage = _usage(response.get("usage") or {})
-        self.usage = usage if usage.input or usage.output else None
-        self._items = dict(sorted((dict(enumerate(response.get("output") or [])) | self._items).items()))
+        self.usage = None
+        if usage.input or usage.output:
+            self.usage = usage
+
+        # An item that was streamed takes the place of its copy in the final response.
+        items = dict(enumerate(response.get("output") or [])) | self._items
+        self._items = dict(sorted(items.items()))
         for item in self._items.values():
             if item["type"] == "function_call":
-                self.calls.append(PartialCall(str(item.get("call_id") or ""), item.get("name") or ""))
-                self.calls[-1].add(item.get("arguments"))
+                call = PartialCall(str(item.get("call_id") or ""), item.get("name") or "")
+                self.calls.append(call)
+                call.add(item.get("arguments"))
 
     def _parts(self, kind: str, key: str) -> list[Item]:
-        return [part for item in self._items.values() if item["type"] == kind for part in item.get(key) or []]
+        parts: list[Item] = []
+        for item in self._items.values():
+            if item["type"] == kind:
+                parts += item.get(key) or []
+        return parts
 
     def content(self) -> dict[str, Any]:
         said = self._parts("message", "content")
@@ -132,4 +149,6 @@ class _Parser(ReplyParser):
             "reasoning": "\n".join(part.get("text") or "" for part in thoughts),
             "items": [{key: item[key] for key in item if key != "arguments"} for item in self._items.values()],
         }
-        return content | {"finish": "refusal"} if any(part.get("type") == "refusal" for part in said) else content
+        if any(part.get("type") == "refusal" for part in said):
+            content["finish"] = "refusal"
+        return content
