@@ -24,7 +24,8 @@ def _kept_words(batch: StoredBatch) -> list[str]:
         return ["pytest", "spike_tests"]
     if not runs[-1].command.startswith("pytest "):
         return ["pytest", "spike_tests", "--template", runs[-1].template.reference]
-    kept, flag = [], ""
+    kept = []
+    flag = ""
     for word in shlex.split(runs[-1].command):
         if _TAKES_A_VALUE.fullmatch(flag):
             flag = ""
@@ -37,12 +38,13 @@ def _kept_words(batch: StoredBatch) -> list[str]:
 
 
 def _ceiling(undecided: list[ModelSummary]) -> int:
-    """Enough repeats to leave each of them room."""
+    """The --n that leaves each of these models room for more repeats."""
     ceiling = SETTLE_CEILING
     for model in undecided:
         repeats = len(model.sample.repeats)
-        is_used_up = model.sample.whole_repeats == repeats
-        ceiling = max(ceiling, 2 * repeats if is_used_up else repeats)
+        if model.sample.whole_repeats == repeats:  # it has used them all
+            repeats *= 2
+        ceiling = max(ceiling, repeats)
     return ceiling
 
 
@@ -57,7 +59,9 @@ def _most_bought(
     summary: Summary, models: list[ModelSummary], batch: StoredBatch, ceiling: int
 ) -> tuple[int, float | None]:
     """The cells that settling these models may buy, and their cost if it is known."""
-    cells, total, is_known = 0, 0.0, True
+    cells = 0
+    total = 0.0
+    is_known = True
     for model in models:
         if model.name in summary.field.undecided:
             owed = ceiling * len(model.sample.repeats[0]) - model.cells
@@ -69,11 +73,13 @@ def _most_bought(
         cells += max(0, owed)
         total += max(0, owed) * (cost or 0)
         is_known &= cost is not None
-    return cells, total if is_known else None
+    if not is_known:
+        return cells, None
+    return cells, total
 
 
 def _budget(batch: StoredBatch) -> float | None:
-    """The batch's own, or twice that if it has run out."""
+    """The budget to suggest: the batch's own, or twice that if it has run out."""
     state = batch.state
     if state.budget is None:
         return max((record.budget_yuan for record in state.adopted if record.budget_yuan), default=None)
@@ -83,11 +89,13 @@ def _budget(batch: StoredBatch) -> float | None:
 
 
 def _price(summary: Summary, batch: StoredBatch, cells: int, yuan: float | None) -> str:
-    money, budget = summary.currency.text, _budget(batch)
+    money = summary.currency.text
+    budget = _budget(batch)
     sentence = f"Settling it takes at most {count(cells, 'more cell')}"
-    left = None if budget is None else max(0, budget - batch.state.total.at_most(batch.state.tariffs))
-    if left is not None and (yuan is None or left < yuan):
-        return f"{sentence}, and may cost up to {money(left)}, which is what a budget of {money(budget)} leaves."
+    if budget is not None:
+        left = max(0, budget - batch.state.total.at_most(batch.state.tariffs))
+        if yuan is None or left < yuan:
+            return f"{sentence}, and may cost up to {money(left)}, which is what a budget of {money(budget)} leaves."
     if yuan is None:
         return f"{sentence}, whose cost is unknown; --budget limits it."
     return f"{sentence}, and may cost up to about {money(yuan)}."
@@ -95,7 +103,9 @@ def _price(summary: Summary, batch: StoredBatch, cells: int, yuan: float | None)
 
 def next_step(summary: Summary, undecided: list[ModelSummary]) -> str:
     """How to settle these models. In a report on several batches, the command is for the batch of the first."""
-    batch = undecided[0].planned[-1].batch if undecided else summary.batches[-1]
+    batch = summary.batches[-1]
+    if undecided:
+        batch = undecided[0].planned[-1].batch
     state = batch.state
     rows = [model for model in summary.models if model.planned[-1].batch is batch]
     cells = [cell for cell in summary.cells if cell.batch is batch]
@@ -105,6 +115,7 @@ def next_step(summary: Summary, undecided: list[ModelSummary]) -> str:
     records = batch.paths.records
     if state.runs and state.runs[-1].origin:  # whose builder never saw the gates
         records = records.with_stem(f"{records.stem}-new")
+
     words = [*_kept_words(batch), "--models", *models.values()]
     if briefs:
         words += ["--variants", *briefs]
@@ -113,6 +124,7 @@ def next_step(summary: Summary, undecided: list[ModelSummary]) -> str:
     if budget is not None:
         words += ["--budget", summary.currency.typed(budget)]
     command = shlex.join(words)
+
     sentences = [_price(summary, batch, *_most_bought(summary, rows, batch, ceiling))]
     if _LEFT_OUT.search(command):
         sentences.append("Keys and folders are not stored, so type them in again.")

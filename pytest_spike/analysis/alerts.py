@@ -11,23 +11,28 @@ _NOT_REAL = {
 
 def alerts(summary: Summary) -> list[str]:
     """What a reader must know before believing the decision."""
-    found = [_NOT_REAL[summary.source]] if summary.source in _NOT_REAL else []
+    found = []
+    if summary.source in _NOT_REAL:
+        found.append(_NOT_REAL[summary.source])
     for origin in {run.origin for batch in summary.batches for run in batch.state.runs} - {None}:
         found.append(
             f"Judged again from {origin}. The builder never saw these gates, so it could not fix what they find."
         )
+
     revisions = sorted({record.revision or 1 for model in summary.models for record in model.records})
     if len(revisions) > 1:
         listed = " and ".join(map(str, revisions))
         found.append(f"Its cells were judged by revisions {listed} of the judge. `spike rejudge` judges all alike.")
     if summary.caveat:
         found.append(summary.caveat)
+
     for batch in summary.batches:
         freeze = batch.state.freeze
         if freeze:
             found.append(
                 f"PUBLISHING IS FROZEN: {freeze.reason}. No verdict changes. Lift it with --publish --unfreeze."
             )
+
     if summary.partial:
         found.append(
             f"Partial batch ({summary.accounting}). Quick cells finish first, "
@@ -37,6 +42,7 @@ def alerts(summary: Summary) -> list[str]:
         for row in batch.state.stops:
             found.append(f"Stopped {', '.join(row.models) or 'the batch'}: {summary.currency.restated(row.reason)}")
         found += batch.state.problems[:10]
+
     for model in summary.models:
         retried = sum(record.pass_gate and bool(record.failed_attempts) for record in model.records)
         if retried:

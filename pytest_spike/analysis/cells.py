@@ -40,14 +40,18 @@ class CellView(NamedTuple):
             return "not needed"
         if entry.shelved and entry.shelved.status == "infra_fail" and not entry.doing:
             return "shelved"
-        return "partial" if entry.doing or entry.has_spent else "untouched"
+        if entry.doing or entry.has_spent:
+            return "partial"
+        return "untouched"
 
     @property
     def result(self) -> str:
         record = self.entry.record
         if not record:
             return self.status
-        return "accept" if record.pass_gate else "kill"
+        if record.pass_gate:
+            return "accept"
+        return "kill"
 
     @property
     def outcome(self) -> str:
@@ -56,9 +60,13 @@ class CellView(NamedTuple):
 
     @property
     def why(self) -> str:
-        entry, state = self.entry, self.batch.state
+        """Why it failed, or why it has not ended."""
+        entry = self.entry
+        state = self.batch.state
         if entry.record:
-            return entry.record.reason or ("" if entry.record.pass_gate else entry.record.fail_stage or "")
+            if entry.record.reason or entry.record.pass_gate:
+                return entry.record.reason
+            return entry.record.fail_stage or ""
         if not self.is_needed:
             return "the decision does not depend on it"
         if entry.shelved and not entry.doing:
@@ -66,21 +74,27 @@ class CellView(NamedTuple):
         for stop in state.stops:
             if not stop.models or self.model in stop.models:
                 return stop.reason
-        return "not in the last run" if state.ended else "the run has not got to its end"
+        if state.ended:
+            return "not in the last run"
+        return "the run has not got to its end"
 
     @property
     def evidence(self) -> str:
         if self.entry.record:
             return self.entry.record.evidence or ""
         has_begun = self.entry.has_spent or self.status == "shelved"
-        has_folder = has_begun and self.batch.state.runs[-1].source != "synthetic"
-        return self.batch.paths.evidence(self.run_id) if has_folder else ""
+        if has_begun and self.batch.state.runs[-1].source != "synthetic":
+            return self.batch.paths.evidence(self.run_id)
+        return ""
 
     @property
     def cost(self) -> float | None:
         if self.entry.record:
             return self.entry.record.cost_yuan
-        return self.entry.spend.cost(self.batch.state.tariffs) if self.entry.spend.usage else self.entry.spend.known
+        spend = self.entry.spend
+        if spend.usage:
+            return spend.cost(self.batch.state.tariffs)
+        return spend.known
 
     @property
     def publication(self) -> str:
@@ -101,6 +115,7 @@ def cells_of(batch: StoredBatch) -> list[CellView]:
         target = state.runs[-1].experiment["target_pass_rate"]
         field = samples.settled_field(members, samples.history(state), samples.baselines_of(state), target)
         closed = {model for model, standing in field.standings.items() if standing is not Standing.OPEN}
+
     views = []
     for entry in members:
         named = entry.record or entry.cell

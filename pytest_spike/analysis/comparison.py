@@ -49,13 +49,17 @@ class Pair:
     def verdict(self) -> str:
         if self.ci[1] < 0:
             return "worse"
-        return "better" if self.ci[0] > 0 else "unclear"
+        if self.ci[0] > 0:
+            return "better"
+        return "unclear"
 
     @property
     def detectable_fall(self) -> float | None:
-        """The smallest that would have been called worse."""
-        passed = next((count for count in range(self.new.cells, -1, -1) if self._interval(count)[1] < 0), None)
-        return None if passed is None else (self.old.pass_rate or 0) - passed / self.new.cells
+        """The smallest fall that would have been called worse."""
+        for passed in range(self.new.cells, -1, -1):
+            if self._interval(passed)[1] < 0:
+                return (self.old.pass_rate or 0) - passed / self.new.cells
+        return None
 
     @property
     def gates(self) -> dict[str, tuple[float, float]]:
@@ -70,6 +74,7 @@ class Pair:
         return self.new.name, *rates, f"{self.difference:+.1%}", interval, self.verdict, " to ".join(costs)
 
     def reach(self) -> str:
+        """A sentence on how large a fall these cells could show."""
         fall = self.detectable_fall
         if fall is None:
             return f"{self.new.name}: there are too few cells, or too few passes, to detect any fall."
@@ -101,12 +106,21 @@ def _briefs(model: ModelSummary) -> set[str]:
     return {record.brief_variant for record in model.records}
 
 
+def _measured(summary: Summary) -> dict[str, ModelSummary]:
+    return {name_key(model.name): model for model in summary.models if model.cells}
+
+
 class Comparison:
-    """A model is compared on the briefs that both batches have for it, if there are any."""
+    """Two batches' models, in pairs.
+
+    A model is compared on the briefs that both batches have for it, if there are any.
+    """
 
     def __init__(self, old: Summary, new: Summary) -> None:
-        self.old, self.new = old, new
-        self._olds, self._news = ({name_key(m.name): m for m in each.models if m.cells} for each in (old, new))
+        self.old = old
+        self.new = new
+        self._olds = _measured(old)
+        self._news = _measured(new)
         self._whole = [Pair(self._olds[name], model) for name, model in self._news.items() if name in self._olds]
         if not self._whole:
             names = [", ".join(m.name for m in models.values()) or "none" for models in (self._olds, self._news)]
@@ -121,14 +135,20 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
-        """One model's fall outweighs another's rise."""
+        """The verdict over all the models. One model's fall outweighs another's rise."""
         verdicts = {pair.verdict for pair in self.pairs}
-        return next((verdict for verdict in ("worse", "better") if verdict in verdicts), "unclear")
+        if "worse" in verdicts:
+            return "worse"
+        if "better" in verdicts:
+            return "better"
+        return "unclear"
 
     def why(self) -> str:
         telling = [pair for pair in self.pairs if pair.verdict == self.verdict]
         moves = (f"{each.new.name} went from {each.old.pass_rate:.0%} to {each.new.pass_rate:.0%}" for each in telling)
-        chance = "chance could explain" if self.verdict == "unclear" else "is more than chance explains"
+        chance = "is more than chance explains"
+        if self.verdict == "unclear":
+            chance = "chance could explain"
         return f"{'; '.join(moves)}, which {chance}."
 
     def remarks(self) -> list[str]:
@@ -138,8 +158,10 @@ class Comparison:
             examples = {_failed_at(record): record for record in (*pair.old.failures, *pair.new.failures)}
             for gate, (old, new) in pair.gates.items():
                 record = examples[gate]
-                name = f" ({gate})" if record.fail_gate else ""
-                lines.append(f"  {old:.0%} to {new:.0%} of its cells{name}. {self.new.words.cause(record)}")
+                share = f"{old:.0%} to {new:.0%} of its cells"
+                if record.fail_gate:
+                    share += f" ({gate})"
+                lines.append(f"  {share}. {self.new.words.cause(record)}")
         return lines
 
     def _differences(self) -> str:
@@ -164,7 +186,9 @@ class Comparison:
         for pair in self._whole:
             if _briefs(pair.old) != _briefs(pair.new):
                 shared = ", ".join(sorted(_briefs(pair.old) & _briefs(pair.new)))
-                what = f"only {shared} are compared" if shared else "they have none in common"
+                what = "they have none in common"
+                if shared:
+                    what = f"only {shared} are compared"
                 found.append(f"{pair.new.name} had other briefs in the two batches; {what}.")
         alone = [(self._olds | self._news)[name].name for name in sorted(self._olds.keys() ^ self._news.keys())]
         if alone:

@@ -64,6 +64,7 @@ def _could_be_cheaper(model: ModelSummary, price: float) -> bool:
 
 
 def _reservations(best: ModelSummary, proven: list[ModelSummary], currency: Currency) -> Iterator[str]:
+    """What a reader should know before using the best model."""
     priced = [model for model in proven if math.isfinite(_price(model))]
     ties = [model for model in priced if model is not best and is_near_tie(_costs(best), _costs(model))]
     for model in ties:
@@ -86,6 +87,7 @@ def _go(summary: Summary, undecided: list[ModelSummary]) -> Decision:
         why += f", {at} {summary.currency.text(_price(best))} a success"
     if len(proven) > 1 and all(math.isfinite(_price(model)) for model in proven):
         why += f", the least of the {len(proven)} that do"
+
     sentences = [f"{why}.", *_reservations(best, proven, summary.currency), summary.caveat]
     cheaper = [model for model in undecided if _could_be_cheaper(model, _price(best))]
     if cheaper:
@@ -133,12 +135,14 @@ def _why_none_will_do(measured: list[ModelSummary], target: float) -> Decision:
             "read a few transcripts."
         )
         return Decision("check_task", None, why)
+
     failures = [record.fail_system for model in measured if not model.baseline for record in model.failures]
     for system, times in Counter(filter(None, failures)).most_common(1):
         if 2 * times >= len(failures):
             holds = f"the {system} system holds {times} of the {len(failures)} failures"
             why = f"No model reaches {target:.0%}, and {holds}. Supply that system in the template."
             return Decision("scaffold", None, why)
+
     strong = [model for model in measured if model.baseline and (model.pass_rate or 0) >= target]
     if strong:
         best = min(strong, key=_price)
@@ -154,6 +158,7 @@ def decide(summary: Summary) -> Decision:
         return _go(summary, undecided)
     if undecided or not measured:
         return _inconclusive(summary, undecided)
+
     verdict, model, why = _why_none_will_do(measured, summary.target)
     sentences = [why, summary.caveat]
     if summary.is_settled:

@@ -34,10 +34,19 @@ class RunProgress:
             parts.append(f"{self.infra_failed} infra_fail")
         if self.stages:
             parts.append(", ".join(f"{stage} {cells}" for stage, cells in self.stages.items()))
-        spent = "cost unknown" if self.spent_yuan is None else currency.text(self.spent_yuan)
-        parts.append(f"{spent} (+{currency.text(self.uncertain_yuan)} uncertain)" if self.uncertain_yuan else spent)
+
+        spent = "cost unknown"
+        if self.spent_yuan is not None:
+            spent = currency.text(self.spent_yuan)
+        if self.uncertain_yuan:
+            spent += f" (+{currency.text(self.uncertain_yuan)} uncertain)"
+        parts.append(spent)
+
         if self.seconds_left:
-            parts.append(f"about {duration(self.seconds_left)} left{' in this round' if self.is_settling else ''}")
+            left = f"about {duration(self.seconds_left)} left"
+            if self.is_settling:
+                left += " in this round"
+            parts.append(left)
         return " | ".join(parts)
 
 
@@ -45,7 +54,8 @@ def _seconds_left(state: State, cells: list[CellView]) -> float:
     """The forecast for what this run has still to do, and can still pay for."""
     run = state.runs[-1]
     stopped = {model for stop in state.stops for model in stop.models or run.models}
-    todo, ended = [], 0
+    todo = []
+    ended = 0
     for view in cells:
         entry = view.entry
         last_row = entry.ended or entry.shelved
@@ -54,21 +64,41 @@ def _seconds_left(state: State, cells: list[CellView]) -> float:
         elif entry.cell and not entry.record and (entry.doing or view.model not in stopped):
             todo.append(entry.cell)
     todo.sort(key=lambda cell: (not state[cell.run_id].doing, cell.i))
+
     limits = run.limits
     capacity = Capacity(
         run.flags["concurrency"], limits["design_concurrency"], limits["design_interval"], limits["browsers"]
     )
     designs = any(view.entry.timing.design or view.entry.doing == "design" for view in cells)
     forecaster = Forecaster(state, state.tariffs, run.source, capacity, designs=designs)
-    money = None if run.budget is None else run.budget - state.total.at_most(state.tariffs)
+    money = None
+    if run.budget is not None:
+        money = run.budget - state.total.at_most(state.tariffs)
     left = forecaster.of(todo[: max(0, run.todo - ended)], money).seconds
-    return max(left, 1.0) if todo else 0.0
+    if not todo:
+        return 0.0
+    return max(left, 1.0)
+
+
+def _spent(state: State) -> float | None:
+    """What is known to have been spent, or None if all that was bought has no price."""
+    spent = state.total.cost(state.tariffs) or state.total.known
+    if spent:
+        return spent
+    if state.total.unpriced:
+        return None
+    return 0
 
 
 def progress(paths: BatchPaths, state: State, *, alive: bool) -> RunProgress:
     cells = [cell for cell in cells_of(StoredBatch(paths, state)) if cell.status != "not needed"]
     is_settling = bool(state.runs and state.runs[-1].settle)
-    foreseen = [cell for cell in cells if cell.entry.doing] if is_settling else cells
+    seconds_left: float = 0
+    if alive and is_settling:
+        seconds_left = _seconds_left(state, [cell for cell in cells if cell.entry.doing])
+    elif alive and state.runs:
+        seconds_left = _seconds_left(state, cells)
+
     results = Counter(cell.result for cell in cells)
     return RunProgress(
         source=state.runs[-1].source if state.runs else "real",
@@ -77,8 +107,8 @@ def progress(paths: BatchPaths, state: State, *, alive: bool) -> RunProgress:
         passed=results["accept"],
         infra_failed=results["shelved"],
         stages=dict(Counter(cell.entry.doing for cell in cells if cell.entry.doing and alive)),
-        spent_yuan=state.total.cost(state.tariffs) or state.total.known or (None if state.total.unpriced else 0),
+        spent_yuan=_spent(state),
         uncertain_yuan=state.total.uncertain,
-        seconds_left=_seconds_left(state, foreseen) if alive and state.runs else 0,
+        seconds_left=seconds_left,
         is_settling=is_settling,
     )

@@ -51,7 +51,9 @@ class ModelSummary:
 
     @property
     def pass_rate(self) -> float | None:
-        return self.passed / self.cells if self.cells else None
+        if not self.cells:
+            return None
+        return self.passed / self.cells
 
     @property
     def ci(self) -> tuple[float, float]:
@@ -59,13 +61,15 @@ class ModelSummary:
 
     @cached_property
     def cost(self) -> float | None:
-        """Of the cells that ended, failed ones included. Unknown if that of any of them is."""
+        """The cost of the cells that ended, failed ones included. Unknown if that of any of them is."""
         costs = [record.cost_yuan for record in self.records]
-        return None if None in costs or not costs else sum(filter(None, costs))
+        if None in costs or not costs:
+            return None
+        return sum(filter(None, costs))
 
     @property
     def cost_per_success(self) -> float | None:
-        """Of its finished calls. Unknown if the cost of any cell is."""
+        """What a success cost in finished calls. Unknown if the cost of any cell is."""
         if self.cost is None or math.isinf(self.sample.success_cost):
             return None
         return self.sample.success_cost
@@ -73,7 +77,9 @@ class ModelSummary:
     @cached_property
     def median_repairs(self) -> float | None:
         repairs = [record.repairs for record in self.records if record.pass_gate and record.repairs is not None]
-        return median(repairs) if repairs else None
+        if not repairs:
+            return None
+        return median(repairs)
 
     @cached_property
     def reply_repairs(self) -> Counter[str]:
@@ -90,7 +96,9 @@ class ModelSummary:
     @property
     def cache_share(self) -> float | None:
         read = sum(record.tokens_in or 0 for record in self.records)
-        return sum(record.tokens_cached or 0 for record in self.records) / read if read else None
+        if not read:
+            return None
+        return sum(record.tokens_cached or 0 for record in self.records) / read
 
     @cached_property
     def by_variant(self) -> dict[str, list[CellView]]:
@@ -105,7 +113,7 @@ class ModelSummary:
 
     @cached_property
     def cut_short(self) -> bool:
-        """Stopped by a run of kills, so its rate is more likely too low than too high."""
+        """Whether a run of failures stopped it, so that its rate is more likely too low than too high."""
         undone = [cell for cell in self.planned if not cell.entry.record]
         return any(
             row.kind == "kill_streak" and cell.model in row.models for cell in undone for row in cell.batch.state.stops
@@ -136,7 +144,7 @@ class Summary:
 
     @cached_property
     def template(self) -> TemplateFacts:
-        """As a ledger has it. Records that name no template that we know are taken to be the shop's."""
+        """The template as a ledger has it. Records that name none that we know are taken to be the shop's."""
         stored = [run.template for batch in self.batches for run in batch.state.runs if run.template.meanings]
         if stored:
             return stored[-1]
@@ -180,11 +188,14 @@ class Summary:
 
     @property
     def accounting(self) -> str:
-        statuses = ["done", "partial", "shelved", "untouched", *(["not needed"] if self.is_settled else [])]
+        statuses = ["done", "partial", "shelved", "untouched"]
+        if self.is_settled:
+            statuses.append("not needed")
         parts = ", ".join(f"{self.statuses[status]:,} {SHOWN_AS.get(status, status)}" for status in statuses)
         return f"{count(len(self.cells), 'planned cell')}: {parts}"
 
     def duplicates(self, field: Literal["design_hash", "version_id"]) -> list[list[str]]:
+        """The groups of cells that have the same design, or the same files."""
         groups = defaultdict(list)
         for cell in self.cells:
             key = getattr(cell.entry.record, field, None)
@@ -210,22 +221,32 @@ def _only(what: str, found: dict[str, str]) -> str:
 
 
 def _surfaces_and_sources(batches: list[StoredBatch]) -> tuple[dict[str, str], dict[str, str]]:
-    """Each that occurs, with a file that has it."""
+    """Each judge version and each kind of results that occurs, with a file that has it."""
     surfaces: dict[str, str] = {}
     sources: dict[str, str] = {}
     for batch in batches:
-        runs, name = batch.state.runs, batch.paths.records.name
+        runs = batch.state.runs
+        name = batch.paths.records.name
         records = [entry.record for entry in batch.state.cells.values() if entry.record]
         own = sorted({record.surface for record in records if record.surface})
-        surfaces |= dict.fromkeys(own or [runs[-1].template.surface if runs else UNKNOWN_SURFACE], name)
+        if not own and runs:
+            own = [runs[-1].template.surface]
+        surfaces |= dict.fromkeys(own or [UNKNOWN_SURFACE], name)
         sources |= dict.fromkeys(sorted({record.source for record in records} or {runs[-1].source}), name)
     return surfaces, sources
 
 
 def experiment_of(batches: list[StoredBatch], today: Experiment) -> Experiment:
-    """What the config says today wins over what the batch was run with, but for its purpose."""
-    run = next((batch.state.runs[-1] for batch in batches if batch.state.runs), None)
-    stored = run.experiment if run else {}
+    """The experiment that a report measures against.
+
+    What the config says today wins over what the batch was run with, but for its purpose.
+    """
+    stored = {}
+    for batch in batches:
+        if batch.state.runs:
+            stored = batch.state.runs[-1].experiment
+            break
+
     facts = {name: stored[name] for name in Experiment.model_fields if name in stored}
     facts |= today.model_dump(include=today.model_fields_set)
     return Experiment.model_validate(facts | {"purpose": stored.get("purpose") or today.purpose})
@@ -268,10 +289,14 @@ def _models(batches: list[StoredBatch], settings: Settings) -> list[ModelSummary
         parts = defaultdict(list)
         for cell in cells:
             parts[cell.batch.paths].append(cell.entry)
+
         first = terms[cells[0].batch.paths]
         share = first.shares.get(model, Share(equal_risk))
         if len(batches) > 1:
-            share = Share(min(share.risk, equal_risk), share.fixed_repeats if len(parts) == 1 else None)
+            share = share._replace(risk=min(share.risk, equal_risk))
+        if len(batches) > 1 and len(parts) > 1:
+            share = share._replace(fixed_repeats=None)
+
         briefs = list(dict.fromkeys(brief for paths in parts for brief in terms[paths].briefs))
         ceiling = samples.ceiling_of(model, first.history)
         sample = samples.sample_of(list(parts.values()), briefs, share, ceiling=ceiling, is_baseline=is_baseline)

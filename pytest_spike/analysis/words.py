@@ -23,7 +23,7 @@ def _spelt_out(name: str) -> str:
 
 
 class Words:
-    """`meanings` says in a line what each gate asks."""
+    """Puts gates and failures into words. `meanings` says in a line what each gate asks."""
 
     def __init__(self, meanings: Mapping[str, str]) -> None:
         self._meanings = meanings
@@ -32,12 +32,14 @@ class Words:
         return self._meanings.get(gate) or _spelt_out(gate)
 
     def cause(self, record: RunRecord) -> str:
-        """Of a cell that failed."""
+        """Why a cell failed, in a sentence."""
         if record.stage == "design":
             return _NO_DESIGN
         if record.fail_gate:
             return f"Failed the check “{self.meaning(record.fail_gate).removesuffix('.')}”."
-        return _OF_STAGE.get(record.fail_stage, _spelt_out(record.fail_stage)) if record.fail_stage else _NO_CAUSE
+        if record.fail_stage:
+            return _OF_STAGE.get(record.fail_stage, _spelt_out(record.fail_stage))
+        return _NO_CAUSE
 
     def causes(self, failures: Iterable[RunRecord]) -> Counter[str]:
         return Counter(map(self.cause, failures))
@@ -45,4 +47,6 @@ class Words:
     def detail(self, reason: str) -> str:
         """A reason without the name that it begins with."""
         name, colon, rest = reason.partition(": ")
-        return rest if colon and (name in self._meanings or name in ("design", "build")) else reason
+        if colon and (name in self._meanings or name in ("design", "build")):
+            return rest
+        return reason

@@ -61,22 +61,27 @@ def _parser() -> argparse.ArgumentParser:
     judge.add_argument(
         "--evidence", type=Path, metavar="DIR", help="where screenshots and moves go (default: a temporary folder)"
     )
+
     calibrate = command("calibrate", "calibrate:calibrate", "try a template's gates on good and bad games")
     for label in ("--good", "--bad"):
         calibrate.add_argument(label, nargs="+", action="extend", default=[], type=Path, metavar="DIR")
     calibrate.add_argument("--seeds", type=int, default=3, metavar="N", help="default 3")
     calibrate.add_argument("--template", required=True, **_once("template"))
     judge.add_argument("--template", metavar="NAME", help="default: a cell's own, else the config's")
+
     rejudge = command("rejudge", "rejudge:rejudge", "make a new batch from a batch's stored games, with no request")
     rejudge.add_argument("--in", dest="original", required=True, type=Path, metavar="FILE")
     rejudge.add_argument("--out", required=True, type=Path, metavar="FILE")
     rejudge.add_argument("--template", metavar="NAME", help="default: the batch's own, as it is today")
-    command("new", "authoring:new", "write a small template of your own, with two sample games").add_argument("name")
+
+    new = command("new", "authoring:new", "write a small template of your own, with two sample games")
+    new.add_argument("name")
     prompt = command("prompt", "authoring:prompt", "print what a model is sent")
     prompt.add_argument("--variant", metavar="NAME", help="default: the first")
     prompt.add_argument("--runner-command", action="store_true", help="print what such a command is given")
     for name in ("template", "max-tokens", "max-iters", "no-design"):
         prompt.add_argument(f"--{name}", **_once(name))
+
     report = command("report", "report:report", "rebuild the reports of one batch, or of several together")
     status = command("status", "status:status", "how far a batch has got, and whether it is alive")
     view = command("view", "view:view", "serve the report on loopback, to read it and play the games")
@@ -91,23 +96,30 @@ def _parser() -> argparse.ArgumentParser:
             metavar="FILE",
             help="records files (default: the newest in results/)",
         )
+
     compare = command("compare", "compare:compare", "did a new prompt, model or night make it worse?")
     for name in ("old", "new"):
         compare.add_argument(name, type=Path, metavar=name.upper(), help="a records file")
+
     for each in (judge, report, status, compare):
         each.add_argument("--json", action="store_true")
     for each in (judge, calibrate, prompt, rejudge, report, view, compare):
         each.add_argument("--spike-config", type=Path, metavar="FILE")
+
     preflight = command("preflight", "preflight:preflight", "check and forecast the run that these flags would start")
     for name, settings in flags.FLAGS.items():
-        short = [f"--{name}"] if f"--{name}" in flags.SHORT else []
-        preflight.add_argument(f"--spike-{name}", *short, default=None, **settings)
+        spellings = [f"--spike-{name}"]
+        if f"--{name}" in flags.SHORT:
+            spellings.append(f"--{name}")
+        preflight.add_argument(*spellings, default=None, **settings)
+
     probe = command("probe", "probe:run", "spend a few hundred tokens on each model, to see that its endpoint works")
     probe.add_argument("--models", dest="spike_models", required=True, **flags.FLAGS["models"])
     probe.add_argument("--spike-config", **flags.FLAGS["config"])
-    command("init", "setup:init", "write spike_tests/ and a commented config into a project").add_argument(
-        "folder", nargs="?", type=Path, default=Path()
-    )
+
+    init = command("init", "setup:init", "write spike_tests/ and a commented config into a project")
+    init.add_argument("folder", nargs="?", type=Path, default=Path())
+
     command("install-browser", "setup:install_browser", "find a Chromium, or install one")
     return parser
 
@@ -122,8 +134,9 @@ def main(argv: list[str] | None = None) -> int:
         options = _parser().parse_args(argv)
         if options.function in ("preflight:preflight", "probe:run"):
             flags.overridden(options, typed=[])
-        module, function = options.function.split(":")
-        return int(getattr(importlib.import_module(f"{__name__}.{module}"), function)(options))
+        module_name, function = options.function.split(":")
+        module = importlib.import_module(f"{__name__}.{module_name}")
+        return int(getattr(module, function)(options))
     except BrokenPipeError:  # the reader has had enough, as `head` soon has
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

@@ -23,17 +23,21 @@ _SAMPLE = Path(__file__).with_name("starter") / "template"
 
 
 def new(options: Namespace) -> int:
+    """Write a small template with two sample games, and say how to try it."""
     name = options.name.replace("-", "_")
     if not re.fullmatch(r"[^\W\d]\w{0,40}", name) or keyword.iskeyword(name):
         raise Refusal(f"{options.name!r} cannot name a Python module. Use letters, digits and _, such as my_game.")
-    module, folder = Path(f"{name}.py"), Path(f"{name}_files")
+    module = Path(f"{name}.py")
+    folder = Path(f"{name}_files")
     for path in (module, folder):
         if path.exists():
             raise Refusal(f"{path} exists already. Choose another name, or move it away.")
     if importlib.util.find_spec(name) or name in ("snake", "metres", "Game", "Template"):
         raise Refusal(f"The name {name} is taken. Choose another, such as my_{name}.")
+
     shutil.copytree(_SAMPLE, folder, ignore=shutil.ignore_patterns("task.py.txt"))
     module.write_text((_SAMPLE / "task.py.txt").read_text("utf-8").replace("NAME", name), "utf-8")
+
     template = f"--template {name}:{name}"
     print(f"Wrote {module}, and {folder}/ with the prompt, a good game and a faulty one. Try:")
     print(f"  spike calibrate {template} --good {folder}/good --bad {folder}/bad")
@@ -45,21 +49,29 @@ def new(options: Namespace) -> int:
 
 
 def prompt(options: Namespace) -> int:
+    """Print what a model is sent for one brief."""
     config = settings.load(options.spike_config, project_root())
     template = catalog.load(options.template or config.experiment.template)
-    brief = next(iter(names.briefs([options.variant] if options.variant else [], template, config).values()))
+    wanted = []
+    if options.variant:
+        wanted.append(options.variant)
+    brief, *_ = names.briefs(wanted, template, config).values()
     if options.runner_command:
         print(printable(whole_task(template, brief)))
         return 0
-    stage, files = template.design, dict(template.scaffold)
+
+    stage = template.design
+    files = dict(template.scaffold)
     messages: dict[str, str] = {}
     if stage and not options.no_design:
         messages |= {"design: system": stage.design_prompt(), "design: user": design_request(stage, brief)}
         files[stage.file] = b"(the model's own design)"
-    max_tokens, max_iters = options.max_tokens or BatchConfig().max_tokens, options.max_iters or BatchConfig().max_iters
+    max_tokens = options.max_tokens or BatchConfig().max_tokens
+    max_iters = options.max_iters or BatchConfig().max_iters
     messages["build: system"] = builder_prompt(template, max_tokens=max_tokens, max_iters=max_iters)
     messages["build: user"] = opening(template, brief, files)
     messages["build: tools"] = "\n".join(f"{tool.name}: {tool.description}" for tool in TOOLS)
+
     for heading, text in messages.items():
         print(f"===== {heading} =====\n{printable(text)}\n")
     return 0

@@ -16,13 +16,16 @@ from pytest_spike.system.importing import project_root
 
 def compare(options: Namespace) -> int:
     config = settings.load(options.spike_config, project_root())
-    comparison = Comparison(*(summarize([stored.read_one(path)], config) for path in (options.old, options.new)))
+    old = summarize([stored.read_one(options.old)], config)
+    new = summarize([stored.read_one(options.new)], config)
+    comparison = Comparison(old, new)
     pairs = comparison.pairs
     if options.json:
         print(json.dumps({"models": [pair.as_json() for pair in pairs], "notes": comparison.notes()}))
     else:
         table = terminal.table(COLUMNS, (pair.row(comparison.new.currency) for pair in pairs))
         print(printable("\n".join([*table, "", *comparison.remarks(), *comparison.notes()])))
+
     try:
         page = files.write_comparison(comparison, config)
     except OSError as error:  # the answer stands without it
@@ -30,4 +33,7 @@ def compare(options: Namespace) -> int:
     else:
         if not options.json:
             print(f"Report: {shown(page)}")
-    return 1 if comparison.verdict == "worse" else 0
+
+    if comparison.verdict == "worse":
+        return 1
+    return 0

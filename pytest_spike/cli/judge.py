@@ -24,13 +24,14 @@ def _to_play(folder: Path, options: Namespace, default_template: str) -> FolderG
     """A cell's game is played as its batch played it, unless a flag says otherwise."""
     game = game_in(folder)
     cell = game.resolve().parent
+    is_in_a_cell = game.resolve().name == GAME
     runs = []
-    if game.resolve().name == GAME:
+    if is_in_a_cell:
         runs = read_runs(cell.parent.parent / "ledger.jsonl")
 
     seed = options.seed
     if seed is None:
-        seed = evidence.last_seed(cell) if game.resolve().name == GAME else 0
+        seed = evidence.last_seed(cell) if is_in_a_cell else 0
     if not runs:
         return FolderGame(game, catalog.load(options.template or default_template), seed)
     stored = runs[-1].template

@@ -30,7 +30,11 @@ def preflight(options: Namespace) -> int:
     if not values.keys() & {"models", "dry-run"}:
         print("No --models, so no key or hosted endpoint is checked: this is the demo's plan.")
         values["models"] = ["demo"]
-    planned = plan.make(flags.batch_config(values), plan.Runner(values["runner"]) if "runner" in values else None)
+
+    runner = None
+    if "runner" in values:
+        runner = plan.Runner(values["runner"])
+    planned = plan.make(flags.batch_config(values), runner)
     if "runner" in values:
         function.load(values["runner"])
     if holder(planned.paths):

@@ -10,7 +10,11 @@ from pytest_spike.store.paths import shown
 
 def report(options: Namespace) -> int:
     summary, folder = summary_of(options)
-    print(json.dumps(data.as_json(summary)) if options.json else "\n".join(terminal.lines(summary)))
+    if options.json:
+        print(json.dumps(data.as_json(summary)))
+    else:
+        print("\n".join(terminal.lines(summary)))
+
     page = files.write(summary, folder)
     if not options.json:
         print(f"Report: {shown(page)}")

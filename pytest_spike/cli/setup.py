@@ -17,22 +17,28 @@ _FONTS = ("fonts-noto-cjk", "fonts-noto-color-emoji")
 
 
 def init(options: Namespace) -> int:
-    """It only adds: nothing that is there is changed."""
-    test, pyproject = options.folder / "spike_tests" / "test_games.py", options.folder / "pyproject.toml"
+    """Write a starter test and config into a project. Nothing that is there is changed."""
+    test = options.folder / "spike_tests" / "test_games.py"
+    pyproject = options.folder / "pyproject.toml"
     if test.exists():
         print(f"Kept {test}")
     else:
         test.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(_STARTER / "test_games.py.txt", test)
         print(f"Wrote {test}")
-    existing = pyproject.read_bytes() if pyproject.exists() else b""
+
+    existing = b""
+    if pyproject.exists():
+        existing = pyproject.read_bytes()
     if b"tool.spike" in existing:
         print(f"Kept the config in {pyproject}")
     else:
         with pyproject.open("ab") as file:
-            file.write(b"\n\n" if existing else b"")
+            if existing:
+                file.write(b"\n\n")
             file.write((_STARTER / "config.toml").read_bytes())
         print(f"Added a commented config to {pyproject}")
+
     print("Runs write to results/, which you may want git to ignore. Try, with no key:")
     print("  pytest spike_tests --models demo-pro demo-flash --n 1 --min-pass-rate 0 --out=results/first-try.jsonl")
     return 0
@@ -57,7 +63,7 @@ def _run(*command: str) -> bool:
 
 
 def _from_system(*packages: str) -> bool:
-    """Only as root: nothing here asks for a password."""
+    """Install packages with apt, but only as root: nothing here asks for a password."""
     if not (shutil.which("apt-get") and os.geteuid() == 0):
         return False
     _run("apt-get", "update", "-qq")

@@ -19,18 +19,35 @@ from pytest_spike.system.importing import project_root
 from pytest_spike.system.privacy import with_local_paths, without_keys
 
 
+def _condition(batch: StoredBatch, who: str | None) -> str:
+    if who:
+        return "alive"
+    if batch.state.ended:
+        return "done"
+    return "dead"
+
+
 def _print_status(batch: StoredBatch, currency: Currency, *, as_json: bool) -> None:
-    state, name, who = batch.state, batch.paths.batch_id, holder(batch.paths)
-    condition = "alive" if who else "done" if state.ended else "dead"
+    state = batch.state
+    name = batch.paths.batch_id
+    who = holder(batch.paths)
+    condition = _condition(batch, who)
     seen = progress(batch.paths, state, alive=bool(who))
-    again = seen.seconds_left * 1.1 if who else None
+    again = None
+    if who:
+        again = seen.seconds_left * 1.1
     stops = [row.reason for row in state.stops]
+
     if as_json:
         facts = {"batch": name, "state": condition, "holder": who, **asdict(seen), "stops": stops}
         rate = seen.passed / seen.done if seen.done else None
         print(json.dumps(facts | {"pass_rate": rate, "look_again_seconds": again, "frozen": bool(state.freeze)}))
         return
-    lines = [f"{name}: {condition} ({who})" if who else f"{name}: {condition}", seen.line(currency)]
+
+    heading = f"{name}: {condition}"
+    if who:
+        heading += f" ({who})"
+    lines = [heading, seen.line(currency)]
     lines += [f"stopped: {currency.restated(stop)}" for stop in stops]
     if state.freeze:
         lines.append(f"PUBLISHING IS FROZEN: {state.freeze.reason}")

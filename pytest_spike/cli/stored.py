@@ -14,8 +14,11 @@ from pytest_spike.system.importing import project_root
 
 
 def _records_name(ledger: Path) -> str:
-    named = (run.records for run in read_runs(ledger) if run.records)
-    return next((name for name in named if Path(name).stem == ledger.parent.name), f"{ledger.parent.name}.jsonl")
+    batch_id = ledger.parent.name
+    for run in read_runs(ledger):
+        if run.records and Path(run.records).stem == batch_id:
+            return run.records
+    return f"{batch_id}.jsonl"
 
 
 def _newest() -> Path:
@@ -36,12 +39,16 @@ def read_one(path: Path) -> StoredBatch:
     if state.problems:
         fix = "Run the batch's command again, with its --budget; the replies that it has paid for are kept."
         raise Refusal(f"{state.problems[0]}, and the batch has no record yet. {fix}")
-    what = "line 1: the file is empty, with no record in it" if path.exists() else "does not exist"
+    what = "does not exist"
+    if path.exists():
+        what = "line 1: the file is empty, with no record in it"
     raise Refusal(f"{shown(paths.records)} {what}. Name a batch's records file, such as results/spike-runs.jsonl.")
 
 
 def read(inputs: list[Path] | None) -> list[StoredBatch]:
-    return [read_one(path) for path in dict.fromkeys(path.resolve() for path in inputs or [_newest()])]
+    """The named batches, each once, or with none named the newest."""
+    paths = [path.resolve() for path in inputs or [_newest()]]
+    return [read_one(path) for path in dict.fromkeys(paths)]
 
 
 def summary_of(options: Namespace) -> tuple[Summary, Path]:

@@ -25,9 +25,16 @@ class _Server(ThreadingHTTPServer):
 
     def __init__(self, port: int, page: Path, folders: list[Path]) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
-        self.page, self.folders = page, folders
+        self.page = page
+        self.folders = folders
         self.root = Path(os.path.commonpath(folders))
         self.start = "/" + quote(page.relative_to(self.root).as_posix())
+
+
+def _index_of(folder: Path) -> Path:
+    if "feed" in (folder.name, folder.parent.name):
+        return folder / "index.html"
+    return folder / files.PAGE
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -47,27 +54,32 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(body)
 
     def do_GET(self) -> None:
-        server, wanted = self.server, unquote(urlsplit(self.path).path).lstrip("/")
+        server = self.server
+        wanted = unquote(urlsplit(self.path).path).lstrip("/")
         if self.headers.get("host", "").partition(":")[0] not in ("127.0.0.1", "localhost"):  # DNS rebinding
             return self._answer(403)
         if not wanted:
             return self._answer(302, location=server.start)
+
         try:
             path = (server.root / wanted).resolve()
             if path.is_dir() and wanted.endswith("/"):
-                path /= "index.html" if path.name == "feed" or path.parent.name == "feed" else files.PAGE
+                path = _index_of(path)
             inside = next(path.relative_to(folder) for folder in server.folders if path.is_relative_to(folder))
             body = path.read_bytes()
         except IsADirectoryError:
             return self._answer(302, location=f"/{quote(wanted)}/")
         except (OSError, StopIteration, ValueError):
             return self._answer(404)
+
         is_a_cells_game = inside.parts[0] == "cells" and GAME in inside.parts[2:3]
         if is_a_cells_game or "games" in inside.parts[:1]:  # it is played through its player page
             return self._answer(200, body, content_type="text/plain; charset=utf-8")
         is_ours = path.name == files.PAGE or "feed" in inside.parts[:2]
-        apart = {} if is_ours else {"content_security_policy": _SANDBOX}
-        return self._answer(200, body, content_type=media_type(path.name, body), **apart)
+        content_type = media_type(path.name, body)
+        if is_ours:
+            return self._answer(200, body, content_type=content_type)
+        return self._answer(200, body, content_type=content_type, content_security_policy=_SANDBOX)
 
 
 def view(options: Namespace) -> int:

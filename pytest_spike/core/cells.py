@@ -19,11 +19,17 @@ class Cell(NamedTuple):
 
 
 def _safe(name: str, unsafe: str) -> str:
+    """A name that can be part of a file's: escaped, and shortened if it is long."""
     escaped = re.sub(unsafe, lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode(errors="replace")), name)
-    return escaped if len(escaped.encode()) <= 72 else f"{escaped[:16]}~{digest(name)[:16]}"
+    if len(escaped.encode()) <= 72:
+        return escaped
+    return f"{escaped[:16]}~{digest(name)[:16]}"
 
 
 def repeats(prefix: str, model: str, variant: str, n: int) -> list[Cell]:
-    """A variant's hyphens are escaped, so that no two (model, variant) pairs can spell the same run_id."""
+    """The `n` cells of one model and brief.
+
+    A variant's hyphens are escaped, so that no two (model, variant) pairs can spell the same run_id.
+    """
     stem = "-".join((_safe(prefix, r"[^\w.-]|^[.-]"), _safe(model, r"[^\w.-]"), _safe(variant, r"[^\w.]")))
     return [Cell(f"{stem}-{i}", model, variant, i) for i in range(n)]

@@ -31,11 +31,14 @@ class Call(BaseModel):
     extra_content: dict[str, Any] = {}  # Gemini's signature, to be sent back as it came
 
     def parsed(self) -> dict[str, Any] | None:
+        """The arguments, or None if they are not a JSON object."""
         try:
             value = json.loads(self.arguments or "{}", strict=False)
         except (ValueError, RecursionError):
             return None
-        return value if isinstance(value, dict) else None
+        if not isinstance(value, dict):
+            return None
+        return value
 
 
 class Reply(BaseModel):

@@ -31,7 +31,9 @@ class _Strict(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
+        if not isinstance(data, dict):
+            return data
+        for key in data:
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key {key!r}; {nearest(key, cls.model_fields)}")
         return data
@@ -78,7 +80,9 @@ class Experiment(_Strict):
 
     @property
     def shown_in(self) -> Currency:
-        return dollar(self.usd_cny) if self.currency == "USD" else YUAN
+        if self.currency == "USD":
+            return dollar(self.usd_cny)
+        return YUAN
 
 
 class Limits(_Strict):
@@ -143,7 +147,9 @@ class BatchConfig(_Strict):
     @field_validator("budget", mode="before")
     @classmethod
     def _a_sum(cls, given: object) -> object:
-        amount = in_yuan(given, 1) if isinstance(given, str) else given
+        amount = given
+        if isinstance(given, str):
+            amount = in_yuan(given, 1)
         if given is not None and (isinstance(amount, bool) or not isinstance(amount, int | float)):
             raise ValueError("Input should be a sum such as 50 (yuan), 50cny or 7usd")
         if isinstance(amount, int | float) and not 0 <= amount < math.inf:

@@ -46,7 +46,10 @@ class Contender(BaseModel):
 
     @functools.cached_property
     def hash(self) -> str:
-        """A field at its default is left out, so that adding one keeps every stored hash valid."""
+        """The hash of its settings.
+
+        A field at its default is left out, so that adding one keeps every stored hash valid.
+        """
         return digest(self.model_dump(exclude_defaults=True))[:16]
 
     def changes(self, new: "Contender", name: str) -> list[Change]:
@@ -65,6 +68,7 @@ class Contender(BaseModel):
         return self.but(**{field: getattr(other, field) for field in _OF_ONE_MODEL})
 
     def but(self, **changed: object) -> "Contender":
+        """A copy with some fields changed."""
         return Contender.model_validate(self.model_dump() | changed)
 
 
@@ -98,7 +102,10 @@ class TemplateFacts(BaseModel):
 
 
 def brief_changes(old: dict[str, str], new: dict[str, str]) -> list[Change]:
-    """Only the briefs that both have are compared, since more briefs are no change."""
+    """The briefs whose text has changed.
+
+    Only the briefs that both have are compared, since more briefs are no change.
+    """
     return [
         Change("brief", f"the brief of {name}", old[name], new[name])
         for name in old

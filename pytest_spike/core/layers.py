@@ -71,6 +71,7 @@ def _all_passed(results: list[bool | None]) -> bool | None:
 
 
 def layered(verdict: Verdict) -> dict[str, Any]:
+    """A verdict in the nested shape, ready for JSON."""
     layer = _Layer(passed=verdict.passed)
     for name, passed in verdict.gates.items():
         group_name, dot, check = name.partition(".")

@@ -18,19 +18,23 @@ class Currency(NamedTuple):
         if yuan is None:
             return "unknown"
         amount = yuan / self.yuan
-        return f"{self.sign}{amount:,.2f}" if amount >= 1 or amount == 0 else f"{self.sign}{amount:.4f}"
+        if amount >= 1 or amount == 0:
+            return f"{self.sign}{amount:,.2f}"
+        return f"{self.sign}{amount:.4f}"
 
     def price(self, yuan: float) -> str:
-        """With no more digits than it has."""
+        """A price, with no more digits than it has."""
         return f"{self.sign}{yuan / self.yuan:g}"
 
     def typed(self, yuan: float) -> str:
-        """As --budget takes it."""
+        """A sum as --budget takes it."""
         amount = f"{yuan / self.yuan:.4f}".rstrip("0").rstrip(".")
-        return amount if self.code == "CNY" else f"{amount}{self.code.lower()}"
+        if self.code == "CNY":
+            return amount
+        return f"{amount}{self.code.lower()}"
 
     def restated(self, sentence: str) -> str:
-        """One that a run stored while it showed yuan."""
+        """A stored sentence, with its sums in yuan turned into this currency."""
         return _SHOWN.sub(lambda found: self.text(float(found[1].replace(",", ""))), sentence)
 
 
@@ -42,11 +46,13 @@ def dollar(usd_cny: float) -> Currency:
 
 
 def in_yuan(typed: str, usd_cny: float) -> float | None:
-    """None if it is no sum, or names two currencies."""
+    """A typed sum in yuan, or None if it is no sum or names two currencies."""
     found = _TYPED.fullmatch(typed.strip())
     if not found:
         return None
     are_dollars = {mark.lower() in ("$", "usd") for mark in (found["sign"], found["unit"]) if mark}
     if len(are_dollars) > 1:
         return None
-    return float(found["number"]) * (usd_cny if True in are_dollars else 1)
+    if True in are_dollars:
+        return float(found["number"]) * usd_cny
+    return float(found["number"])

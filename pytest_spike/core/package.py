@@ -52,6 +52,7 @@ def media_type(path: str, content: bytes) -> str:
 
 
 def path_problem(path: str) -> str | None:
+    """Why this path cannot be in a game, if it cannot."""
     parts = path.split("/")
     if any(part in ("", ".", "..") for part in parts):
         return f"{path!r} is not a path inside the game's folder; use a relative one without '..', such as js/game.js"
@@ -84,4 +85,5 @@ def package_problem(files: Files, scaffold: Files, limit: GameLimits) -> str | N
 
 
 def version_id(files: Files) -> str:
+    """The hash of a game's files."""
     return digest({path: hashlib.sha256(content).hexdigest() for path, content in files.items()})

@@ -16,12 +16,17 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 
 def printable(text: str) -> str:
     """Spell out the characters that would steer a terminal or break XML."""
-    return text if text.isprintable() else _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+    if text.isprintable():
+        return text
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def one_line(text: str, limit: int = 600) -> str:
+    """The text as one printable line of at most `limit` characters."""
     line = printable(" ".join(text.split()))
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    if len(line) <= limit:
+        return line
+    return line[: limit - 1] + "…"
 
 
 def well_formed(text: str) -> str:
@@ -31,8 +36,10 @@ def well_formed(text: str) -> str:
 
 def redact(text: str, secrets: Iterable[str]) -> str:
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        # A placeholder key such as "x" must not eat the letters of other words.
-        text = re.sub(re.escape(secret) if len(secret) > 7 else rf"\b{re.escape(secret)}\b", "[key]", text)
+        pattern = re.escape(secret)
+        if len(secret) <= 7:  # a placeholder key such as "x" must not eat the letters of other words
+            pattern = rf"\b{pattern}\b"
+        text = re.sub(pattern, "[key]", text)
     return text
 
 
@@ -56,19 +63,34 @@ def nearest(word: str, choices: Iterable[str]) -> str:
     """The end of an "unknown name" message: the closest valid choice, or all of them."""
     by_case = {choice.casefold(): choice for choice in choices}
     close = difflib.get_close_matches(word.casefold(), by_case, n=1, cutoff=0.5)
-    return f"did you mean {by_case[close[0]]}?" if close else f"choose from {', '.join(by_case.values())}"
+    if close:
+        return f"did you mean {by_case[close[0]]}?"
+    return f"choose from {', '.join(by_case.values())}"
+
+
+def _place(keys: Iterable[int | str]) -> str:
+    """A path into some data, such as `items[0].name`."""
+    place = ""
+    for key in keys:
+        if isinstance(key, int):
+            place += f"[{key}]"
+        else:
+            place += f".{key}"
+    return place.lstrip(".")
 
 
 def problems(error: ValidationError) -> list[str]:
     """One short line for each thing that pydantic refused."""
     lines = []
     for found in error.errors():
-        place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in found["loc"]).lstrip(".")
         message = found["msg"].removeprefix("Value error, ")
         maybe_a_key = isinstance(found["input"], str) and re.fullmatch(r"sk-\S+|[!-~]{20,}", found["input"])
         if found["type"] != "missing" and isinstance(found["input"], str | int | float | None) and not maybe_a_key:
             message += f", not {one_line(repr(found['input']), 60)}"
-        lines.append(f"{place}: {message}" if place else message)
+        place = _place(found["loc"])
+        if place:
+            message = f"{place}: {message}"
+        lines.append(message)
     return lines
 
 
@@ -79,15 +101,22 @@ def name_key(name: str) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """A number with its noun, such as "1 cell" or "2 cells"."""
+    if number == 1:
+        return f"{number:,} {noun}"
+    return f"{number:,} {noun}s"
 
 
 def marked(text: str, source: str) -> str:
-    """What is scripted or synthetic says so."""
-    return text if source == "real" else f"{text} ({source})"
+    """The text, with a mark if its results are scripted or synthetic."""
+    if source == "real":
+        return text
+    return f"{text} ({source})"
 
 
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    if seconds < 5400:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"

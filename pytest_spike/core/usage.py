@@ -11,7 +11,10 @@ _REQUESTS_IN_A_CELL = 12
 
 
 class Usage(BaseModel):
-    """`input` includes the cached and cache-write tokens, and `output` the reasoning."""
+    """Counts of tokens.
+
+    `input` includes the cached and cache-write tokens, and `output` the reasoning.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -23,7 +26,7 @@ class Usage(BaseModel):
     stated_usd: float | None = None  # the cost, where the endpoint states it
 
     def __add__(self, other: Self) -> Self:
-        """The tokens alone."""
+        """Add the tokens, and leave out the stated cost."""
         return type(self)(**{name: getattr(self, name) + getattr(other, name) for name in TOKEN_KINDS})
 
 
@@ -55,12 +58,17 @@ class Tariff(BaseModel):
 
     @classmethod
     def of(cls, price: Price, usd_cny: float, source: str, note: str, doubles_above: int | None = None) -> Self:
-        rate = usd_cny if price.currency == "USD" else 1.0
+        """The tariff of a configured price. Cache prices that it lacks are those of input."""
+        rate = 1.0
+        if price.currency == "USD":
+            rate = usd_cny
+        cached = price.input if price.cached is None else price.cached
+        cache_write = price.input if price.cache_write is None else price.cache_write
         return cls(
             input=price.input * rate,
             output=price.output * rate,
-            cached=(price.input if price.cached is None else price.cached) * rate,
-            cache_write=(price.input if price.cache_write is None else price.cache_write) * rate,
+            cached=cached * rate,
+            cache_write=cache_write * rate,
             doubles_above=doubles_above,
             source=source,
             note=note,
@@ -68,12 +76,17 @@ class Tariff(BaseModel):
 
     def _for(self, input_tokens: int) -> tuple["Tariff | Tier", float]:
         """The rates for a request of this size, and what turns them into yuan a token."""
+        scale = 1 / 1e6
+        if self.doubles_above and input_tokens > self.doubles_above:
+            scale = 2 / 1e6
+
         reached = [tier for tier in self.tiers if input_tokens > tier.above]
-        is_doubled = self.doubles_above and input_tokens > self.doubles_above
-        return reached[-1] if reached else self, (2 if is_doubled else 1) / 1e6
+        if reached:
+            return reached[-1], scale
+        return self, scale
 
     def cost(self, usage: Usage, requests: int = 1) -> float:
-        """`usage` may be the sum of several `requests`."""
+        """The cost in yuan of `usage`, which may be the sum of several `requests`."""
         rates, scale = self._for(usage.input // requests)
         plain = max(0, usage.input - usage.cached - usage.cache_write)
         brief_writes = usage.cache_write - usage.cache_write_1h
@@ -81,11 +94,14 @@ class Tariff(BaseModel):
         return (plain * rates.input + usage.cached * rates.cached + writes + usage.output * rates.output) * scale
 
     def cost_of_cell(self, usage: Usage) -> float:
-        """For a guess, when only the sum over a cell's requests is known."""
+        """A guess at a cell's cost, when only the sum over its requests is known."""
         return self.cost(usage, _REQUESTS_IN_A_CELL)
 
     def worst_case(self, input_tokens: int, output_tokens: int, *, hourly_cache: bool = False) -> float:
         """The most that a request can cost, whatever share of it is cached."""
         rates, scale = self._for(input_tokens)
-        costliest_input = max(rates.input, rates.cached, 2 * rates.input if hourly_cache else rates.cache_write)
+        cache_write = rates.cache_write
+        if hourly_cache:
+            cache_write = 2 * rates.input
+        costliest_input = max(rates.input, rates.cached, cache_write)
         return (input_tokens * costliest_input + output_tokens * rates.output) * scale

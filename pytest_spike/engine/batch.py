@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from pytest_spike.llm.client import Client
 
 _TICK_SECONDS = 0.5
-_CELLS_A_TICK_SECOND = 500  # a tick goes through every cell, so a large batch has fewer
+_CELLS_PER_SECOND_OF_TICK = 500  # a tick goes through every cell, so a large batch ticks less often
 _RUNNER_GRACE_SECONDS = 900  # past the deadline, for a call that may never return
 
 
@@ -77,7 +77,10 @@ class BatchRun:
         caller: Caller | None = None,
     ) -> None:
         self.result = Result()
-        self._plan, self._cells, self._pool, self._listener = plan, cells, pool, listener
+        self._plan = plan
+        self._cells = cells
+        self._pool = pool
+        self._listener = listener
         self._run_one = run_one
         self._caller = caller or Caller()
         self._stops: StopSignals | None = None
@@ -90,26 +93,33 @@ class BatchRun:
         self._early_stop = self._early_stop or (kind, reason)
 
     async def run(self) -> Result:
-        paths, durable = self._plan.paths, self._plan.kind.is_real
+        """Lock the batch, check that the run can start, run its cells and write the reports."""
+        paths = self._plan.paths
+        durable = self._plan.kind.is_real
         async with contextlib.AsyncExitStack() as stack:
             stack.push_async_callback(self._pool.aclose)
             ledger = stack.enter_context(Ledger.open(paths, durable=durable, pid=self._caller.pid))
             ledger.privacy = self._plan.privacy
-            state, records = ledger.state, RecordsFile.read(paths.records)
+            state = ledger.state
+            records = RecordsFile.read(paths.records)
             stack.callback(self._write_reports, state)
+
             if records.damage and not state.runs:
                 raise records.refusal()
             in_ledger = {run_id: entry.record for run_id, entry in state.cells.items() if entry.record}
             state.adopt(records.records.values())
+
             prepared = await stack.enter_async_context(
                 prepare(self._plan, self._cells, state, self._pool, self._listener, self._caller.local_browsers)
             )
             if prepared.said("refuse"):
                 raise Refusal("\n".join(prepared.said("refuse")))
+
             try:
                 self._begin(prepared, ledger, records, in_ledger)
             except (InfraFault, OSError) as error:
                 raise Refusal(f"Cannot start: {error}. Free some disk, or use another --out.") from None
+
             try:
                 await self._work(prepared, ledger, records)
             finally:
@@ -120,7 +130,7 @@ class BatchRun:
         return self.result
 
     def _write_reports(self, state: State) -> None:
-        """That they cannot be written must never hide how the run ended."""
+        """Write the reports. That they cannot be written must never hide how the run ended."""
         if not state.runs:
             return
         try:
@@ -130,7 +140,9 @@ class BatchRun:
             self._listener.warn(f"the reports were not written ({error}); `spike report` rebuilds them")
 
     def _begin(self, prepared: Prepared, ledger: Ledger, records: RecordsFile, in_ledger: dict[str, RunRecord]) -> None:
-        state, plan = ledger.state, prepared.plan
+        """Repair the records file, give the warnings, and write the row that opens the run."""
+        state = ledger.state
+        plan = prepared.plan
         warnings = [*prepared.said("warn"), *state.problems]
         warnings += records.reconcile(in_ledger, has_ledger=bool(state.runs))
         foreign = sum(record.format is None for record in records.records.values())
@@ -141,10 +153,12 @@ class BatchRun:
             )
         if plan.config.publish and not plan.kind.sends_requests:
             warnings.append("a dry run has no games, so nothing is reviewed or published")
+
         for warning in warnings:
             self._listener.warn(warning)
         if state.stops and prepared.todo:
             self._listener.say(f"continuing past the last run's stop: {state.stops[0].reason}")
+
         new_cells = [cell for cell in self._cells if not state[cell.run_id].cell]
         ledger.append(run_row(prepared, self._caller.command, new_cells))
         if prepared.client:
@@ -159,9 +173,12 @@ class BatchRun:
         ledger.on_full = partial(stops.stop, "disk")
         if self._early_stop:
             stops.stop(*self._early_stop)
+
         scheduler = Scheduler(context, prepared.policy, records, self._listener, self._caller.max_failures)
-        self.result.outcomes, self.result.new_records = scheduler.outcomes, scheduler.new_records
+        self.result.outcomes = scheduler.outcomes
+        self.result.new_records = scheduler.new_records
         scheduler.replay(self._cells)
+
         work = asyncio.create_task(self._generate(context, prepared.client, scheduler))
         try:
             await self._keep_time(work, ledger.state, stops)
@@ -170,9 +187,12 @@ class BatchRun:
             await asyncio.gather(work, return_exceptions=True)
 
     async def _keep_time(self, work: asyncio.Task[None], state: State, stops: StopSignals) -> None:
-        loop, limits = asyncio.get_running_loop(), self._plan.limits
+        """Wait for the work, telling its progress and stopping it at the deadline."""
+        loop = asyncio.get_running_loop()
+        limits = self._plan.limits
         deadline = loop.time() + limits.batch_minutes * 60
-        pause = max(_TICK_SECONDS, len(state.cells) / _CELLS_A_TICK_SECOND)
+        pause = max(_TICK_SECONDS, len(state.cells) / _CELLS_PER_SECOND_OF_TICK)
+
         while True:
             await asyncio.wait([work], timeout=min(pause, max(0.05, deadline - loop.time())))
             if work.done():
@@ -210,8 +230,13 @@ class BatchRun:
         service = ModelService(client, plan, context.ledger, context.budget, stops, self._listener)
 
         def widest(model: str) -> int:
-            """Few designs are bought until the endpoint is seen to take the model's requests with tools."""
-            return plan.config.concurrency if service.throttle.has_built(model) else plan.limits.design_concurrency
+            """How many of a model's cells may run at once.
+
+            Few designs are bought until the endpoint is seen to take the model's requests with tools.
+            """
+            if service.throttle.has_built(model):
+                return plan.config.concurrency
+            return plan.limits.design_concurrency
 
         await scheduler.run(self._cells, partial(AgentGenerator, service), widest)
         if plan.config.publish:

@@ -134,7 +134,7 @@ def received(connection: Connection) -> Iterator[Order | News]:
 
 
 def stop_signals() -> list[signal.Signals]:
-    """Those that mean an orderly stop. Under nohup, a hang-up means nothing."""
+    """The signals that mean an orderly stop. Under nohup, a hang-up means nothing."""
     numbers = [signal.SIGINT, signal.SIGTERM]
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         numbers.append(signal.SIGHUP)

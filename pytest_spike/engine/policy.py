@@ -47,12 +47,16 @@ class Policy:
         settler: Settler | None = None,
     ) -> None:
         self.settler = settler
-        self._state, self._roles, self._concurrency = state, roles, concurrency
+        self._state = state
+        self._roles = roles
+        self._concurrency = concurrency
         self._briefs = len({cell.variant for cell in cells})
         self._provers = {cell.model for cell in cells if roles[cell.model] == "prove"}
-        self._accepted = {e.record.model for e in state.cells.values() if e.record and e.record.pass_gate}
+        records = [entry.record for entry in state.cells.values() if entry.record]
+        self._accepted = {record.model for record in records if record.pass_gate}
         self._turns = Counter(cell.model for cell in cells if state[cell.run_id].record)
         self._running: Counter[str] = Counter()
+
         by_model: dict[str, list[Cell]] = {}
         for cell in cells:
             if not state[cell.run_id].record:
@@ -83,12 +87,13 @@ class Policy:
             self._accepted.add(cell.model)
 
     def waive_proof(self) -> None:
+        """Let the other models start without waiting for a `prove` model to pass."""
         self._provers = set()
 
     def next(
         self, budget: Budget, is_stopped: Callable[[str], bool], widest: Callable[[str], int]
     ) -> Start | Stop | Wait:
-        """`widest` is how many cells of a model may be in flight for now."""
+        """Choose the next step. `widest` is how many cells of a model may be in flight for now."""
         in_flight = self._running.total()
         if in_flight >= self._concurrency:
             return Wait()
@@ -98,17 +103,21 @@ class Policy:
             for cell in self.settler.next_round(is_stopped):
                 self._waiting.setdefault(cell.model, deque()).append(cell)
             models = self._models_waiting(is_stopped)
+
         blind = [model for model in models if budget.is_blind_to(model)]
         if blind:
             return Stop("budget", _cost_unknown(blind[0]), (blind[0],))
+
         if self._provers and not self._provers & self._accepted and not self._provers.issuperset(models):
             models = [model for model in models if model in self._provers]
             if not models and not in_flight:
                 return self._not_proven()
             if budget.cap is not None and in_flight >= self._briefs:  # the others' share is not theirs to spend
                 return Wait()
-        line = models if self.settler and budget.cap is not None else sorted(models, key=self._place_in_line)
-        return self._by_turns(line, budget, widest)
+
+        if self.settler and budget.cap is not None:  # the round keeps the order that the settler gave it
+            return self._by_turns(models, budget, widest)
+        return self._by_turns(sorted(models, key=self._place_in_line), budget, widest)
 
     def _models_waiting(self, is_stopped: Callable[[str], bool]) -> list[str]:
         return [model for model, waiting in self._waiting.items() if waiting and not is_stopped(model)]
@@ -128,6 +137,7 @@ class Policy:
                 return Wait()
         if not line or self._running.total():
             return Wait()
+
         cheapest = min((self._waiting[model][0] for model in line), key=budget.likely_rest)
         if budget.is_guessing:
             return self._start(cheapest.model)
@@ -146,8 +156,11 @@ class Policy:
     def _not_proven(self) -> Stop:
         cells = (cell for model in self._provers for cell in self.todo.get(model, ()))
         owed = any(not self._state[cell.run_id].record for cell in cells)
-        fix = "run again to finish its cells" if owed else "add repeats, or leave it out"
-        return Stop("not_proven", f"path not proven: {', '.join(sorted(self._provers))} has no game that passed; {fix}")
+        fix = "add repeats, or leave it out"
+        if owed:
+            fix = "run again to finish its cells"
+        provers = ", ".join(sorted(self._provers))
+        return Stop("not_proven", f"path not proven: {provers} has no game that passed; {fix}")
 
 
 def _cost_unknown(model: str) -> str:

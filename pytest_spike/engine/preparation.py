@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -44,13 +44,19 @@ class Prepared:
     findings: list[Finding] = field(default_factory=list)
 
     def said(self, level: Level) -> list[str]:
+        """The texts of the findings of one level."""
         return [finding.text for finding in self.findings if finding.level == level]
 
 
 def _what_it_adds(plan: Plan, cells: list[Cell], todo: list[Cell], state: State) -> str:
     begun = sum(state[cell.run_id].progress is not None for cell in todo)
     done = sum(state[cell.run_id].record is not None for cell in cells)
-    adds = f"this run adds {'at most ' if plan.config.settle else ''}{len(todo):,}" if todo else "nothing to add"
+    if not todo:
+        adds = "nothing to add"
+    elif plan.config.settle:
+        adds = f"this run adds at most {len(todo):,}"
+    else:
+        adds = f"this run adds {len(todo):,}"
     if begun:
         adds += f" ({begun} already begun)"
     name = marked(plan.paths.batch_id, plan.source)
@@ -59,7 +65,9 @@ def _what_it_adds(plan: Plan, cells: list[Cell], todo: list[Cell], state: State)
 
 def _models_asked(plan: Plan, todo: list[Cell]) -> list[str]:
     config = plan.config
-    names = [*(cell.model for cell in todo), config.reviewer, config.auditor if config.publish else None]
+    names = [*(cell.model for cell in todo), config.reviewer]
+    if config.publish:
+        names.append(config.auditor)
     return list(dict.fromkeys(filter(None, names)))
 
 
@@ -79,18 +87,24 @@ def _budget(plan: Plan, state: State, *, has_work: bool) -> Budget:
     lost = _why_the_budget_is_lost(state, has_work=has_work)
     if plan.budget_yuan is None and lost:
         raise Refusal(f"The batch's budget is not known, since {lost}. Give --budget again to go on.")
-    cap = state.budget if plan.budget_yuan is None else plan.budget_yuan
+    cap = plan.budget_yuan
+    if cap is None:
+        cap = state.budget
+
     priced = {name: profile.tariff for name, profile in plan.profiles.items() if profile.tariff}
-    bounded = priced if plan.kind.has_bounded_cost else {}
-    least_request = {name: tariff.worst_case(0, plan.profiles[name].most_output) for name, tariff in bounded.items()}
+    least_request = {}
+    if plan.kind.has_bounded_cost:
+        for name, tariff in priced.items():
+            least_request[name] = tariff.worst_case(0, plan.profiles[name].most_output)
     return Budget(cap, state, {**state.tariffs, **priced}, typical_usage(plan.source), least_request, plan.currency)
 
 
 def _refuse_part_of_a_model(plan: Plan, cells: list[Cell], state: State) -> None:
-    """Under --settle only whole repeats over all the batch's briefs can prove a model."""
+    """Refuse a selection that cannot prove a model under --settle, which takes whole repeats of all briefs."""
     selected = {cell.model for cell in cells}
     if len(cells) < sum(cell.model in selected for cell in plan.cells):
         raise Refusal("--settle needs all of a model's cells. Narrow it with --variants and --n, not -k or --lf.")
+
     planned = set(map(name_key, plan.briefs))
     tried = dict.fromkeys(entry.brief for entry in samples.tried_cells(state))
     missing = [brief for brief in tried if name_key(brief) not in planned]
@@ -101,10 +115,109 @@ def _refuse_part_of_a_model(plan: Plan, cells: list[Cell], state: State) -> None
         )
 
 
-def _settler(plan: Plan, cells: list[Cell], state: State, roles: Mapping[str, Role]) -> Settler:
+def _roles(plan: Plan) -> dict[str, Role]:
+    return {name: profile.role for name, profile in plan.profiles.items()}
+
+
+def _settler(plan: Plan, cells: list[Cell], state: State) -> Settler:
     typical = typical_usage(plan.source)
     guesses = {name: each.tariff.cost_of_cell(typical) for name, each in plan.profiles.items() if each.tariff}
-    return Settler(cells, state, roles, plan.settings.experiment.target_pass_rate, guesses)
+    return Settler(cells, state, _roles(plan), plan.settings.experiment.target_pass_rate, guesses)
+
+
+def _cells_to_do(plan: Plan, cells: list[Cell], state: State) -> list[Cell]:
+    """The cells without a record, or none if --settle needs none of them."""
+    todo = [cell for cell in cells if not state[cell.run_id].record]
+    if plan.config.settle:
+        _refuse_part_of_a_model(plan, cells, state)
+        spared = _settler(plan, cells, state).not_needed()
+        if len(spared) >= len(todo):
+            return []
+    return todo
+
+
+def _policy(plan: Plan, cells: list[Cell], state: State) -> Policy:
+    settler = None
+    if plan.config.settle:
+        settler = _settler(plan, cells, state)
+    return Policy(cells, state, _roles(plan), plan.config.concurrency, settler)
+
+
+def _forecaster(plan: Plan, state: State, budget: Budget) -> Forecaster:
+    limits = plan.limits
+    capacity = Capacity(plan.config.concurrency, limits.design_concurrency, limits.design_interval, limits.browsers)
+    designs = bool(plan.template.design) and plan.config.do_design and not plan.runner
+    return Forecaster(state, budget.tariffs, plan.source, capacity, designs=designs)
+
+
+def _forecast_line(plan: Plan, state: State, whole: Forecast) -> str:
+    has_records = any(entry.record for entry in state.cells.values())
+    if plan.runner and plan.kind.is_real and not has_records:
+        return "forecast: none until some of the runner's cells have ended"
+
+    heading = "forecast"
+    if not plan.kind.is_real:
+        heading += " for the real run"
+    if plan.config.settle:
+        heading += ", if the cheapest model passes every time"
+    return f"{heading}: {whole.text(plan.currency)}"
+
+
+def _tell_forecast(
+    plan: Plan, cells: list[Cell], todo: list[Cell], state: State, policy: Policy, budget: Budget, listener: Listener
+) -> tuple[Forecast, Forecast]:
+    """Say what the run should cost. Returns the forecasts of all of it, and of what the budget pays for."""
+    if not plan.kind.is_real:  # a dry run forecasts the real run, for which nothing has been done or spent
+        state = State()
+        todo = cells
+        policy = _policy(plan, cells, State())
+
+    if policy.settler:
+        order = policy.settler.likely_cells()
+    else:
+        order = policy.expected_order()
+
+    forecaster = _forecaster(plan, state, budget)
+    whole = forecaster.of(order)
+    if budget.cap is None:
+        affordable = whole
+    elif plan.kind.is_real:
+        affordable = forecaster.of(order, budget.cap - budget.spent)
+    else:
+        affordable = forecaster.of(order, budget.cap)
+
+    if order:
+        listener.say(_forecast_line(plan, state, whole))
+    if budget.cap is not None:
+        text = plan.currency.text
+        listener.say(f"budget: {text(budget.cap)}, of which at most {text(budget.spent)} is spent")
+    elif policy.settler and order:
+        most = forecaster.of(todo)
+        ceiling = f"{count(most.cells, 'cell')} ({count(plan.config.n, 'repeat')})"
+        listener.say(f"forecast at the most, with {ceiling}: {most.text(plan.currency)}")
+    return whole, affordable
+
+
+def _check_endpoints(plan: Plan, listings: dict[str, "Listing"]) -> list[Finding]:
+    from pytest_spike.preflight import endpoints
+
+    return list(endpoints.check([plan.profiles[name] for name in listings], listings))
+
+
+async def _check_real_run(prepared: Prepared, asked: list[str], pool: Pool, browsers: int | None) -> None:
+    """Add the findings on the prices and the machine. A run that is refused already starts no browser."""
+    refuse_optimized_python()
+    from pytest_spike.preflight import checks
+
+    plan = prepared.plan
+    if browsers is None:
+        browsers = plan.limits.browsers
+    prepared.findings += money.prices(plan, asked, prepared.budget.cap)
+
+    judge = None
+    if not prepared.said("refuse"):
+        judge = Judge(pool, plan.template, plan.limits)
+    prepared.findings += await checks.run(plan, len(prepared.todo), asked, judge, browsers)
 
 
 async def connect(
@@ -130,64 +243,28 @@ async def connect(
 async def prepare(
     plan: Plan, cells: list[Cell], state: State, pool: Pool, listener: Listener, local_browsers: int | None = None
 ) -> AsyncIterator[Prepared]:
-    """Holds the connections that it opened."""
+    """Check and forecast a run. The connections that this opens last as long as the context."""
     plan = resume.continued(plan, state)
-    todo = [cell for cell in cells if not state[cell.run_id].record]
-    roles = {name: profile.role for name, profile in plan.profiles.items()}
-    if plan.config.settle:
-        _refuse_part_of_a_model(plan, cells, state)
-        spared = _settler(plan, cells, state, roles).not_needed()
-        todo = todo if len(spared) < len(todo) else []
+    todo = _cells_to_do(plan, cells, state)
     listener.say(_what_it_adds(plan, cells, todo, state))
-    is_dry, limits = not plan.kind.is_real, plan.limits
     has_work = bool(todo) or (plan.config.publish and plan.kind.sends_requests)
+    asked = _models_asked(plan, todo)
+
     async with contextlib.AsyncExitStack() as stack:
-        asked, client = _models_asked(plan, todo), None
+        client = None
         listings: dict[str, Listing] = {}
         if has_work and plan.kind.sends_requests:
-            plan, client, listings = await connect(
-                plan, asked, stack, {facts.id for run in state.runs for facts in run.models.values()}
-            )
-        budget = _budget(plan, state, has_work=has_work)
-        settler = _settler(plan, cells, state, roles) if plan.config.settle else None
-        policy = Policy(cells, state, roles, plan.config.concurrency, settler)
+            earlier_ids = {facts.id for run in state.runs for facts in run.models.values()}
+            plan, client, listings = await connect(plan, asked, stack, earlier_ids)
 
-        # A dry run forecasts the real run, for which nothing has been done or spent.
-        if settler:
-            order = (_settler(plan, cells, State(), roles) if is_dry else settler).likely_cells()
-        else:
-            order = (Policy(cells, State(), roles, 1) if is_dry else policy).expected_order()
-        capacity = Capacity(plan.config.concurrency, limits.design_concurrency, limits.design_interval, limits.browsers)
-        designs = bool(plan.template.design) and plan.config.do_design and not plan.runner
-        forecaster = Forecaster(State() if is_dry else state, budget.tariffs, plan.source, capacity, designs=designs)
-        whole = forecaster.of(order)
-        left = None if budget.cap is None else budget.cap - (0 if is_dry else budget.spent)
-        affordable = whole if left is None else forecaster.of(order, left)
-        if order and plan.runner and not is_dry and not any(entry.record for entry in state.cells.values()):
-            listener.say("forecast: none until some of the runner's cells have ended")
-        elif order:
-            case = ", if the cheapest model passes every time" if settler else ""
-            listener.say(f"forecast{' for the real run' if is_dry else ''}{case}: {whole.text(plan.currency)}")
-        if settler and order and budget.cap is None:
-            most = forecaster.of(cells if is_dry else todo)
-            ceiling = f"{count(most.cells, 'cell')} ({count(plan.config.n, 'repeat')})"
-            listener.say(f"forecast at the most, with {ceiling}: {most.text(plan.currency)}")
-        if budget.cap is not None:
-            cap, spent = plan.currency.text(budget.cap), plan.currency.text(budget.spent)
-            listener.say(f"budget: {cap}, of which at most {spent} is spent")
+        budget = _budget(plan, state, has_work=has_work)
+        policy = _policy(plan, cells, state)
+        whole, affordable = _tell_forecast(plan, cells, todo, state, policy, budget, listener)
 
         prepared = Prepared(plan, todo, budget, policy, affordable, client)
         prepared.findings += money.over_the_limits(plan, budget.cap, whole, affordable)
         if listings:
-            from pytest_spike.preflight import endpoints
-
-            prepared.findings += endpoints.check([plan.profiles[name] for name in listings], listings)
-        if has_work and not is_dry:
-            refuse_optimized_python()
-            from pytest_spike.preflight import checks
-
-            browsers = limits.browsers if local_browsers is None else local_browsers
-            prepared.findings += money.prices(plan, asked, budget.cap)
-            judge = None if prepared.said("refuse") else Judge(pool, plan.template, limits)
-            prepared.findings += await checks.run(plan, len(todo), asked, judge, browsers)
+            prepared.findings += _check_endpoints(plan, listings)
+        if has_work and plan.kind.is_real:
+            await _check_real_run(prepared, asked, pool, local_browsers)
         yield prepared

@@ -41,11 +41,21 @@ class _Engine(Listener):
     def __init__(self, launch: Launch, outbox: Outbox) -> None:
         self._outbox = outbox
         self._workers: dict[str, RemoteWorker] = {}
-        self._plan = plan.make(launch.config, None if launch.runner is None else plan.Runner(launch.runner))
-        self._pool = local_pool(self._plan.limits.browsers) if launch.local_workers is None else Pool()
+        runner = None
+        if launch.runner is not None:
+            runner = plan.Runner(launch.runner)
+        self._plan = plan.make(launch.config, runner)
+
+        if launch.local_workers is None:
+            self._pool = local_pool(self._plan.limits.browsers)
+        else:
+            self._pool = Pool()  # xdist's workers will join it
+
         wanted = set(launch.run_ids)
         cells = [cell for cell in self._plan.cells if cell.run_id in wanted]
-        run_one = None if launch.runner is None else function.load(launch.runner)
+        run_one = None
+        if launch.runner is not None:
+            run_one = function.load(launch.runner)
         caller = Caller(launch.command, launch.pid, launch.max_failures, launch.local_workers)
         self._batch = BatchRun(self._plan, cells, self._pool, self, run_one, caller)
         self._task = asyncio.create_task(self._batch.run())
@@ -60,7 +70,8 @@ class _Engine(Listener):
         self._outbox.send(outcome)
 
     def tick(self, state: State) -> None:
-        self._outbox.send(messages.Status(progress(self._plan.paths, state, alive=True).line(self._plan.currency)))
+        line = progress(self._plan.paths, state, alive=True).line(self._plan.currency)
+        self._outbox.send(messages.Status(line))
 
     def obey(self, order: Order | News) -> None:
         match order:
@@ -93,6 +104,7 @@ def _finished(result: Result) -> Finished:
 
 
 def _pass_on(orders: Iterator[Order | News], loop: asyncio.AbstractEventLoop, engine: _Engine) -> None:
+    """Hand each order to the event loop. This runs in a thread of its own."""
     for order in orders:
         if isinstance(order, messages.Abort):
             leave = threading.Timer(_ABORT_SECONDS, os._exit, [1])

@@ -30,7 +30,10 @@ from pytest_spike.store.store import Ledger, busy, holder
 
 
 class Rejudging:
-    """Each cell keeps its cost, its seed and its locale, so only the gates can change its verdict."""
+    """Judges a batch's games again, into a new batch.
+
+    Each cell keeps its cost, its seed and its locale, so only the gates can change its verdict.
+    """
 
     def __init__(self, origin: StoredBatch, paths: BatchPaths, template: Template, listener: Listener) -> None:
         if paths.folder.resolve() == origin.paths.folder.resolve():
@@ -60,6 +63,7 @@ class Rejudging:
         return StoredBatch(self._paths, state)
 
     def _take_over(self, ledger: Ledger, records: RecordsFile) -> None:
+        """Copy from the origin what the new batch lacks, and open a run in it."""
         state = ledger.state
         holds_another = bool(records.records)
         if state.runs:

@@ -31,6 +31,7 @@ _NEVER_A_DEVIATION = {
 
 
 def _deviations(plan: Plan) -> Iterator[str]:
+    """Each setting that differs from its default, in words."""
     for prefix, given, defaults in (
         ("", plan.config, BatchConfig()),
         ("limits.", plan.limits, Limits()),
@@ -72,7 +73,8 @@ def _facts(profile: Profile, privacy: Privacy) -> ModelFacts:
 
 
 def run_row(prepared: Prepared, command: str, new_cells: list[Cell]) -> RunRow:
-    plan, experiment = prepared.plan, prepared.plan.settings.experiment
+    plan = prepared.plan
+    experiment = plan.settings.experiment
     return RunRow(
         records=plan.paths.records.name,
         command=shlex.join(plan.privacy.hide_in(shlex.split(command) or sys.argv)),

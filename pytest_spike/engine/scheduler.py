@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pytest_spike.browser.discovery import NoBrowser
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.errors import DiskFault, FailedAttempt, GateBug, InfraFault, Outage, Paused
-from pytest_spike.core.records import Outcome, RunRecord, Status
+from pytest_spike.core.records import Outcome, RunRecord
 from pytest_spike.core.text import one_line, redact
 from pytest_spike.engine import breakers
 from pytest_spike.engine.policy import Policy, Start, Stop
@@ -40,16 +40,23 @@ class Scheduler:
     ) -> None:
         self.outcomes: dict[str, Outcome] = {}
         self.new_records: list[RunRecord] = []
-        self._context, self._plan, self._state = context, context.plan, context.ledger.state
-        self._policy, self._records, self._stops, self._listener = policy, records, context.stops, listener
+        self._context = context
+        self._plan = context.plan
+        self._state = context.ledger.state
+        self._policy = policy
+        self._records = records
+        self._stops = context.stops
+        self._listener = listener
         self._max_failures = max_failures
         self._beside = shown(self._plan.paths.records).removesuffix(self._plan.paths.records.name)
         self._has_breakers = self._plan.kind.is_real
         self._tally: Counter[str] = Counter()  # of the cells that this run ended
         self._failures = 0
-        self._accepted = {e.record.model for e in self._state.cells.values() if e.record and e.record.pass_gate}
+        earlier = [entry.record for entry in self._state.cells.values() if entry.record]
+        self._accepted = {record.model for record in earlier if record.pass_gate}
 
     def replay(self, cells: list[Cell]) -> None:
+        """Tell the outcomes of the cells that earlier runs ended."""
         for cell in cells:
             record = self._state[cell.run_id].record
             if record:
@@ -90,11 +97,13 @@ class Scheduler:
 
     def spare(self) -> None:
         """Tell which cells the decision does not need."""
-        for cell, standing in self._policy.settler.not_needed().items() if self._policy.settler else ():
+        settler = self._policy.settler
+        if not settler:
+            return
+        for cell, standing in settler.not_needed().items():
             if cell.run_id not in self.outcomes:
-                self._tell(
-                    Outcome(cell.run_id, "skipped", f"not needed: {cell.model} is {standing.in_words}", is_needed=False)
-                )
+                reason = f"not needed: {cell.model} is {standing.in_words}"
+                self._tell(Outcome(cell.run_id, "skipped", reason, is_needed=False))
 
     def _obey(self, stop: Stop) -> None:
         if stop.kind == "not_proven" and not self._has_breakers:
@@ -103,11 +112,15 @@ class Scheduler:
             self._stops.stop(stop.kind, stop.reason, stop.models, only_new_cells=bool(stop.models))
 
     def _why_not(self, model: str) -> str | None:
+        """Why no new cell of this model may start, if none may."""
         reviewer = self._plan.config.reviewer
         reason = self._stops.reason(model, new_cell=True)
-        return self._stops.reason(reviewer, new_cell=True) if reviewer and not reason else reason
+        if reviewer and not reason:
+            return self._stops.reason(reviewer, new_cell=True)
+        return reason
 
     async def _see_through(self, cell: Cell, new_generator: NewGenerator) -> None:
+        """Run one cell, and turn however it ends into an outcome."""
         recorder = CellRecorder(self._context.ledger, self._context.judge, cell)
         try:
             self._stops.check(cell.model)
@@ -161,12 +174,14 @@ class Scheduler:
         except OSError as error:
             self._stop_for_disk(error)
         self.new_records.append(record)
+
         if record.pass_gate and record.model not in self._accepted:
             page = self._plan.paths.cell(record.run_id) / evidence.PLAY_PAGE
             is_news = not self._accepted or self._plan.profiles[record.model].role == "prove"
             if is_news and page.exists():
                 self._listener.say(f"{record.model} has a game that passed. To play it, open {shown(page)}")
             self._accepted.add(record.model)
+
         outcome = self._outcome_of(record)
         self._tally[outcome.status] += 1
         self._tell(outcome)
@@ -177,21 +192,25 @@ class Scheduler:
         self._tell(Outcome(cell.run_id, "skipped", f"paused: {reason}"))
 
     def _shelve(self, recorder: CellRecorder, fault: InfraFault) -> None:
-        cell, reason = recorder.cell, one_line(redact(str(fault), self._plan.privacy.keys))
+        cell = recorder.cell
+        reason = one_line(redact(str(fault), self._plan.privacy.keys))
         with contextlib.suppress(InfraFault):
             is_outage = isinstance(fault, Outage | NoBrowser)
             recorder.shelve(reason, is_outage=is_outage, discards_attempt=isinstance(fault, FailedAttempt))
         self._tally[f"infra_fail of {cell.model}"] += 1
-        self._tell(
-            Outcome(cell.run_id, "infra_fail", reason, None, self._shown(self._plan.paths.evidence(cell.run_id)))
-        )
+        folder = self._shown(self._plan.paths.evidence(cell.run_id))
+        self._tell(Outcome(cell.run_id, "infra_fail", reason, None, folder))
 
     def _shown(self, evidence_folder: str | None) -> str:
-        return self._beside + evidence_folder.replace("/", os.sep) if evidence_folder else ""
+        if not evidence_folder:
+            return ""
+        return self._beside + evidence_folder.replace("/", os.sep)
 
     def _outcome_of(self, record: RunRecord) -> Outcome:
-        status: Status = "accept" if record.pass_gate else "kill"
-        return Outcome(record.run_id, status, record.reason, record, self._shown(record.evidence))
+        folder = self._shown(record.evidence)
+        if record.pass_gate:
+            return Outcome(record.run_id, "accept", record.reason, record, folder)
+        return Outcome(record.run_id, "kill", record.reason, record, folder)
 
     def _tell(self, outcome: Outcome) -> None:
         self.outcomes[outcome.run_id] = outcome
@@ -202,6 +221,10 @@ class Scheduler:
                 self._stops.stop("maxfail", f"pytest stops after {self._max_failures} failed")
 
     def _check_breakers(self, model: str) -> None:
+        self._check_error_ratio()
+        self._check_kill_streak(model)
+
+    def _check_error_ratio(self) -> None:
         limits = self._plan.limits
         # The outages of a model that has been stopped for them must not stop the others too.
         going = (name for name in self._plan.config.models if not self._stops.is_stopped_alone(name))
@@ -210,14 +233,17 @@ class Scheduler:
         if breakers.too_much_infra(failed, ended, limits.infra_ratio):
             share = f"over limits.infra_ratio ({limits.infra_ratio:.0%})"
             self._stops.stop("infra_ratio", f"{failed} of {ended} cells hit an outage or a harness fault, {share}")
+
+    def _check_kill_streak(self, model: str) -> None:
         todo = self._policy.todo[model]
-        if (
-            not self._policy.settler
-            and model not in self._accepted
-            and any(cell.run_id not in self.outcomes for cell in reversed(todo))
-        ):
-            outcomes = (self.outcomes.get(cell.run_id) for cell in todo)
-            gate = breakers.kill_streak(outcomes, limits.kill_streak, len({cell.variant for cell in todo}))
-            if gate:
-                reason = f"{limits.kill_streak} cells in a row failed {gate}, and none has passed (limits.kill_streak)"
-                self._stops.stop("kill_streak", reason, [model])
+        if self._policy.settler or model in self._accepted:
+            return
+        if all(cell.run_id in self.outcomes for cell in reversed(todo)):
+            return
+
+        length = self._plan.limits.kill_streak
+        outcomes = (self.outcomes.get(cell.run_id) for cell in todo)
+        gate = breakers.kill_streak(outcomes, length, len({cell.variant for cell in todo}))
+        if gate:
+            reason = f"{length} cells in a row failed {gate}, and none has passed (limits.kill_streak)"
+            self._stops.stop("kill_streak", reason, [model])

@@ -12,7 +12,10 @@ from pytest_spike.store.state import CellState, State
 
 
 class Settler:
-    """It decides from the batch's cells alone, so a resumed batch goes on as if it had never stopped."""
+    """Chooses each round's cells.
+
+    It decides from the batch's cells alone, so a resumed batch goes on as if it had never stopped.
+    """
 
     def __init__(
         self, cells: list[Cell], state: State, roles: Mapping[str, Role], target: float, guesses: Mapping[str, float]
@@ -21,17 +24,21 @@ class Settler:
         self._state = state
         self._target = target
         self._guesses = {name_key(model): guess for model, guess in guesses.items()}
+
         self._cells: dict[str, list[Cell]] = {name_key(cell.model): [] for cell in cells}
         for cell in sorted(cells, key=lambda cell: cell.i):
             self._cells[name_key(cell.model)].append(cell)
+
         repeats = {model: own[-1].i + 1 for model, own in self._cells.items()}
         this_run = Selection(repeats, frozenset(name_key(cell.variant) for cell in cells), is_fixed=False)
         self._history = [*samples.history(state), this_run]
+
         self._baselines = samples.baselines_of(state) - set(map(name_key, roles))
         self._baselines |= {name_key(model) for model, role in roles.items() if role == "baseline"}
         self._given: set[Cell] = set()
 
     def field(self) -> Field:
+        """Where each model stands now."""
         planned = [cell for cells in self._cells.values() for cell in cells]
         cells = samples.tried_cells(self._state, also={cell.model for cell in planned})
         cells += [CellState(cell) for cell in planned if not cell.i]  # so that it has every model and brief
@@ -44,13 +51,17 @@ class Settler:
         return self._is_owed(cell) and cell not in self._given
 
     def _can_go_on(self, model: str, is_stopped: Callable[[str], bool]) -> bool:
-        """A cell that met an error is passed over. One that was paused holds up its model."""
+        """Whether a model can be given more cells.
+
+        A cell that met an error is passed over. One that was paused holds up its model.
+        """
         cells = self._cells[model]
         unended = (cell for cell in cells if cell in self._given and self._is_owed(cell))
         is_paused = any(not self._state[cell.run_id].has_error for cell in unended)
         return not is_paused and not is_stopped(cells[0].model) and any(map(self._can_be_given, cells))
 
     def next_round(self, is_stopped: Callable[[str], bool]) -> list[Cell]:
+        """The cells to run next. None is given twice, and with none the run is over."""
         field = self.field()
         going = [model for model in self._open(field) if self._can_go_on(model, is_stopped)]
         owed = [cell for model in going for cell in self._cells[model] if self._can_be_given(cell)]
@@ -58,9 +69,11 @@ class Settler:
         if not any(self._state[cell.run_id].has_error for cell in cells):  # else those alone may settle it
             for model, total in field.next_round(self._guesses, going).items():
                 cells += filter(self._can_be_given, self._cells[model][:total])
+
         cells = list(dict.fromkeys(cells))
         self._given.update(cells)
-        self.rounds += bool(cells)
+        if cells:
+            self.rounds += 1
         return cells
 
     def _open(self, field: Field) -> list[str]:
@@ -76,6 +89,7 @@ class Settler:
         return [cell for cell in dict.fromkeys(cells) if self._is_owed(cell)]
 
     def not_needed(self) -> dict[Cell, Standing]:
+        """The unended cells of the models that are decided, each with its model's standing."""
         standings = self.field().standings
         closed = (model for model in self._cells if standings[model] is not Standing.OPEN)
         return {cell: standings[model] for model in closed for cell in self._cells[model] if self._is_owed(cell)}

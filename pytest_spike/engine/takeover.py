@@ -42,7 +42,10 @@ def _cell_of(row: Row) -> str | None:
 
 
 class Takeover:
-    """It can be done again after a crash, or after the origin has grown: only what is missing is added."""
+    """Copies one batch's rows and files into another.
+
+    It can be done again after a crash, or after the origin has grown: only what is missing is added.
+    """
 
     def __init__(self, origin: BatchPaths, state: State, judge: NewJudge) -> None:
         self._origin = origin
@@ -89,18 +92,21 @@ class Takeover:
         return old.model_copy(update=changes)
 
     def copy_into(self, ledger: Ledger) -> None:
+        """Append the origin's rows that the ledger lacks, except for cells that have gone on in the new batch."""
         there = read_rows(ledger.paths.ledger)
         known = set(map(_mark, there))
         originals = set(map(_mark, self._rows))
         gone_on = {row.run_id for row in there if isinstance(row, rows.RequestRow) and _mark(row) not in originals}
         with ledger.in_one_go():
             for old in self._rows:
-                if _cell_of(old) not in gone_on:
-                    for row in self._copies(old, ledger.paths):
-                        if _mark(row) not in known:
-                            ledger.append(row)
+                if _cell_of(old) in gone_on:
+                    continue
+                for row in self._copies(old, ledger.paths):
+                    if _mark(row) not in known:
+                        ledger.append(row)
 
     def _copies(self, row: Row, paths: BatchPaths) -> Iterator[Row]:
+        """What one of the origin's rows becomes in the new batch, which may be nothing."""
         if isinstance(row, rows.RunRow):
             yield self.run_row(row, paths)
         elif isinstance(row, rows.BuildRow):

@@ -23,6 +23,7 @@ _VENDORS = {
 
 
 def words(given: Iterable[str]) -> list[str]:
+    """Split what was typed at spaces and commas."""
     return [word for text in given for word in re.split(r"[\s,，、]+", text) if word]
 
 
@@ -74,6 +75,7 @@ class ModelNames:
         self._keys = {name.casefold(): key for name, key in self._keys.items()}
 
     def name_of(self, word: str) -> str:
+        """The model's name, as it is stored, for a word that was typed."""
         prefix, colon, model_id = word.partition(":")
         is_known = word.casefold() in self._spellings
         if not is_known and colon and prefix.casefold() in PROVIDERS and model_id and not self._has_runner:
@@ -83,14 +85,20 @@ class ModelNames:
         return self._spellings.setdefault(word.casefold(), word)
 
     def _unknown(self, word: str) -> Refusal:
-        prefix, colon, model_id = word.replace("/", ":", 0 if ":" in word else 1).partition(":")
+        with_colon = word
+        if ":" not in word:
+            with_colon = word.replace("/", ":", 1)
+        prefix, colon, model_id = with_colon.partition(":")
         if prefix.casefold() in PROVIDERS:
             return Refusal(f"Name a model of {prefix} as {prefix}:{model_id or 'MODEL'}, not {word!r}.")
         if colon and ":" in word:
             return Refusal(
                 f"Unknown provider {prefix!r} in {word!r}; {nearest(_VENDORS.get(prefix, prefix), PROVIDERS)}"
             )
-        choices = [*BUILT_IN, *self._keys.values(), demo.NAME, *([] if len(word) > 9 else ALIASES)]
+
+        choices = [*BUILT_IN, *self._keys.values(), demo.NAME]
+        if len(word) <= 9:
+            choices += ALIASES
         fix = "Any other is PROVIDER:MODEL, or [models.NAME] in the config."
         return Refusal(f"Unknown model {word!r}; {nearest(word, choices)} {fix}")
 

@@ -67,9 +67,11 @@ class Plan:
 
     @property
     def budget_yuan(self) -> float | None:
-        """As this run's flag gives it."""
+        """The budget that this run's flag gives, if any."""
         given = self.config.budget
-        return in_yuan(given, self.settings.experiment.usd_cny) if isinstance(given, str) else given
+        if isinstance(given, str):
+            return in_yuan(given, self.settings.experiment.usd_cny)
+        return given
 
     @cached_property
     def privacy(self) -> Privacy:
@@ -111,6 +113,7 @@ class Plan:
         )
 
     def with_caps(self, caps: Mapping[str, int]) -> "Plan":
+        """The same plan, with these reply caps for these models."""
         capped = {name: replace(self.profiles[name], max_tokens=cap) for name, cap in caps.items()}
         return replace(self, profiles=self.profiles | capped)
 
@@ -125,7 +128,7 @@ def _compared_params(profile: Profile) -> dict[str, Any]:
 
 
 def _surface_of(records: Path) -> str:
-    """That of a file's first record. Whatever is wrong with the file is told when the whole of it is read."""
+    """The judge version of a file's first record. Whatever is wrong with the file is told when all of it is read."""
     with contextlib.suppress(OSError, ValueError, AttributeError), records.open("rb") as file:
         return str(json.loads(file.readline()).get("surface"))
     return ""
@@ -144,9 +147,15 @@ def _template_reference(config: BatchConfig, settings: Settings, paths: BatchPat
 
 
 def _profile(base: Profile, own: ModelSettings, config: BatchConfig, rate: float, runner: Runner | None) -> Profile:
-    max_tokens = config.max_tokens
-    if "max_tokens" not in config.model_fields_set:
-        max_tokens = own.max_tokens or (max_tokens if runner else base.max_tokens)
+    if "max_tokens" in config.model_fields_set:
+        max_tokens = config.max_tokens
+    elif own.max_tokens:
+        max_tokens = own.max_tokens
+    elif runner:
+        max_tokens = config.max_tokens
+    else:
+        max_tokens = base.max_tokens
+
     profile = profiles.resolve(base, own, usd_cny=rate, max_tokens=max_tokens, thinking_budget=config.thinking_budget)
     if config.dry_run and not profile.tariff:  # a real run looks there too, after the endpoint's own list
         return replace(profile, tariff=price_lists.from_genai_prices(profile.id, profile.provider, rate))
@@ -155,7 +164,10 @@ def _profile(base: Profile, own: ModelSettings, config: BatchConfig, rate: float
 
 def _run_order(profile: Profile) -> tuple[int, int]:
     built_in = list(BUILT_IN)
-    return _ROLES.index(profile.role), built_in.index(profile.name) if profile.name in built_in else len(built_in)
+    place = len(built_in)
+    if profile.name in built_in:
+        place = built_in.index(profile.name)
+    return _ROLES.index(profile.role), place
 
 
 def _builder_words(config: BatchConfig, runner: Runner | None) -> list[str]:
@@ -164,15 +176,23 @@ def _builder_words(config: BatchConfig, runner: Runner | None) -> list[str]:
         return list(BUILT_IN)[:3]
     if not words:
         raise Refusal("No model is named, so there is nothing to run. Give --models, such as --models demo.")
-    return [
-        name for word in words for name in (demo.BUILDERS if word.casefold() == demo.NAME and not runner else [word])
-    ]
+
+    builders: list[str] = []
+    for word in words:
+        if word.casefold() == demo.NAME and not runner:
+            builders += demo.BUILDERS
+        else:
+            builders.append(word)
+    return builders
 
 
 def _second_opinion(word: str | None, stand_in: str, wanted: bool, models: names.ModelNames) -> str | None:
+    """The name of the reviewer or the auditor. `stand_in` is the scripted one."""
     if word is None:
         return stand_in if wanted else None
-    return stand_in if word.casefold() == demo.NAME else models.name_of(word)
+    if word.casefold() == demo.NAME:
+        return stand_in
+    return models.name_of(word)
 
 
 def _check_second_opinions(config: BatchConfig, used: Mapping[str, Profile], runner: Runner | None) -> None:
@@ -188,6 +208,7 @@ def _check_second_opinions(config: BatchConfig, used: Mapping[str, Profile], run
 
 
 def records_path(given: Path) -> Path:
+    """The absolute path of the records file that --out names."""
     try:
         out = given.expanduser().absolute()
         if out.is_dir() or out.stem in ("", ".", ".."):
@@ -206,52 +227,113 @@ def _source(config: BatchConfig, runner: Runner | None) -> Source:
 
 
 def _privacy(config: BatchConfig, settings: Settings) -> Privacy:
-    """It knows every key that the flags and the config hold or name."""
+    """A Privacy that knows every key that the flags and the config hold or name."""
     models = settings.models.values()
     typed = [config.runner_command, *(own.params for own in models), *(own.base_url for own in models)]
     return Privacy([*keys_in_data(typed), *keys_in_environment(os.environ, (own.key_env or "" for own in models))])
 
 
-def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
-    root = project_root()
-    settings = settings_file.load(config.config_file, root)
-    if config.runner_command:
-        if runner:
-            raise Refusal("--runner and --runner-command are two generators. Give one.")
-        runner = Runner(without_paths(redact(config.runner_command, _privacy(config, settings).keys)))
-    if config.settle and not 0 < settings.experiment.target_pass_rate < 1:
-        raise Refusal("--settle needs an experiment.target_pass_rate above 0 and below 1, such as 0.5.")
-    paths = BatchPaths(records_path(config.out_path or root / "results" / DEFAULT_FILES[_source(config, runner)]))
-    earlier = read_runs(paths.ledger)
-    has_budget = config.budget is not None or (earlier and earlier[-1].budget is not None)
-    if config.settle and has_budget and "n" not in config.model_fields_set:
-        config = config.model_copy(update={"n": SETTLE_CEILING})
-    kept_names = [name for run in earlier for name in run.models]
-    models = names.ModelNames(settings, dry_run=config.dry_run, has_runner=runner is not None, kept=kept_names)
+class _Models(NamedTuple):
+    """The models of a run. `builders` are in run order."""
 
-    builders = list(dict.fromkeys(map(models.name_of, _builder_words(config, runner))))
+    builders: list[str]
+    reviewer: str | None
+    auditor: str | None
+    profiles: dict[str, Profile]
+    own_settings: dict[str, ModelSettings]
+
+
+def _models(config: BatchConfig, settings: Settings, runner: Runner | None, earlier: list[RunRow]) -> _Models:
+    kept_names = [name for run in earlier for name in run.models]
+    known = names.ModelNames(settings, dry_run=config.dry_run, has_runner=runner is not None, kept=kept_names)
+    builders = list(dict.fromkeys(map(known.name_of, _builder_words(config, runner))))
     scripted = not runner and any(name in demo.ALL for name in builders)
-    reviewer = _second_opinion(config.reviewer or None, demo.REVIEWER, scripted and config.publish, models)
-    auditor = _second_opinion(config.auditor or None, demo.AUDITOR, scripted and config.publish, models)
-    own = {name: models.settings_of(name) for name in (*builders, reviewer, auditor) if name}
-    used = {
-        name: _profile(models.base_of(name), own[name], config, settings.experiment.usd_cny, runner) for name in own
-    }
+    reviewer = _second_opinion(config.reviewer or None, demo.REVIEWER, scripted and config.publish, known)
+    auditor = _second_opinion(config.auditor or None, demo.AUDITOR, scripted and config.publish, known)
+
+    rate = settings.experiment.usd_cny
+    own = {name: known.settings_of(name) for name in (*builders, reviewer, auditor) if name}
+    used = {name: _profile(known.base_of(name), own[name], config, rate, runner) for name in own}
     builders.sort(key=lambda name: _run_order(used[name]))
-    source = _source(config, runner)
+
     if not runner and not config.dry_run and any((name in demo.ALL) != scripted for name in used):
         raise Refusal("Scripted and real models cannot share a batch. Run --models demo by itself.")
+    return _Models(builders, reviewer, auditor, used, own)
 
+
+def _runner(config: BatchConfig, settings: Settings, given: Runner | None) -> Runner | None:
+    """The user's generator, whether it is a function or a command."""
+    if not config.runner_command:
+        return given
+    if given:
+        raise Refusal("--runner and --runner-command are two generators. Give one.")
+    keys = _privacy(config, settings).keys
+    return Runner(without_paths(redact(config.runner_command, keys)))
+
+
+def _with_settle_ceiling(config: BatchConfig, earlier: list[RunRow]) -> BatchConfig:
+    """Raise the default of --n under --settle, if a budget limits the cost."""
+    has_budget = config.budget is not None or (earlier and earlier[-1].budget is not None)
+    if config.settle and has_budget and "n" not in config.model_fields_set:
+        return config.model_copy(update={"n": SETTLE_CEILING})
+    return config
+
+
+def _check_size(config: BatchConfig, limits: Limits) -> None:
+    size = len(config.models) * len(config.variants) * config.n
+    if size > limits.max_cells:
+        raise Refusal(f"The plan has {size:,} cells, over limits.max_cells ({limits.max_cells:,}). Lower --n.")
+
+
+def _cells(config: BatchConfig) -> list[Cell]:
+    cells = []
+    for model in config.models:
+        for variant in config.variants:
+            cells += repeats(config.game_id_prefix, model, variant, config.n)
+    return cells
+
+
+def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
+    """Resolve the flags and the config file into a plan, or refuse them."""
+    root = project_root()
+    settings = settings_file.load(config.config_file, root)
+    runner = _runner(config, settings, runner)
+    if config.settle and not 0 < settings.experiment.target_pass_rate < 1:
+        raise Refusal("--settle needs an experiment.target_pass_rate above 0 and below 1, such as 0.5.")
+
+    source = _source(config, runner)
+    paths = BatchPaths(records_path(config.out_path or root / "results" / DEFAULT_FILES[source]))
+    earlier = read_runs(paths.ledger)
+    config = _with_settle_ceiling(config, earlier)
+
+    models = _models(config, settings, runner, earlier)
     template = catalog.load(_template_reference(config, settings, paths, earlier))
     briefs = names.briefs(config.variants, template, settings)
-    size = len(builders) * len(briefs) * config.n
-    if size > settings.limits.max_cells:
-        raise Refusal(f"The plan has {size:,} cells, over limits.max_cells ({settings.limits.max_cells:,}). Lower --n.")
-    resolved = {"models": builders, "variants": list(briefs), "reviewer": reviewer, "auditor": auditor}
-    config = config.model_copy(update=resolved | {"out_path": paths.records, "template": template.reference})
-    _check_second_opinions(config, used, runner)
-    if reviewer and not template.design:
+    resolved = {
+        "models": models.builders,
+        "variants": list(briefs),
+        "reviewer": models.reviewer,
+        "auditor": models.auditor,
+        "out_path": paths.records,
+        "template": template.reference,
+    }
+    config = config.model_copy(update=resolved)
+
+    _check_size(config, settings.limits)
+    _check_second_opinions(config, models.profiles, runner)
+    if models.reviewer and not template.design:
         raise Refusal(f"--reviewer and --publish work on designs, and {template.name} has no design stage.")
-    prefix = config.game_id_prefix
-    cells = [cell for model in builders for variant in briefs for cell in repeats(prefix, model, variant, config.n)]
-    return Plan(config, settings, template, source, runner, used, own, briefs, cells, paths, template.facts())
+
+    return Plan(
+        config=config,
+        settings=settings,
+        template=template,
+        source=source,
+        runner=runner,
+        profiles=models.profiles,
+        own_settings=models.own_settings,
+        briefs=briefs,
+        cells=_cells(config),
+        paths=paths,
+        facts=template.facts(),
+    )

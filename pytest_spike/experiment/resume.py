@@ -24,7 +24,8 @@ def continued(plan: Plan, state: State) -> Plan:
     if state.runs:
         last = state.runs[-1]
         plan = replace(plan, facts=kept_facts(plan.template, last.template), origin=last.origin)
-        plan = _with_kept_runner(_with_kept_caps(plan, state), state)
+        plan = _with_kept_caps(plan, state)
+        plan = _with_kept_runner(plan, state)
         _check_ledger(plan, state)
     elif state.adopted:
         plan = replace(plan, facts=_facts_of_records(plan.template, state.adopted[0]))
@@ -46,7 +47,7 @@ def kept_facts(template: Template, stored: TemplateFacts) -> TemplateFacts:
 
 
 def _facts_of_records(template: Template, record: RunRecord) -> TemplateFacts:
-    """With the ledger gone, a record still tells the version of its gates."""
+    """A template's facts in a batch whose ledger is gone. A record still tells the version of its gates."""
     facts = template.facts()
     version = (record.surface or "").rpartition("/gates-")[2]
     return kept_facts(template, facts.model_copy(update={"gate_version": version}))
@@ -133,7 +134,10 @@ def _rejudge_command(plan: Plan) -> str:
 
 
 def _check_ledger(plan: Plan, state: State) -> None:
-    """Only what has been paid for binds: a mistyped model id that never got a reply can be corrected."""
+    """Refuse a plan that differs from what the batch has paid for.
+
+    A setting that no reply depends on may change, so a mistyped model id can be corrected.
+    """
     batch = plan.paths.batch_id
     last = state.runs[-1]
     if last.is_taken_over:
@@ -174,6 +178,7 @@ def _has_the_plans_settings(record: RunRecord, cell: Cell, plan: Plan) -> bool:
 
 
 def _check_records_without_rows(plan: Plan, state: State) -> None:
+    """Refuse a plan that differs from the records that the ledger does not have."""
     adopted = {record.run_id: record for record in state.adopted}
     for record in adopted.values():
         if record.source != plan.source:

@@ -29,7 +29,8 @@ def members(state: State) -> list[CellState]:
 def _is_planned(entry: CellState, state: State) -> bool:
     if not entry.cell or not state.runs:
         return False
-    last, cell = state.runs[-1], entry.cell
+    last = state.runs[-1]
+    cell = entry.cell
     return cell.model in last.models and cell.variant in last.variants and cell.i < last.n
 
 
@@ -69,7 +70,9 @@ def _mark(entry: CellState) -> Mark:
         return Mark.PASSED
     if not entry.shelved or not entry.has_error:
         return Mark.WAITING
-    return Mark.OUTAGE if entry.shelved.is_outage else Mark.DOUBTFUL
+    if entry.shelved.is_outage:
+        return Mark.OUTAGE
+    return Mark.DOUBTFUL
 
 
 def _columns(cells: Iterable[CellState]) -> dict[str, list[Mark]]:
@@ -103,6 +106,7 @@ def sample_of(
 
 
 def ceiling_of(model: str, runs: Iterable[Selection]) -> int:
+    """The most repeats that any run planned for a model."""
     return max((run.repeats.get(name_key(model), 0) for run in runs), default=0)
 
 
@@ -123,7 +127,6 @@ def settled_field(
     samples = {}
     for model, own in by_model.items():
         share = given.get(model, Share(FIRST_RISK / len(by_model)))
-        samples[model] = sample_of(
-            [own], briefs, share, ceiling=ceiling_of(model, runs), is_baseline=model in baselines
-        )
+        ceiling = ceiling_of(model, runs)
+        samples[model] = sample_of([own], briefs, share, ceiling=ceiling, is_baseline=model in baselines)
     return Field(samples, target, settles=True)

@@ -16,8 +16,12 @@ _LARGEST_LOG = 700
 
 
 def evidence_above(bound: float, passed: float, cells: float) -> float:
-    if not 0 < bound < 1:
-        return math.inf if bound <= 0 else 0
+    """The evidence that the true rate is above `bound`."""
+    if bound <= 0:
+        return math.inf
+    if not bound < 1:
+        return 0
+
     rates = (bound + (1 - bound) * (point + 0.5) / _POINTS for point in range(_POINTS))
     logs = (passed * math.log(rate / bound) + (cells - passed) * math.log((1 - rate) / (1 - bound)) for rate in rates)
     return sum(math.exp(min(log, _LARGEST_LOG)) for log in logs) / _POINTS
@@ -28,10 +32,14 @@ def evidence_below(bound: float, passed: float, cells: float) -> float:
 
 
 def _last_true(holds: Callable[[float], bool]) -> float:
+    """The largest rate for which `holds` is true, by bisection."""
     low, high = 0.0, 1.0
     for _ in range(20):
         middle = (low + high) / 2
-        low, high = (middle, high) if holds(middle) else (low, middle)
+        if holds(middle):
+            low = middle
+        else:
+            high = middle
     return low
 
 

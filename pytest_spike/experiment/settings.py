@@ -28,15 +28,18 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def load(given: Path | None, root: Path) -> Settings:
+    """The settings in the given file, or else in the project's pyproject.toml."""
     path = given or root / "pyproject.toml"
     if given is None and not path.is_file():
         return Settings()
+
     data = _read(path)
     if path.name == "pyproject.toml" or data.keys() == {"tool"}:
         misplaced = data.keys() & Settings.model_fields
         if misplaced:
             raise Refusal(f"In {shown(path)}, write [tool.spike.{min(misplaced)}] in place of [{min(misplaced)}].")
         data = data.get("tool", {}).get("spike", {})
+
     try:
         return Settings.model_validate(data)
     except ValidationError as error:

@@ -76,10 +76,13 @@ def shares(history: Iterable[Selection]) -> dict[str, Share]:
     additions = 0
     for run in history:
         newcomers = [model for model in run.repeats if model not in given]
-        asked_again = list(given) if run.briefs - briefs else []
+        asked_again = []
+        if run.briefs - briefs:
+            asked_again = list(given)
         briefs |= run.briefs
         if not newcomers and not asked_again:
             continue
+
         whole = FIRST_RISK
         if given:
             additions += 1
@@ -92,6 +95,7 @@ def shares(history: Iterable[Selection]) -> dict[str, Share]:
 
 
 def ruled_out_below(target: float) -> float:
+    """The rate that a model must be shown to be under, for --settle to drop it."""
     return target + min(_MARGIN, (1 - target) / 2)
 
 
@@ -192,7 +196,7 @@ class Sample:
 
     @property
     def success_cost(self) -> float:
-        """What models are ranked by. It is infinite with no success, or if it is unknown."""
+        """The cost of a success, by which models are ranked. It is infinite with no success, or if it is unknown."""
         if not self.passed or self.cell_cost is None:
             return math.inf
         return self.cell_cost * len(self.records) / self.passed
@@ -222,7 +226,7 @@ class Sample:
         return total
 
     def cells_for_a_first_verdict(self) -> int:
-        """One, and one more for each that has met an error."""
+        """How many cells it needs for a first verdict: one, and one more for each that has met an error."""
         marks = (mark for repeat in self.repeats for mark in repeat)
         return 1 + sum(mark is not Mark.WAITING for mark in marks)
 
@@ -272,7 +276,7 @@ class Field:
                 self.standings[name] = Standing.EXPENSIVE
 
     def _ask_the_baselines(self) -> None:
-        """With no contender left, they tell a hard task from weak models."""
+        """Give the baselines their cells. With no contender left, they tell a hard task from weak models."""
         for name, sample in self.samples.items():
             if sample.is_baseline and sample.cells_owed_as_a_baseline():
                 self.standings[name] = Standing.OPEN

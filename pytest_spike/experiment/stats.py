@@ -23,7 +23,13 @@ def wilson(passed: float, cells: int) -> tuple[float, float]:
         return 0.0, 1.0
     centre = (passed + _Z**2 / 2) / (cells + _Z**2)
     half = _Z * math.sqrt(passed * (cells - passed) / cells + _Z**2 / 4) / (cells + _Z**2)
-    return (centre - half if passed else 0.0), (centre + half if passed < cells else 1.0)
+    low = centre - half
+    high = centre + half
+    if not passed:
+        low = 0.0
+    if passed >= cells:
+        high = 1.0
+    return low, high
 
 
 def pass_mark(cells: int, rate: float, risk: float) -> tuple[int, float]:
@@ -48,18 +54,23 @@ def pass_mark(cells: int, rate: float, risk: float) -> tuple[int, float]:
 
 def newcombe(first: tuple[int, int], second: tuple[int, int]) -> tuple[float, float]:
     """The 95% interval of the first rate less the second, from each one's (passed, cells)."""
-    rate, other = first[0] / first[1], second[0] / second[1]
-    (low, high), (other_low, other_high) = wilson(*first), wilson(*second)
+    rate = first[0] / first[1]
+    other = second[0] / second[1]
+    low, high = wilson(*first)
+    other_low, other_high = wilson(*second)
     difference = rate - other
-    return difference - math.hypot(rate - low, other_high - other), difference + math.hypot(
-        high - rate, other - other_low
-    )
+    below = math.hypot(rate - low, other_high - other)
+    above = math.hypot(high - rate, other - other_low)
+    return difference - below, difference + above
 
 
 def _noise(cells: Sequence[tuple[float, bool]]) -> float:
     """The variance of the logarithm of cost per success, by the delta method."""
-    cost, passed = sum(cost for cost, _ in cells), sum(passed for _, passed in cells)
-    return sum((each / cost - is_pass / passed) ** 2 for each, is_pass in cells) if cost else 0
+    cost = sum(cost for cost, _ in cells)
+    passed = sum(passed for _, passed in cells)
+    if not cost:
+        return 0
+    return sum((each / cost - is_pass / passed) ** 2 for each, is_pass in cells)
 
 
 def is_near_tie(first: Sequence[tuple[float, bool]], second: Sequence[tuple[float, bool]]) -> bool:

@@ -16,6 +16,7 @@ from pytest_spike.pipeline.recorder import CellRecorder, Round
 
 
 async def run_cell(generator: Generator, recorder: CellRecorder) -> RunRecord:
+    """Generate a game, judge it, allow one round of fixing, and record the result."""
     first = await _judged(await generator.generate([]), recorder)
     submission = first.submission
     if submission.unexplained_exit and not first.verdict.passed:

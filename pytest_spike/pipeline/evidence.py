@@ -33,7 +33,7 @@ def keep_traceback(folder: Path, error: BaseException, privacy: Privacy) -> str:
 
 
 def save_judgement(folder: Path, judgement: Judgement) -> list[str]:
-    """Returns the screenshots' file names."""
+    """Write a verdict and its screenshots into a folder. Returns the screenshots' file names."""
     folder.mkdir(parents=True, exist_ok=True)
     told = judgement.model_dump(exclude={"screenshots", "browser_seconds"}) | {"verdict": layered(judgement.verdict)}
     (folder / VERDICT).write_text(json.dumps(told, ensure_ascii=False, indent=1), "utf-8", "replace")
@@ -66,7 +66,7 @@ def _diff(path: str, before: bytes, after: bytes) -> list[str]:
 
 
 def save_fix(folder: Path, asked: list[str], before: Files, after: Files) -> None:
-    """What the fix round was asked to mend, and what it changed."""
+    """Write what the fix round was asked to fix, and what it changed."""
     changed = sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
     lines = [line for path in changed for line in _diff(path, before.get(path, b""), after.get(path, b""))]
     fix = {"asked": asked, "diff": printable("\n".join(lines))[:_LONGEST_DIFF]}
@@ -74,13 +74,16 @@ def save_fix(folder: Path, asked: list[str], before: Files, after: Files) -> Non
 
 
 def stored_game(folder: Path) -> Files:
-    """That of a cell, whatever its template, as far as is worth showing."""
-    return read_folder(folder / GAME, 50 * 2**20, 500).files if (folder / GAME).is_dir() else {}
+    """A cell's game, whatever its template, as far as is worth showing."""
+    if not (folder / GAME).is_dir():
+        return {}
+    return read_folder(folder / GAME, 50 * 2**20, 500).files
 
 
 def read_game(folder: Path, template: Template, *, with_hidden: bool = True) -> Found:
-    """Nothing is read beyond the limits."""
-    scaffold, limit = template.scaffold, template.limits
+    """Read a game's folder, no further than the template's limits."""
+    scaffold = template.scaffold
+    limit = template.limits
     return read_folder(
         folder,
         limit.megabytes * 2**20 + sum(map(len, scaffold.values())),
@@ -90,7 +93,7 @@ def read_game(folder: Path, template: Template, *, with_hidden: bool = True) -> 
 
 
 class Transcript:
-    """Each message once. A resumed cell replays its conversation, and so writes this anew."""
+    """Writes each message of a cell once. A resumed cell replays its conversation, and so writes it anew."""
 
     def __init__(self, folder: Path, heading: str) -> None:
         self._path = folder / TRANSCRIPT

@@ -55,7 +55,7 @@ def stage_row(
 
 
 def _seed_for_a_check() -> int:
-    """An even one, so that the builder never sees the seed of the play that counts."""
+    """An even seed, so that the builder never sees the seed of the play that counts, which is odd."""
     return 2 * secrets.randbelow(2**20)
 
 
@@ -125,10 +125,12 @@ class CellRecorder:
     # For the pipeline
 
     def store_game(self, files: Files, ending: str) -> None:
+        """Save the game, and record how its build ended."""
         self.save_game(files)
         self.stage("callback", "ok" if ending == "finished" else "fail", ending=ending, files=len(files))
 
     def save_game(self, files: Files) -> None:
+        """Save the game and the page that plays it."""
         self._ids["version_id"] = version_id(files)
         if not self.template.package_problem(files):  # else its paths cannot be trusted
             games.put(self.ledger.paths, self.cell.run_id, files)
@@ -162,6 +164,7 @@ class CellRecorder:
         return None
 
     async def _play_row(self, key: str, files: Files, seed: int, keep_in: str | None) -> rows.PlayRow:
+        """Play the game and record that, unless the ledger has the result already."""
         if key in self.progress.plays:
             return self.progress.plays[key]
 
@@ -189,6 +192,7 @@ class CellRecorder:
         return row
 
     def begin_fix(self, first: Round, feedback: list[str]) -> None:
+        """Record that the game goes back to its builder."""
         self._decide("fix", feedback, first)
         self._round = 1
         self.stage("fix", "ok", reasons=feedback)
@@ -208,10 +212,11 @@ class CellRecorder:
         if not self.entry.built:
             seconds = round(self._earlier_seconds + time.monotonic() - self._started, 3)
             scaffold = self.template.scaffold
+            build = build_of(
+                submission, self.cell, self.ledger, scaffold, seconds=seconds, was_resumed=self._was_resumed
+            )
             row = rows.BuildRow(
-                build=build_of(
-                    submission, self.cell, self.ledger, scaffold, seconds=seconds, was_resumed=self._was_resumed
-                ),
+                build=build,
                 seed=last.seed,
                 title=one_line(submission.design.title, 80),
                 design=submission.design.text,

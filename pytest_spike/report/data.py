@@ -29,7 +29,9 @@ _METRICS = (
 
 
 def _dollars(yuan: float | None, summary: Summary) -> float | None:
-    return None if yuan is None else yuan / summary.experiment.usd_cny
+    if yuan is None:
+        return None
+    return yuan / summary.experiment.usd_cny
 
 
 def _model(model: ModelSummary, summary: Summary) -> dict[str, Any]:
@@ -52,26 +54,35 @@ def as_json(summary: Summary) -> dict[str, Any]:
 
 
 def _inert(value: object) -> object:
-    """A spreadsheet would run text that begins like a formula."""
+    """A value that is safe in a spreadsheet, which would run text that begins like a formula."""
     if not isinstance(value, str):
         return value
-    return f"'{printable(value)}" if value.lstrip().startswith(_FORMULA_SIGNS) else printable(value)
+    if value.lstrip().startswith(_FORMULA_SIGNS):
+        return f"'{printable(value)}"
+    return printable(value)
 
 
 def results_csv(summary: Summary) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     has_dollars = summary.currency.code == "USD"
-    writer.writerow(
-        [*_NAMES, *_METRICS, "title", "publication", "why", "evidence", *(["cost_usd"] if has_dollars else [])]
-    )
+    header = [*_NAMES, *_METRICS, "title", "publication", "why", "evidence"]
+    if has_dollars:
+        header.append("cost_usd")
+    writer.writerow(header)
+
     for cell in summary.cells:
-        record, ended = cell.entry.record, cell.entry.ended
-        surface = (record.surface or UNKNOWN_SURFACE) if record else summary.surface
+        record = cell.entry.record
+        ended = cell.entry.ended
+        surface = summary.surface
+        if record:
+            surface = record.surface or UNKNOWN_SURFACE
         row = [cell.run_id, cell.batch.paths.batch_id, cell.model, record and record.fingerprint, cell.variant]
         row += [surface, summary.source, cell.status, cell.result]
         metrics = [cell.cost, *(getattr(record, name, None) for name in _METRICS)]
         words = [ended and ended.title, cell.publication, cell.why, cell.evidence]
-        dollars = [_dollars(cell.cost, summary)] if has_dollars else []
-        writer.writerow(map(_inert, [*row, *metrics, *words, *dollars]))
+        values = [*row, *metrics, *words]
+        if has_dollars:
+            values.append(_dollars(cell.cost, summary))
+        writer.writerow(map(_inert, values))
     return text.getvalue()

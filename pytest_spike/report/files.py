@@ -48,7 +48,7 @@ def _gather(batches: list[StoredBatch], settings: Settings, folder: Path) -> pag
 
 
 def write(summary: Summary, folder: Path) -> Path:
-    """Returns the HTML page's path."""
+    """Write every form of the report. Returns the HTML page's path."""
     if len(summary.batches) == 1:
         _write_one(summary, folder)
     else:
@@ -57,7 +57,8 @@ def write(summary: Summary, folder: Path) -> Path:
 
 
 def write_comparison(both: Comparison, settings: Settings) -> Path:
-    [old], [new] = both.old.batches, both.new.batches
+    [old] = both.old.batches
+    [new] = both.new.batches
     folder = new.paths.folder.with_name(f"{old.paths.batch_id}~{new.paths.batch_id}")
     places = _gather([old, new], settings, folder)
     replace_file(folder / PAGE, page.of_comparison(both, folder, places).encode(errors="replace"))

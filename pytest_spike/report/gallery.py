@@ -18,14 +18,20 @@ _COVERS = ("failure", "middle", "start")  # the screenshot that stands for a cel
 
 def _cover(shots: list[str]) -> str | None:
     by_moment = {Path(name).stem: name for name in shots}
-    return next((by_moment[moment] for moment in _COVERS if moment in by_moment), shots[-1] if shots else None)
+    for moment in _COVERS:
+        if moment in by_moment:
+            return by_moment[moment]
+    if shots:
+        return shots[-1]
+    return None
 
 
 class Gallery:
     """A page's rows of cells. `places` has each batch's folder, relative to the page's own in `home`."""
 
     def __init__(self, home: Path, places: Mapping[BatchPaths, str]) -> None:
-        self._home, self._places = home, places
+        self._home = home
+        self._places = places
         self._rows: list[dict[str, Any]] = []
         self._keys: set[str] = set()
         # Thousands of cells share a few of each, and so name them by number.
@@ -35,7 +41,10 @@ class Gallery:
         self._laid_out = {paths: _names_in(home / place / "cells") for paths, place in places.items()}
 
     def add(self, name: str, model: ModelSummary, summary: Summary) -> None:
-        score = f"{model.passed} of {model.cells} passed" if model.cells else "no try has ended"
+        """Add a model's row, under this name."""
+        score = "no try has ended"
+        if model.cells:
+            score = f"{model.passed} of {model.cells} passed"
         if model.cost_per_success is not None:
             score += f" · {notes.per_success(model, summary.currency)} a success"
         cells = [
@@ -50,7 +59,9 @@ class Gallery:
 
     def _key(self, cell: CellView) -> str:
         """What follows the # in its address. Two batches may have the same run_id."""
-        key = f"{self._places[cell.batch.paths]}/{cell.run_id}" if cell.run_id in self._keys else cell.run_id
+        key = cell.run_id
+        if key in self._keys:
+            key = f"{self._places[cell.batch.paths]}/{key}"
         self._keys.add(key)
         return key
 
@@ -61,7 +72,8 @@ class Gallery:
         return self._checks_of[id(summary), gates]
 
     def _cell(self, cell: CellView, repeat: int, summary: Summary) -> dict[str, Any]:
-        record, row = cell.entry.record, cell.entry.ended
+        record = cell.entry.record
+        row = cell.entry.ended
         facts = {
             "key": self._key(cell),
             "brief": cell.variant,
@@ -83,8 +95,12 @@ class Gallery:
         return {name: value for name, value in facts.items() if value not in (None, "", [])}
 
     def _files(self, cell: CellView) -> dict[str, Any]:
-        """Only what is there is linked, and never a path that a records file names."""
-        paths, name = cell.batch.paths, as_file_name(cell.run_id)
+        """Links to a cell's files.
+
+        Only what is there is linked, and never a path that a records file names.
+        """
+        paths = cell.batch.paths
+        name = as_file_name(cell.run_id)
         if not cell.entry.cell or name not in self._laid_out[paths]:
             return {}
         place = self._places[paths]
@@ -102,4 +118,6 @@ class Gallery:
 
 
 def _names_in(folder: Path) -> set[str]:
-    return set(os.listdir(folder)) if folder.is_dir() else set()  # noqa: PTH208
+    if not folder.is_dir():
+        return set()
+    return set(os.listdir(folder))  # noqa: PTH208

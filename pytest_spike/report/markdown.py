@@ -43,14 +43,16 @@ def _by_variant(model: ModelSummary, variants: list[str], summary: Summary) -> l
 
 
 def _explained(cell: CellView, summary: Summary) -> str:
-    record, why = cell.entry.record, notes.why(cell, summary)[:160]
+    record = cell.entry.record
+    why = notes.why(cell, summary)[:160]
     if record and not record.pass_gate:
         return f"{summary.words.cause(record)} {why}"
     return why or notes.publication(cell)
 
 
 def markdown(summary: Summary) -> str:
-    decision, models = decide(summary), summary.models
+    decision = decide(summary)
+    models = summary.models
     hide = Privacy().hide
     variants = list(dict.fromkeys(variant for model in models for variant in model.by_variant))
     cells = (

@@ -14,7 +14,9 @@ STOPPING = "Why each model stopped"
 
 
 def _share(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.0%}"
+    if value is None:
+        return "n/a"
+    return f"{value:.0%}"
 
 
 def columns(currency: Currency) -> tuple[str, ...]:
@@ -28,19 +30,30 @@ def per_success(model: ModelSummary, currency: Currency) -> str:
 
 
 def labelled(model: ModelSummary) -> str:
-    name = f"{model.name} (baseline)" if model.baseline else model.name
-    return f"{name} (cut short)" if model.cut_short else name
+    """A model's name, with what sets its row apart."""
+    name = model.name
+    if model.baseline:
+        name += " (baseline)"
+    if model.cut_short:
+        name += " (cut short)"
+    return name
 
 
 def table_row(model: ModelSummary, currency: Currency) -> tuple[str, ...]:
+    interval = spent = repairs = "n/a"
+    if model.cells:
+        interval = f"{model.ci[0]:.0%} to {model.ci[1]:.0%}"
+        spent = currency.text(model.cost)
+    if model.median_repairs is not None:
+        repairs = f"{model.median_repairs:g}"
     return (
         labelled(model),
         f"{model.passed}/{model.cells}",
         _share(model.pass_rate),
-        f"{model.ci[0]:.0%} to {model.ci[1]:.0%}" if model.cells else "n/a",
+        interval,
         per_success(model, currency),
-        "n/a" if model.median_repairs is None else f"{model.median_repairs:g}",
-        currency.text(model.cost) if model.cells else "n/a",
+        repairs,
+        spent,
         _share(model.cache_share),
     )
 
@@ -48,7 +61,9 @@ def table_row(model: ModelSummary, currency: Currency) -> tuple[str, ...]:
 def why(cell: CellView, summary: Summary) -> str:
     """What went wrong in a cell, or why it has not ended."""
     record = cell.entry.record
-    return summary.words.detail(record.reason) if record else summary.currency.restated(cell.why)
+    if record:
+        return summary.words.detail(record.reason)
+    return summary.currency.restated(cell.why)
 
 
 def publication(cell: CellView) -> str:
@@ -56,13 +71,17 @@ def publication(cell: CellView) -> str:
 
 
 def spending(summary: Summary) -> str:
+    """A sentence on all that was spent, and on what is uncertain or unknown of it."""
     entries = [entry for batch in summary.batches for entry in batch.state.cells.values()]
     money = summary.currency.text
     known = sum(cell.cost or 0 for cell in summary.cells)
     review = sum(entry.review.known or 0 for entry in entries)
     uncertain = sum(batch.state.total.uncertain for batch in summary.batches)
     unknown = sum(record.cost_yuan is None for model in summary.models for record in model.records)
-    text = f"Spent {'an unknown sum' if unknown and not known else money(known)} on the models"
+
+    text = f"Spent {money(known)} on the models"
+    if unknown and not known:
+        text = "Spent an unknown sum on the models"
     if review:
         text += f", {money(review)} on reviews and audits"
     if uncertain:
@@ -70,7 +89,9 @@ def spending(summary: Summary) -> str:
     cut_short = sum(batch.state.total.cut_short.total() for batch in summary.batches)
     if cut_short:
         estimate = sum(cut_short_cost(batch.state.total, batch.state, batch.state.tariffs) for batch in summary.batches)
-        amount = f"an estimated {money(estimate)}" if estimate else "an unknown sum"
+        amount = "an unknown sum"
+        if estimate:
+            amount = f"an estimated {money(estimate)}"
         text += f", and {amount} on {count(cut_short, 'call')} cut short"
     if unknown:
         text += f"; the cost of {count(unknown, 'cell')} is unknown"
@@ -83,7 +104,8 @@ def _terms(name: str, facts: ModelFacts, served: set[str], currency: Currency) -
         asked += f", answered as {', '.join(sorted(served))}"
     if facts.max_tokens:
         asked += f"; at most {facts.max_tokens:,} tokens a reply"
-    tariff, price = facts.tariff, "no price"
+    tariff = facts.tariff
+    price = "no price"
     if tariff:
         read, cached, written = map(currency.price, (tariff.input, tariff.cached, tariff.output))
         price = f"{read} in, {cached} cached, {written} out per million tokens, {tariff.note}"
@@ -139,18 +161,23 @@ def troubles(summary: Summary) -> list[str]:
 
 
 def collapse(summary: Summary) -> list[str]:
-    return [
-        f"{len(group)} cells have {what}: {', '.join(group[:8])}{', …' if len(group) > 8 else ''}"
-        for what, groups in (
-            ("the same rules", summary.duplicates("design_hash")),
-            ("the very same files", summary.duplicates("version_id")),
-        )
-        for group in groups[:20]
-    ]
+    """The groups of cells that are alike, which suggests that a model repeats itself."""
+    lines = []
+    for what, groups in (
+        ("the same rules", summary.duplicates("design_hash")),
+        ("the very same files", summary.duplicates("version_id")),
+    ):
+        for group in groups[:20]:
+            listed = ", ".join(group[:8])
+            if len(group) > 8:
+                listed += ", …"
+            lines.append(f"{len(group)} cells have {what}: {listed}")
+    return lines
 
 
 def publishing(batch: StoredBatch) -> list[str]:
-    state, lines = batch.state, []
+    state = batch.state
+    lines = []
     considered = [entry for entry in state.cells.values() if entry.publish]
     if considered:
         published = sum(entry.published for entry in considered)
@@ -166,6 +193,7 @@ def publishing(batch: StoredBatch) -> list[str]:
 
 
 def provenance(batch: StoredBatch) -> list[str]:
+    """How a batch was run: its commands, versions and configuration."""
     runs = batch.state.runs
     if not runs:
         return [f"{batch.paths.records.name} has no ledger, so its command, configuration and machine are unknown"]
@@ -182,6 +210,7 @@ def provenance(batch: StoredBatch) -> list[str]:
 
 
 def sections(summary: Summary) -> dict[str, list[str]]:
+    """The lines of each section of the report that has any, by title."""
     deviations = [line for batch in summary.batches for run in batch.state.runs[-1:] for line in run.deviations]
     found = {
         STOPPING: settled.lines(summary),

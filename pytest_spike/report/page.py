@@ -52,13 +52,20 @@ def _feed_links(summary: Summary, home: Path, places: Places) -> list[tuple[str,
     for batch in summary.batches:
         index = f"{places[batch.paths]}/feed/index.html"
         if (home / index).is_file():
-            links.append(("Published games" + (f" of {batch.paths.batch_id}" if len(places) > 1 else ""), index))
+            label = "Published games"
+            if len(places) > 1:
+                label += f" of {batch.paths.batch_id}"
+            links.append((label, index))
     return links
 
 
 def of_report(summary: Summary, home: Path, places: Places) -> str:
-    """`home` is the folder that the page will be in, and `places` has each batch's, relative to it."""
-    decision, gallery = decide(summary), Gallery(home, places)
+    """The page of a report.
+
+    `home` is the folder that the page will be in, and `places` has each batch's, relative to it.
+    """
+    decision = decide(summary)
+    gallery = Gallery(home, places)
     for model in sorted(summary.models, key=lambda model: model.name != decision.model):
         gallery.add(notes.labelled(model), model, summary)
     sections = notes.sections(summary)
@@ -80,7 +87,8 @@ def of_report(summary: Summary, home: Path, places: Places) -> str:
 
 
 def _change(pair: Pair, both: Comparison) -> dict[str, Any]:
-    old, new = both.old.words.causes(pair.old.failures), both.new.words.causes(pair.new.failures)
+    old = both.old.words.causes(pair.old.failures)
+    new = both.new.words.causes(pair.new.failures)
     shares = {cause: (old[cause] / pair.old.cells, new[cause] / pair.new.cells) for cause in old | new}
     return {
         "name": pair.new.name,
@@ -92,7 +100,8 @@ def _change(pair: Pair, both: Comparison) -> dict[str, Any]:
 
 
 def of_comparison(both: Comparison, home: Path, places: Places) -> str:
-    gallery, currency = Gallery(home, places), both.new.currency
+    gallery = Gallery(home, places)
+    currency = both.new.currency
     for pair in both.pairs:
         gallery.add(f"{pair.old.name}, old", pair.old, both.old)
         gallery.add(f"{pair.new.name}, new", pair.new, both.new)

@@ -6,7 +6,9 @@ from pytest_spike.experiment.settling import Standing, ruled_out_below
 
 
 def _why_it_stopped(model: ModelSummary, summary: Summary) -> str:
-    standing, sample, leader = summary.field.standings[model.name], model.sample, summary.field.leader
+    standing = summary.field.standings[model.name]
+    sample = model.sample
+    leader = summary.field.leader
     money = summary.currency.text
     if standing is Standing.PROVEN:
         return f"proven to reach {summary.target:.0%}"
@@ -17,12 +19,13 @@ def _why_it_stopped(model: ModelSummary, summary: Summary) -> str:
             f"too expensive: at {money(sample.cell_cost)} a cell it is unlikely to beat "
             f"the {money(summary.field.samples[leader].success_cost)} that a success costs with {leader}"
         )
-    return (
-        "a baseline, which is run only if no other model will do" if standing is Standing.REFERENCE else str(standing)
-    )
+    if standing is Standing.REFERENCE:
+        return "a baseline, which is run only if no other model will do"
+    return str(standing)
 
 
 def lines(summary: Summary) -> list[str]:
+    """Why each model stopped, and what that saved."""
     if not summary.is_settled:
         return []
     told = [
@@ -31,6 +34,10 @@ def lines(summary: Summary) -> list[str]:
     ]
     spared = [(model, sum(cell.status == "not needed" for cell in model.planned)) for model in summary.models]
     saved = sum(cells * model.sample.cell_cost for model, cells in spared if model.sample.cell_cost)
-    at_least = "at least " if any(cells and model.sample.cell_cost is None for model, cells in spared) else ""
-    money = f", which saved {at_least}about {summary.currency.text(saved)}" if saved else ""
-    return [*told, f"{summary.statuses['not needed']:,} of {len(summary.cells):,} cells were not needed{money}."]
+    total = f"{summary.statuses['not needed']:,} of {len(summary.cells):,} cells were not needed"
+    if saved:
+        amount = f"about {summary.currency.text(saved)}"
+        if any(cells and model.sample.cell_cost is None for model, cells in spared):
+            amount = f"at least {amount}"
+        total += f", which saved {amount}"
+    return [*told, f"{total}."]

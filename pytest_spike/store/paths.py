@@ -41,17 +41,17 @@ class BatchPaths:
 
 
 def as_file_name(text: str) -> str:
-    """UTF-8 on disk, also under an ASCII locale."""
+    """A name that is UTF-8 on disk, also under an ASCII locale."""
     return os.fsdecode(text.encode())
 
 
 def shown(path: Path) -> str:
-    """Relative to the working folder, if it is inside it."""
+    """A path as users see it: relative to the working folder, if it is inside it."""
     return str(path).removeprefix(f"{Path.cwd()}{os.sep}")
 
 
 def replace_file(path: Path, content: bytes, *, durable: bool = False) -> None:
-    """A reader, or a crash, sees the old file or the new one and never a part."""
+    """Write a file so that a reader, or a crash, sees the old one or the new one and never a part."""
     scratch = path.with_name(f".{path.name}.new")
     try:
         with scratch.open("wb") as file:

@@ -39,9 +39,14 @@ class RecordsFile:
             raise Refusal(
                 f"Cannot read {shown(path)}: {error.strerror}. Name a records file, such as results/x.jsonl."
             ) from None
+
         # The mark is left in the text, so that what is appended gets no second one.
         file._encoding = _MARKS.get(content[:2], "utf-8")
-        text = content.decode(file._encoding, "surrogateescape" if file._encoding == "utf-8" else "replace")
+        if file._encoding == "utf-8":
+            text = content.decode("utf-8", "surrogateescape")
+        else:
+            text = content.decode(file._encoding, "replace")
+
         lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         file._tail = lines[-1].lstrip("\ufeff")
         for number, line in enumerate(lines, 1):
@@ -59,6 +64,7 @@ class RecordsFile:
             return self.damage.append(f"{place} is not a record ({problems(error)[0]})")
         if (record.format or 0) > FORMAT:
             raise Refusal(f"{place} has format {record.format}, which is newer than this pytest-spike. Upgrade it.")
+
         earlier = self.records.get(record.run_id)
         if earlier and name_key(earlier.model) != name_key(record.model):
             return self.damage.append(f"{place} gives the run_id {record.run_id} of {earlier.model} to {record.model}")
@@ -85,10 +91,13 @@ class RecordsFile:
         elif self.damage or edited or self.repeated:
             kept = self.path.with_name(f"{self.path.name}.damaged-{int(time.time())}")
             replace_file(kept, self.path.read_bytes())
-            self.records, self._encoding, self._tail = self.records | known, "utf-8", ""
+            self.records = self.records | known
+            self._encoding = "utf-8"
+            self._tail = ""
             replace_file(self.path, b"".join(map(self._line, self.records.values())), durable=True)
             cause = (self.damage or self.repeated or [f"the record of {edited[0]} was edited"])[0]
             return [f"{cause}. Rebuilt the file from the ledger; the old one is {shown(kept)}."]
+
         if missing:
             self.append(*missing)
             said.append(f"Restored {len(missing)} of the records in {shown(self.path)} from the ledger.")
@@ -102,8 +111,13 @@ class RecordsFile:
         return f"{line}\n".encode(self._encoding)
 
     def append(self, *records: RunRecord) -> None:
-        """Needs no fsync: what a crash loses here, the next run restores from the ledger."""
-        line_end = "\n".encode(self._encoding) if self._tail else b""
+        """Add records to the file.
+
+        Needs no fsync: what a crash loses here, the next run restores from the ledger.
+        """
+        line_end = b""
+        if self._tail:
+            line_end = "\n".encode(self._encoding)
         with self.path.open("ab") as file:
             file.write(line_end + b"".join(map(self._line, records)))
         self._tail = ""

@@ -84,6 +84,7 @@ def _parsed(lines: Iterable[bytes], name: str) -> Iterator[Row | _Damage]:
 
 
 def replay(lines: Iterable[bytes], name: str) -> State:
+    """Add a ledger's lines up to the state of its batch. `name` is the file's, for messages."""
     state = State()
     for row in _parsed(lines, name):
         if not isinstance(row, _Damage):
@@ -111,6 +112,7 @@ def read_runs(ledger: Path) -> list[RunRow]:
 
 
 def read_ledger(paths: BatchPaths) -> State:
+    """A batch's state from its ledger alone. With no ledger, it is empty."""
     try:
         with paths.ledger.open("rb") as file:
             state = replay(file, shown(paths.ledger))

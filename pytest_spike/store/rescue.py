@@ -11,7 +11,7 @@ from pytest_spike.store.paths import BatchPaths, replace_file
 
 
 def _places(paths: BatchPaths) -> list[Path]:
-    """Beside the ledger, and on what may be another disk."""
+    """Where such rows may be kept: beside the ledger, and on what may be another disk."""
     places = [paths.folder / "ledger.unwritten"]
     with contextlib.suppress(OSError):  # no temporary folder can be written
         places.append(Path(tempfile.gettempdir(), f"pytest-spike-{digest(str(paths.ledger.resolve()))[:24]}.unwritten"))
@@ -42,7 +42,9 @@ def restore(paths: BatchPaths, ledger: BinaryIO) -> None:
         if offset.isdigit() and int(offset) <= ledger.seek(0, os.SEEK_END):
             ledger.seek(int(offset))
             written = ledger.read()
-            rest = content[len(written) :] if content.startswith(written) else b""
+            rest = b""
+            if content.startswith(written):
+                rest = content[len(written) :]
             while rest:
                 rest = rest[ledger.write(rest) :]
             os.fsync(ledger.fileno())

@@ -39,8 +39,10 @@ class Spend:
             self.known = (self.known or 0) + row.cost_yuan
         elif row.usage and (row.usage.input or row.usage.output):
             self.unpriced.append((row.model, row.usage))
-        if row.usage:
-            self.usage[row.model] = self.usage[row.model] + row.usage if row.model in self.usage else row.usage
+        if row.usage and row.model in self.usage:
+            self.usage[row.model] += row.usage
+        elif row.usage:
+            self.usage[row.model] = row.usage
         self.uncertain += row.uncertain_yuan
         if row.error:
             self.unfinished += row.cost_yuan or 0
@@ -52,7 +54,7 @@ class Spend:
             self.without_usage += 1
 
     def cost(self, tariffs: Tariffs) -> float | None:
-        """Of all the usage, or None if some of it has no price even now."""
+        """The cost of all the usage, or None if some of it has no price even now."""
         if not self.unpriced:
             return self.known
         if not all(tariffs.get(model) for model, _ in self.unpriced):
@@ -60,7 +62,7 @@ class Spend:
         return (self.known or 0) + self._priced_late(tariffs)
 
     def at_most(self, tariffs: Tariffs) -> float:
-        """With the worst case of what is uncertain, and without what has no price."""
+        """The cost with the worst case of what is uncertain, and without what has no price."""
         return (self.known or 0) + self._priced_late(tariffs) + self.uncertain
 
     def _priced_late(self, tariffs: Tariffs) -> float:
@@ -137,14 +139,18 @@ class CellState:
 
     @property
     def repeat(self) -> int | None:
-        """None for another tool's record."""
+        """Which repeat of its brief it is. None for another tool's record."""
         if self.cell:
             return self.cell.i
-        return self.record.repeat if self.record else None
+        if self.record:
+            return self.record.repeat
+        return None
 
     @property
     def round(self) -> int:
-        return self.verdicts[-1].round if self.verdicts else 0
+        if not self.verdicts:
+            return 0
+        return self.verdicts[-1].round
 
     @property
     def gates(self) -> Gates:
@@ -156,18 +162,23 @@ class CellState:
     @property
     def stored_game(self) -> str | None:
         """The hash of the game that it has built."""
-        return self.built.build.version_id if self.built else None
+        if not self.built:
+            return None
+        return self.built.build.version_id
 
     @property
     def has_error(self) -> bool:
         return bool(self.shelved and self.shelved.status == "infra_fail")
 
     def begun(self) -> Progress:
+        """Its progress, which is created if it has none."""
         self.progress = self.progress or Progress()
         return self.progress
 
     def spend_for(self, purpose: str) -> Spend:
-        return self.review if purpose in _SECOND_OPINIONS else self.spend
+        if purpose in _SECOND_OPINIONS:
+            return self.review
+        return self.spend
 
     @property
     def has_spent(self) -> bool:
@@ -181,7 +192,10 @@ class CellState:
 
 
 def stage_key(round_: int, stage: str, data: dict[str, Any]) -> str:
-    return f"{round_}:{stage}:{digest(data)[:16] if data else ''}"
+    """What identifies a stage row, so that a resumed cell does not write it again."""
+    if not data:
+        return f"{round_}:{stage}:"
+    return f"{round_}:{stage}:{digest(data)[:16]}"
 
 
 @dataclass
@@ -214,7 +228,9 @@ class State:
 
     @property
     def budget(self) -> float | None:
-        return self.runs[-1].budget if self.runs else None
+        if not self.runs:
+            return None
+        return self.runs[-1].budget
 
     @property
     def tariffs(self) -> Tariffs:
@@ -240,7 +256,7 @@ class State:
         return [entry.record for entry in self.cells.values() if entry.record and not entry.ended]
 
     def abandon_requests(self) -> None:
-        """Their run is over, so no reply will come, and each may have cost its worst case."""
+        """Count each request in flight at its worst case, since its run is over and no reply will come."""
         for request in self.in_flight.values():
             self.total.uncertain += request.worst_yuan
             cell = self[request.run_id]
@@ -253,7 +269,7 @@ class State:
         self.in_flight.clear()
 
     def adopt(self, records: Iterable[RunRecord]) -> None:
-        """Records that the ledger does not know count as done, and as spent."""
+        """Count the records that the ledger does not know as done, and as spent."""
         for record in records:
             cell = self[record.run_id]
             if cell.record:
@@ -329,8 +345,10 @@ class State:
             self.errors[f"{row.model}: {row.error}"] += 1
         else:
             self._note_terms(row.model)
+
         if cell.record and row.purpose not in ("audit", "retest"):
             return
+
         progress = cell.begun()
         progress.seconds += row.seconds
         if row.reply or row.result is not None:
@@ -341,6 +359,7 @@ class State:
             progress.served_models[row.reply.model] = None
         if row.price_source and row.purpose not in _SECOND_OPINIONS:
             progress.price_sources[row.price_source] = None
+
         if row.purpose in ("design", "review"):
             cell.timing.design += row.seconds
         elif row.purpose in ("build", "runner"):
@@ -356,7 +375,9 @@ class State:
             cell.progress = Progress()
 
     def _note_terms(self, model: str) -> None:
-        facts = self.runs[-1].models.get(model) if self.runs else None
+        if not self.runs:
+            return
+        facts = self.runs[-1].models.get(model)
         if facts:
             known = self.charged_as.setdefault(model, [])
             if facts not in known:
@@ -367,7 +388,10 @@ class State:
         if not cell.record:
             cell.begun().plays[row.key] = row
             cell.begun().seconds += row.seconds
-            cell.timing.play += row.seconds if row.browser_seconds is None else row.browser_seconds
+            if row.browser_seconds is None:
+                cell.timing.play += row.seconds
+            else:
+                cell.timing.play += row.browser_seconds
 
     def _verdict(self, row: rows.VerdictRow) -> None:
         cell = self[row.run_id]
@@ -394,7 +418,8 @@ class State:
     def _stage(self, row: rows.StageRow) -> None:
         cell = self[row.run_id]
         if row.stage == "publish":
-            cell.publish, cell.postcheck = row, None
+            cell.publish = row
+            cell.postcheck = None
         elif row.stage == "postcheck":
             cell.postcheck = row
         elif not cell.record and row.status != "infra_fail":
@@ -402,13 +427,15 @@ class State:
             cell.doing = {"submit": "build", "callback": "play"}.get(row.stage, cell.doing)
             if row.stage == "dedup_gate" and "designHash" in row.data:
                 self.designs.setdefault(row.data["designHash"], row.run_id)
+
         if row.stage in ("publish", "postcheck") and cell.published:
             self.publish_failures = 0
         elif row.stage in ("publish", "postcheck") and row.status == "fail":
             self.publish_failures += 1
 
     def _unfreeze(self) -> None:
-        self.freeze, self.publish_failures = None, 0
+        self.freeze = None
+        self.publish_failures = 0
         self.waived = {run_id for kind, run_id in self.opinions if kind == "audit"}
         for cell in self.cells.values():
             if not cell.published:

@@ -47,11 +47,13 @@ def _described_holder(paths: BatchPaths) -> str:
         pid, machine, since = (paths.folder / ".holder").read_text("utf-8").split("\n")
     except (OSError, ValueError):
         return "another process"
-    where = "this machine" if machine == _this_machine() else "another machine"
-    return f"pid {pid} on {where}, since {since}"
+    if machine == _this_machine():
+        return f"pid {pid} on this machine, since {since}"
+    return f"pid {pid} on another machine, since {since}"
 
 
 def busy(paths: BatchPaths) -> Refusal:
+    """The refusal for a batch that another process is running."""
     who = holder(paths) or "another process"
     return Refusal(f"Batch {paths.batch_id} is being run by {who}. Wait for it, or use another --out.")
 
@@ -101,7 +103,10 @@ class Ledger:
     @classmethod
     @contextlib.contextmanager
     def open(cls, paths: BatchPaths, *, durable: bool = True, pid: int | None = None) -> Iterator["Ledger"]:
-        """`pid` is the process that a user would end to stop the run, if it is not this one."""
+        """Lock a batch and open its ledger.
+
+        `pid` is the process that a user would end to stop the run, if it is not this one.
+        """
         who = f"{pid or os.getpid()}\n{_this_machine()}\n{time.strftime('%F %T')}"
         with contextlib.ExitStack() as stack:
             try:
@@ -132,7 +137,10 @@ class Ledger:
             self._reserve.unlink()
 
     def append(self, row: Row) -> None:
-        """Raises DiskFault if the row is not in the ledger. It is then kept, and written as soon as it can be."""
+        """Write a row, and apply it to the state.
+
+        Raises DiskFault if the row is not in the ledger. It is then kept, and written as soon as it can be.
+        """
         if self._torn:
             self._unwritten = b"\n" + _line(MarkRow(type="torn", batch_id=self.paths.batch_id))
             self._torn = False
@@ -161,7 +169,10 @@ class Ledger:
             self._durable = was_durable
 
     def _make_private(self, row: Row) -> None:
-        """Messages may quote a key or a path. What a model said is not touched, since it must be replayed."""
+        """Hide keys and paths in a row.
+
+        Messages may quote a key or a path. What a model said is not touched, since it must be replayed.
+        """
         if isinstance(row, ShelvedRow | StopRow):
             row.reason = self.privacy.hide(row.reason)
         elif isinstance(row, ReplyRow) and row.error:
@@ -170,6 +181,7 @@ class Ledger:
             row.data = self.privacy.hide_in(row.data)
 
     def _write_in_need(self, reason: str) -> None:
+        """After a failed write, try again with the reserve freed, and then keep the rows elsewhere."""
         self._free_reserve()
         try:
             self._write()

@@ -45,6 +45,7 @@ class Upgrader:
         self._runner: str | None = None
 
     def rows(self, old: Stored) -> list[Row]:
+        """The rows of today's format that stand for one of format 1."""
         match old["type"]:
             case "run":
                 return self._runs(old)
@@ -142,13 +143,16 @@ def _records_name(old: Stored) -> str | None:
 
 def _template(identity: Stored, config: Stored) -> TemplateFacts:
     name = identity["the template"]
+    caveat = ""
+    if name == "any-game":
+        caveat = _ANY_GAME_CAVEAT
     return TemplateFacts(
         reference=config["template"],
         name=name,
         gate_version=identity["the gate version"],
         locale=LOCALE,
         meanings=config.get("gates", {}),
-        caveat=_ANY_GAME_CAVEAT if name == "any-game" else "",
+        caveat=caveat,
     )
 
 
@@ -156,7 +160,10 @@ def _template(identity: Stored, config: Stored) -> TemplateFacts:
 
 
 def with_repeat(record: RunRecord) -> RunRecord:
-    """Format 1 had a cell's repeat only at the end of its run_id."""
+    """The record with its repeat filled in.
+
+    Format 1 had a cell's repeat only at the end of its run_id.
+    """
     ending = record.run_id.rpartition("-")[2]
     if record.format != 1 or not ending.isdecimal() or len(ending) > 6:
         return record
@@ -164,7 +171,7 @@ def with_repeat(record: RunRecord) -> RunRecord:
 
 
 def may_have_had_a_budget(record: RunRecord) -> bool:
-    """Format 1's records do not say."""
+    """Whether a record's batch may have had a budget. Format 1's records do not say."""
     return record.format == 1 and record.source == "real"
 
 

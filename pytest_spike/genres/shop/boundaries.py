@@ -24,15 +24,19 @@ async def _land_on_the_target(driver: GameDriver) -> None:
     target = driver.design.economy.target_coins
     while driver.clock < 2 * LIMIT_SECONDS:
         choice = player.choose(driver.design, driver.position)
-        entry = driver.position.orders[choice[0]] if choice else None
+        entry = player.chosen_order(driver.position, choice)
         if not (choice and entry and not choice[1].steps and endings.wins(driver, choice[0])):
             await setup_moves.good_move(driver)
             continue
-        is_exact = await setup_moves.spend_to(driver, [target - entry[0].reward], seconds=entry[1] - 1)
-        is_same_order = (driver.position.orders[choice[0]] or [None])[0] == entry[0]
-        if is_exact and is_same_order and driver.referee.is_legal(Serve(choice[0])):
+
+        slot = choice[0]
+        order, left = entry
+        is_exact = await setup_moves.spend_to(driver, [target - order.reward], seconds=left - 1)
+        entry_now = driver.position.orders[slot]
+        is_same_order = entry_now and entry_now[0] == order
+        if is_exact and is_same_order and driver.referee.is_legal(Serve(slot)):
             driver.covered.add("exact win")
-            await driver.play(Serve(choice[0]))
+            await driver.play(Serve(slot))
         await driver.wait(1)
 
 
@@ -56,18 +60,14 @@ async def _go_broke(driver: GameDriver) -> None:
     design = driver.design
     await driver.wait(2.5)
     for _ in range(design.cells):
-        orders = driver.position.orders
-        slots = sorted(
-            (slot for slot, entry in enumerate(orders) if entry), key=lambda slot: -(orders[slot] or (0, 0))[1]
-        )
-        lasting = [slot for slot in _slots_in_hand(driver) if (orders[slot] or (0, 0))[1] > design.economy.rent_every]
-        costliest = next(
-            (Buy(index) for index in reversed(by_price(design)) if driver.referee.is_legal(Buy(index))), None
-        )
+        left = {slot: entry[1] for slot, entry in enumerate(driver.position.orders) if entry}
+        slots = sorted(left, key=lambda slot: -left[slot])
+        lasting = [slot for slot in _slots_in_hand(driver) if left[slot] > design.economy.rent_every]
+        affordable = [Buy(index) for index in by_price(design) if driver.referee.is_legal(Buy(index))]
         if slots and not lasting and driver.state.board.count(None) > 3 and slots[0] not in _slots_in_hand(driver):
             await _hold(driver, slots[0])
-        elif costliest and driver.state.coins >= design.economy.rent:
-            await driver.play(costliest)
+        elif affordable and driver.state.coins >= design.economy.rent:
+            await driver.play(affordable[-1])
 
 
 async def lose_with_an_order_in_hand(driver: GameDriver) -> None:

@@ -15,7 +15,9 @@ DESIGN_FILE = "design.json"
 
 
 def _whole(value: object) -> object:
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
 
 
 Number = Annotated[int, Field(strict=True, gt=0, lt=2**53), BeforeValidator(_whole)]
@@ -105,10 +107,11 @@ class Design(_Part):
         return self
 
     def unclear_names(self) -> list[str]:
+        """What is wrong with the items' names, by which a player tells them apart."""
         names = [" ".join(item.name.casefold().split()) for item in self.items]
-        return [f"two items have the name {name!r}" for name in _repeated(names)] + [
-            "an item has no name" for name in names if not name
-        ]
+        found = [f"two items have the name {name!r}" for name in _repeated(names)]
+        found += ["an item has no name" for name in names if not name]
+        return found
 
     @cached_property
     def order_by_id(self) -> dict[str, Order]:
@@ -152,7 +155,7 @@ class Design(_Part):
         return None
 
     def rules_hash(self) -> str:
-        """The same for designs that differ only in names and in the order of their lists."""
+        """A hash that is the same for designs that differ only in names and in the order of their lists."""
         # Colour refinement alone confuses some symmetric designs; singling out each supply in turn does not.
         views = sorted(self._view_from(supply.item) for supply in self.supplies)
         return digest(self.cells, self.order_slots, self.economy.model_dump(), views)

@@ -26,9 +26,7 @@ async def _buy(driver: GameDriver, supply: int) -> None:
 async def _merge(driver: GameDriver, inputs: tuple[str, str], avoid: set[int | None]) -> None:
     await driver.fresh()
     for _ in range(3):
-        await setup_moves.make(
-            driver, [*inputs, *filter(None, driver.state.board)] if any(driver.state.board) else inputs
-        )
+        await setup_moves.make(driver, [*inputs, *filter(None, driver.state.board)])
         for drag in player.drags_for(driver.state.board, inputs):
             if not {drag.source, drag.target} & avoid:
                 return await driver.play(drag)
@@ -51,37 +49,62 @@ async def _serve(driver: GameDriver, avoid_slot: int | None, avoid_order: str | 
 
 
 async def gate_of(driver: GameDriver, ignored: Ignored) -> str:
-    move, before, worked = ignored.move, ignored.before, set(driver.covered)
+    """The check that an ignored move fails."""
+    move = ignored.move
     if isinstance(move, Buy):
-        if ("supply", move.supply) in worked:  # so the state is what it refuses: the last cell, or the last coins
-            return "F_wiring" if before.coins == driver.design.supplies[move.supply].cost else "I_control"
-        if "buy" not in worked:
-            await _works(_buy(driver, next(i for i in setup_moves.by_price(driver.design) if i != move.supply)))
-        return "I_control" if "buy" in driver.covered else "F_wiring"
-
+        return await _gate_of_purchase(driver, move, ignored)
     if isinstance(move, Serve):
-        entry = before.orders[move.slot]
-        assert entry
-        if ("slot", move.slot) in worked:
-            return "tripleLink.orderPays"
-        if "serve" not in worked and driver.design.order_slots > 1:
-            await _works(_serve(driver, move.slot, None))
-        if "serve" in driver.covered:
-            return "I_control"
-        return "tripleLink.orderPays" if await _works(_serve(driver, None, entry.order.id)) else "F_wiring"
+        return await _gate_of_serving(driver, move, ignored)
+    assert isinstance(move, Drag)
+    return await _gate_of_merge(driver, move, ignored)
 
-    assert isinstance(move, Drag) and move.target is not None
-    inputs = (str(before.board[move.source]), str(before.board[move.target]))
+
+async def _gate_of_purchase(driver: GameDriver, move: Buy, ignored: Ignored) -> str:
+    if ("supply", move.supply) in driver.covered:  # so the state is what it refuses: the last cell, or the last coins
+        if ignored.before.coins == driver.design.supplies[move.supply].cost:
+            return "F_wiring"
+        return "I_control"
+
+    if "buy" not in driver.covered:
+        others = [index for index in setup_moves.by_price(driver.design) if index != move.supply]
+        await _works(_buy(driver, others[0]))
+    if "buy" in driver.covered:
+        return "I_control"
+    return "F_wiring"
+
+
+async def _gate_of_serving(driver: GameDriver, move: Serve, ignored: Ignored) -> str:
+    entry = ignored.before.orders[move.slot]
+    assert entry
+    if ("slot", move.slot) in driver.covered:
+        return "tripleLink.orderPays"
+
+    if "serve" not in driver.covered and driver.design.order_slots > 1:
+        await _works(_serve(driver, move.slot, None))
+    if "serve" in driver.covered:
+        return "I_control"
+    if await _works(_serve(driver, None, entry.order.id)):
+        return "tripleLink.orderPays"
+    return "F_wiring"
+
+
+async def _gate_of_merge(driver: GameDriver, move: Drag, ignored: Ignored) -> str:
+    assert move.target is not None
+    board = ignored.before.board
+    inputs = (str(board[move.source]), str(board[move.target]))
     if ignored.moved:
         return "tripleLink.mergeYields"
-    if ("recipe", *inputs) in worked:
+    if ("recipe", *inputs) in driver.covered:
         return "I_control"
-    if {("source", move.source), ("target", move.target)} <= worked and "merge" in worked:
+    if {("source", move.source), ("target", move.target), "merge"} <= driver.covered:
         return "tripleLink.mergeYields"
     if await _works(_merge(driver, inputs, {move.source, move.target})):
         return "I_control"
+
     others = [inputs[::-1], *(recipe.inputs for recipe in setup_moves.starters(driver.design))]
     for pair in [pair for pair in others if pair != inputs][:3]:
         if "merge" not in driver.covered:
             await _works(_merge(driver, pair, set()))
-    return "tripleLink.mergeYields" if "merge" in driver.covered else "F_wiring"
+    if "merge" in driver.covered:
+        return "tripleLink.mergeYields"
+    return "F_wiring"

@@ -84,30 +84,36 @@ class GameDriver:
 
     async def fresh(self, seed: int | None = None) -> int:
         """Load the page anew and start play. Returns the seed, with which a twin can be loaded."""
-        seed = next(self._seeds) if seed is None else seed
+        if seed is None:
+            seed = next(self._seeds)
         first = not self.boxes
         await self.game.reset(seed, pixel_ratio=self.pixel_ratio, smooth_motion=False)
-        await self._begin(await self._await_phase("A_boot", "loading", "ready", "playing"), 0, first=first)
+        state = await self._await_phase("A_boot", "loading", "ready", "playing")
+        await self._begin(state, 0, first=first)
         return seed
 
     async def restart(self, button: Box) -> None:
         self.moves.append("clicked restart")
         since = self.clock
         await self._click(button.point())
-        await self._begin(await self._await_phase("I_control", "clicking restartBox", "ready", "playing"), since)
+        state = await self._await_phase("I_control", "clicking restartBox", "ready", "playing")
+        await self._begin(state, since)
 
     async def _begin(self, state: Snapshot, since: float, *, first: bool = False) -> None:
+        """Get past the title screen, if there is one, and start a referee."""
         if state.phase == "ready":
             since = self.clock
             state = await self.peek(3 * FPS // 2)
         if state.phase == "ready":
-            since, button = self.clock, state.boxes["start"]
+            since = self.clock
+            button = state.boxes["start"]
             if first:
                 title = await self.photograph(state)
                 self.check_button(title, "start")
                 await self.check_words(title, "start")
             await self._click(button.point())
             state = await self._await_phase("A_boot", "clicking startBox", "playing")
+
         self.referee = Referee.start(self.design, state, self.clock, self.clock - since)
         self._misplaced_since.clear()
         self._shown_by = dict.fromkeys(self._shown_by, self.clock + 1)
@@ -129,7 +135,8 @@ class GameDriver:
         raise GateFailure(gate, f"5 s after {since_what} the phase is {state.phase}; expected {' or '.join(phases)}")
 
     def check_button(self, view: View, name: str) -> None:
-        problems, box = misplaced(view.state), view.state.boxes[name]
+        problems = misplaced(view.state)
+        box = view.state.boxes[name]
         if problems:
             raise GateFailure("D_render", problems[name].detail, box)
         if name == "start" and not pixels.is_drawn(view.picture, box):
@@ -167,6 +174,7 @@ class GameDriver:
         return state
 
     async def _advance(self, move: Move | None, frames: int, painted: int = 0) -> None:
+        """Let some frames pass after a move, and have the referee check the result."""
         near = self.referee.ending_near(move)  # a game may paint its end screen once and stop
         for grace in (2, 3, None):
             state = await self.peek(frames, painted=frames if near else painted)
@@ -178,6 +186,7 @@ class GameDriver:
                 frames = grace  # an effect due within 0.4 s may land on the game's next tick
             else:
                 break
+
         if self.state.phase != "playing":
             self.moves.append(f"{self.state.time:6.1f} s  {self.state.phase}")
             self.aimed_at = None
@@ -185,7 +194,9 @@ class GameDriver:
         await self._check_boxes()
 
     def _accept(self, referee: Referee, move: Move | None) -> None:
-        before, now = self.state, referee.seen
+        """Go on from a step that the referee allowed, and note what it showed to work."""
+        before = self.state
+        now = referee.seen
         self._moving = {name for name, box in now.boxes.items() if name[0] == "o" and box != before.boxes.get(name)}
         self.referee = referee
         self.boxes |= now.boxes
@@ -194,6 +205,7 @@ class GameDriver:
             self._shown_by["board"] = self.clock + 1
         if before.coins != now.coins:
             self._shown_by["coins"] = self.clock + 1
+
         match move:
             case Buy(supply) if referee.applied:
                 self.covered |= {"buy", ("supply", supply)}
@@ -205,7 +217,10 @@ class GameDriver:
                     self.covered |= {"merge", ("recipe", before.board[source], before.board[target])}
 
     async def _check_boxes(self) -> None:
-        """Boxes are judged at rest, so a wrong one must stay wrong, and with the mouse out of the way."""
+        """Fail a box that is misplaced.
+
+        Boxes are judged at rest, so a wrong one must stay wrong, and with the mouse out of the way.
+        """
         found = misplaced(self.state)
         self._misplaced_since = {name: self._misplaced_since.get(name, self.clock) for name in found}
         lasting = [name for name, since in self._misplaced_since.items() if self.clock - since >= 1.4]
@@ -221,7 +236,10 @@ class GameDriver:
         end = self.game.frame + round(seconds * FPS)
         while self.game.frame < end:
             left = end - self.game.frame
-            frames = min(left, max(_STEP, 0 if self._misplaced_since else int(self.referee.quiet_seconds() * FPS)))
+            quiet = 0
+            if not self._misplaced_since:
+                quiet = int(self.referee.quiet_seconds() * FPS)
+            frames = min(left, max(_STEP, quiet))
             await self._advance(None, frames, max(0, painted - left + frames))
 
     async def play(self, move: Move) -> None:
@@ -239,10 +257,12 @@ class GameDriver:
         self._hits[name] += 1
         kind = type(move).__name__
         self._hits[kind] += 1
+
         while self.haste and self._hits[kind] > _CAREFUL_MOVES and self._should_work(move):
             if await self._flick(move, aim):
                 return
             self.haste -= 1
+
         self.aimed_at = self.boxes[name]
         try:
             await self._try(move, aim)
@@ -251,7 +271,10 @@ class GameDriver:
         self.aimed_at = None
 
     def _should_work(self, move: Move) -> bool:
-        """Only such a move may be hurried: a refusal would prove nothing."""
+        """Whether a move should have an effect.
+
+        Only such a move may be hurried: a refusal would prove nothing.
+        """
         board = self.state.board
         shifts = isinstance(move, Drag) and move.target is not None and board[move.source] and not board[move.target]
         return self.referee.is_legal(move) or bool(shifts and "move" in self.covered)
@@ -307,6 +330,7 @@ class GameDriver:
             raise GateFailure(
                 "F_wiring", f"{ignored.detail}; something changed later, but the limit is 0.4 s"
             ) from None
+
         slower = isinstance(move, Drag) and not self._drags_slowly
         self._drags_slowly |= slower
         for retry in dict.fromkeys((aim, _AIMS[0])):
@@ -334,8 +358,10 @@ class GameDriver:
                 return f"supply {supply}"
             case Serve(slot):
                 return f"order {slot}"
-            case Drag(source, target):
-                return f"cell {source if target is None else target}"
+            case Drag(source, None):
+                return f"cell {source}"
+            case Drag(_, target):
+                return f"cell {target}"
             case Tap(cell):
                 return f"cell {cell}"
 
@@ -349,7 +375,9 @@ class GameDriver:
         start = self.boxes[f"cell {move.source}"].point()
         if move.target == move.source:
             return start, start
-        return start, self.spot if move.target is None else box.point(aim[0] * 0.3, aim[1] * 0.3)
+        if move.target is None:
+            return start, self.spot
+        return start, box.point(aim[0] * 0.3, aim[1] * 0.3)
 
     async def _try(self, move: Move, aim: tuple[int, int]) -> None:
         self.moves.append(f"{self.state.time:6.1f} s  {self.referee.describe(move)}")
@@ -361,7 +389,8 @@ class GameDriver:
             await self._drag(start, self.boxes[f"cell {move.source}"].point(0.45, 0.3), end)
         else:
             await self._drag(start, end)
-        await self._advance(move, _STEP - (3 if isinstance(move, Drag) else 4))
+        gesture_frames = 3 if isinstance(move, Drag) else 4
+        await self._advance(move, _STEP - gesture_frames)
 
     async def photograph(self, state: Snapshot, settled: frozenset[str] = frozenset()) -> View:
         png = await self.game.photograph()
@@ -377,12 +406,17 @@ class GameDriver:
 
     async def look(self, view: View | None = None) -> View:
         """Check the picture and its words against the state, once they have had their second to follow."""
-        view = await self._check_picture(view or await self.view(max(self._shown_by.values()) - self.clock))
+        if not view:
+            view = await self.view(max(self._shown_by.values()) - self.clock)
+        view = await self._check_picture(view)
         await self._check_reading(view)
         return view
 
     async def _check_reading(self, view: View) -> None:
-        """What reads wrongly fails the game only if it does so at every look."""
+        """Check the words on the screen.
+
+        What reads wrongly fails the game only if it does so at every look.
+        """
         later = view
         problems = await self._reader.misread(view)
         for seconds in _SECOND_READINGS:
@@ -409,7 +443,9 @@ class GameDriver:
             try:
                 view = await self.view(seconds)
             except Ended:
-                raise (failure if again else Ended) from None
+                if again:
+                    raise failure from None
+                raise Ended from None
         else:
             failure = self.screen.suspicion(view)
             if failure:

@@ -14,9 +14,11 @@ _EXAMPLES = {"won": "You win or 胜利", "lost": "You lost or 失败"}
 
 
 def own_phrases(design_file: bytes) -> dict[str, str]:
+    """The design's own words for each ending."""
     endings = json.loads(design_file.decode("utf-8-sig")).get("endings")
-    pairs = endings.items() if isinstance(endings, dict) else ()
-    return {phase: phrase for phase, phrase in pairs if isinstance(phrase, str) and phrase.strip()}
+    if not isinstance(endings, dict):
+        return {}
+    return {phase: phrase for phase, phrase in endings.items() if isinstance(phrase, str) and phrase.strip()}
 
 
 def without_numbers(phrase: Phrase) -> str:
@@ -24,7 +26,10 @@ def without_numbers(phrase: Phrase) -> str:
 
 
 def problem(phase: str, new: list[Phrase], own: dict[str, str]) -> str | None:
-    """`new` is the text that was not on the screen in play."""
+    """What is wrong with an end screen's words.
+
+    `new` is the text that was not on the screen in play.
+    """
 
     def says(ending: str, text: str) -> bool:
         phrase = "".join(own.get(ending, "").casefold().split())
@@ -34,9 +39,11 @@ def problem(phase: str, new: list[Phrase], own: dict[str, str]) -> str | None:
     spellings = (text, "".join(phrase.text for phrase in new), re.sub(r"(?<=\b\w) (?=\w\b)", "", text))
     if not any(says(phase, each) or (phase == "lost" and re.search(_EITHER, each, re.I)) for each in spellings):
         return f"the game is {phase}, but the new text is {text!r}, with no word for that, such as {_EXAMPLES[phase]}"
+
     worded = [phrase for phrase in new if any(map(str.isalpha, phrase.text))]
     largest = max((phrase.size for phrase in worded), default=0)
     headline = " ".join(phrase.text for phrase in worded if phrase.size > largest - 0.5)
-    if says("lost" if phase == "won" else "won", headline.replace(own.get(phase, "\0"), "")):
+    other_ending = "lost" if phase == "won" else "won"
+    if says(other_ending, headline.replace(own.get(phase, "\0"), "")):
         return f"the game is {phase}, but its largest new text is {headline!r}"
     return None

@@ -13,7 +13,8 @@ from pytest_spike.genres.shop.snapshot import FPS, Box, Snapshot
 
 async def lose_idly(driver: GameDriver) -> View | None:
     """Do nothing until the game is lost. Returns the last view of play."""
-    end, last = player.idle_seconds(driver.design), None
+    end = player.idle_seconds(driver.design)
+    last = None
     with contextlib.suppress(Ended):
         until = min(end - 4, LIMIT_SECONDS + 1)
         while driver.state.phase == "playing" and driver.state.time < until:
@@ -21,18 +22,19 @@ async def lose_idly(driver: GameDriver) -> View | None:
             await driver.wait(max(0.2, min(rest, max(0.5, driver.referee.quiet_seconds()))))
             if driver.referee.expired and "lapse" not in driver.covered and rest > 6:
                 driver.covered.add("lapse")
-                await driver.play(
-                    Serve(driver.referee.expired[0])
-                )  # an empty slot, or a new order with nothing in hand
+                # The slot is empty, or has a new order with nothing in hand.
+                await driver.play(Serve(driver.referee.expired[0]))
                 await driver.look(await driver.view(4.2))
             elif driver.referee.rents_paid and "rent" not in driver.covered and rest > 2:
                 driver.covered.add("rent")
                 await driver.look()
+
         if end <= LIMIT_SECONDS and driver.state.phase == "playing":
             gap = max(0, min(1.6, (end - 0.9 - driver.state.time) / 2))
             first, second, last = [await driver.view(seconds) for seconds in (0, gap, gap)]
             driver.screen.note_motion(first, second, last)
             await driver.wait(end - driver.state.time + 6)
+
     if driver.state.phase != "lost" or end > LIMIT_SECONDS:
         coins = f"{driver.state.coins:g} coins"
         raise GateFailure(
@@ -42,36 +44,45 @@ async def lose_idly(driver: GameDriver) -> View | None:
 
 
 def wins(driver: GameDriver, slot: int) -> bool:
+    """Whether serving this slot's order would win the game."""
     entry = driver.state.orders[slot]
     return bool(entry and driver.state.coins + entry.order.reward >= driver.design.economy.target_coins)
 
 
 async def win(driver: GameDriver) -> View | None:
     """Play as the good player, three games at most. Returns the last view of play."""
-    results, economy = [], driver.design.economy
+    results = []
+    economy = driver.design.economy
     for _ in range(TRIES):
-        last, moves_left = None, int(LIMIT_SECONDS / MOVE_SECONDS)
+        last = None
+        moves_left = int(LIMIT_SECONDS / MOVE_SECONDS)
         with contextlib.suppress(Ended):
             await driver.fresh()
             while moves_left > 0:
                 moves_left -= 1
                 choice = player.choose(driver.design, driver.position)
-                entry = driver.position.orders[choice[0]] if choice else None
+                entry = player.chosen_order(driver.position, choice)
                 if choice and entry and not choice[1].steps and wins(driver, choice[0]):
                     # The game is as good as won. Spending the surplus makes it land on the target to the coin.
-                    moves_left += 0 if last else 120
-                    await setup_moves.spend_to(driver, [economy.target_coins - entry[0].reward], seconds=entry[1] - 3)
-                    last = await driver.view(1 if entry[1] > 3 else 0)
+                    slot = choice[0]
+                    order, left = entry
+                    if not last:
+                        moves_left += 120
+                    await setup_moves.spend_to(driver, [economy.target_coins - order.reward], seconds=left - 3)
+                    last = await driver.view(1 if left > 3 else 0)
                     if "coins" in last.settled:  # they are at their longest here
                         await driver.look(last)
-                    if wins(driver, choice[0]) and driver.referee.is_legal(Serve(choice[0])):
-                        if driver.state.coins + entry[0].reward == economy.target_coins:
+                    if wins(driver, slot) and driver.referee.is_legal(Serve(slot)):
+                        if driver.state.coins + order.reward == economy.target_coins:
                             driver.covered.add("exact win")
-                        await driver.play(Serve(choice[0]))
+                        await driver.play(Serve(slot))
                 await setup_moves.good_move(driver)
+
         if driver.state.phase == "won":
             return last
-        how = "lost" if driver.state.phase == "lost" else f"had {driver.state.coins:g} coins"
+        how = f"had {driver.state.coins:g} coins"
+        if driver.state.phase == "lost":
+            how = "lost"
         results.append(f"{how} at {min(driver.state.time, LIMIT_SECONDS):.0f} s")
     detail = f"the good player must reach {economy.target_coins} coins in 180 s, but {', '.join(results)}"
     raise GateFailure("economy.profitPathWin", detail)
@@ -90,6 +101,7 @@ async def at_rest(driver: GameDriver) -> Snapshot:
 
 
 async def end_screen(driver: GameDriver, before: View | None) -> View:
+    """Check the end screen against the last view of play, and return its view."""
     state = await at_rest(driver)
     view = later = await driver.photograph(state)
     driver.check_button(view, "restart")
@@ -106,19 +118,26 @@ async def end_screen(driver: GameDriver, before: View | None) -> View:
 def _check_latched(end: Snapshot, now: Snapshot, cause: str) -> None:
     for name in ("phase", "time", "coins", "board"):
         was, is_now = getattr(end, name), getattr(now, name)
-        if abs(was - is_now) > 0.25 if name == "time" else was != is_now:
+        if name == "time":
+            has_changed = abs(was - is_now) > 0.25
+        else:
+            has_changed = was != is_now
+        if has_changed:
             gate = "latch.afterWin" if end.phase == "won" else "latch.afterLoss"
             raise GateFailure(gate, f"after the game was {end.phase}, {cause} and {name} went from {was} to {is_now}")
 
 
 async def latch(driver: GameDriver, button: Box, *, wait: bool = True) -> None:
     """Click and drag where the shop was, never on the restart button, and let time pass."""
-    end, design = driver.state, driver.design
+    end = driver.state
+    design = driver.design
     driver.paints_gestures = False
 
     def aim(name: str) -> tuple[float, float] | None:
         box = driver.boxes.get(name)
-        points = [box.point(x, y) for x in (0, -0.3, 0.3) for y in (0, -0.3, 0.3)] if box else []
+        if not box:
+            return None
+        points = [box.point(x, y) for x in (0, -0.3, 0.3) for y in (0, -0.3, 0.3)]
         return next((point for point in points if button.distance(point) > 12), None)
 
     async def then(cause: str, frames: int = FPS // 2) -> None:
@@ -127,15 +146,18 @@ async def latch(driver: GameDriver, button: Box, *, wait: bool = True) -> None:
 
     if wait:
         await then("ten seconds passed", FPS * max(10, min(design.economy.rent_every, 30) + 1))
+
     for name in driver.boxes:
         point = aim(name)
         if point and name.startswith(("supply", "order")):
             await driver.poke(Buy if name.startswith("supply") else Serve, point, point)
             await then(f"{name} was clicked")
+
     pairs = [(drag.source, drag.target) for recipe in design.recipes for drag in setup_moves.merges(driver, recipe)]
     pairs += [(a, b) for a, item in enumerate(end.board) for b, other in enumerate(end.board) if item and not other]
     for source, target in pairs:
-        start, stop = aim(f"cell {source}"), aim(f"cell {target}")
+        start = aim(f"cell {source}")
+        stop = aim(f"cell {target}")
         if start and stop:
             await driver.poke(Drag, start, stop)
             await then(f"cell {source} was dragged onto cell {target}")
@@ -143,7 +165,10 @@ async def latch(driver: GameDriver, button: Box, *, wait: bool = True) -> None:
 
 
 async def restart(driver: GameDriver, button: Box) -> None:
-    """The rules have held in a first game, so whatever breaks them in the second is the restart's failure."""
+    """Restart a game that has ended, and play a little.
+
+    The rules have held in a first game, so whatever breaks them in the second is the restart's failure.
+    """
     phase = driver.state.phase
     try:
         with contextlib.suppress(Ended, OutOfReach):
@@ -155,9 +180,13 @@ async def restart(driver: GameDriver, button: Box) -> None:
             await driver.look()
             await driver.wait(max(8, min(driver.design.economy.rent_every, 30) + 1) - driver.state.time)
     except GateFailure as failure:
-        gate = failure.check if failure.check in ("C_frame", "D_render", "E_live") else "I_control"
-        hint = "; is a second timer or loop running beside the first game's?" if failure.check == "C_frame" else ""
-        raise failure.restated(gate, f"after restarting a {phase} game: {failure.detail}{hint}") from None
+        gate = "I_control"
+        if failure.check in ("C_frame", "D_render", "E_live"):
+            gate = failure.check
+        detail = f"after restarting a {phase} game: {failure.detail}"
+        if failure.check == "C_frame":
+            detail += "; is a second timer or loop running beside the first game's?"
+        raise failure.restated(gate, detail) from None
 
 
 async def lose_with_goods(driver: GameDriver) -> None:

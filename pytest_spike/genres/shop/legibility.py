@@ -22,7 +22,7 @@ def _contrast(light: Picture, letter: Letter) -> float:
 
 
 def is_legible(light: Picture, piece: Piece) -> bool:
-    """`light` is the screen's luminance."""
+    """Whether a piece of text can be read. `light` is the screen's luminance."""
     letters = [letter for letter in piece if letter.letter.isalnum() and letter.box[2]][:5]
     if not letters:
         return True

@@ -85,7 +85,10 @@ def _cheapest_ways(design: Design) -> dict[str, tuple[int, int, Buy | Recipe]]:
 
 def plan(design: Design, board: Board, wanted: Iterable[str]) -> MovePlan | None:
     """How to have all of `wanted` at once, using what is on the board. None if that cannot be done in a game."""
-    ways, stock, result, used = _cheapest_ways(design), Counter(filter(None, board)), MovePlan(), 0
+    ways = _cheapest_ways(design)
+    stock = Counter(filter(None, board))
+    result = MovePlan()
+    used = 0
 
     def obtain(item: str) -> bool:
         nonlocal used
@@ -109,16 +112,21 @@ def plan(design: Design, board: Board, wanted: Iterable[str]) -> MovePlan | None
 
     missing = Counter(wanted) - stock
     stock -= Counter(wanted)
-    return result if all(map(obtain, missing.elements())) else None
+    if not all(map(obtain, missing.elements())):
+        return None
+    return result
 
 
 def next_step(design: Design, board: Board, wanted: Iterable[str]) -> Buy | Recipe | None:
-    """None once all of `wanted` is on the board, or if it cannot be had."""
+    """The next step towards `wanted`. None once all of it is on the board, or if it cannot be had."""
     steps = plan(design, board, wanted)
-    return steps.steps[0] if steps and steps.steps else None
+    if steps and steps.steps:
+        return steps.steps[0]
+    return None
 
 
 def rent_within(design: Design, at: Position, seconds: float) -> int:
+    """The rent that falls due in the next `seconds`."""
     economy = design.economy
     return max(0, int((at.time + seconds) // economy.rent_every) - at.rents_paid) * economy.rent
 
@@ -131,8 +139,13 @@ def can_follow(design: Design, at: Position, steps: MovePlan) -> bool:
 
 def choose(design: Design, at: Position, slots: Iterable[int] | None = None) -> tuple[int, MovePlan] | None:
     """The open order with the most profit a move, among those that can be afforded and finished in time."""
-    best, best_rate = None, 0.0 if slots is None else float("-inf")
-    for slot in range(design.order_slots) if slots is None else slots:
+    best = None
+    best_rate = float("-inf")
+    if slots is None:  # with a free choice, only an order that makes a profit will do
+        slots = range(design.order_slots)
+        best_rate = 0.0
+
+    for slot in slots:
         entry = at.orders[slot]
         if not entry:
             continue
@@ -144,8 +157,16 @@ def choose(design: Design, at: Position, slots: Iterable[int] | None = None) -> 
         if moves * MOVE_SECONDS < left and can_follow(design, at, steps):
             rate = (order.reward - steps.cost) / moves
             if rate > best_rate:
-                best, best_rate = (slot, steps), rate
+                best = (slot, steps)
+                best_rate = rate
     return best
+
+
+def chosen_order(at: Position, choice: tuple[int, MovePlan] | None) -> tuple[Order, float] | None:
+    """The order that `choose` chose, if any, with the seconds that it has left."""
+    if not choice:
+        return None
+    return at.orders[choice[0]]
 
 
 def drags_for(board: Board, inputs: tuple[str, str]) -> list[Drag]:
@@ -161,32 +182,45 @@ def idle_seconds(design: Design) -> int:
 
 def simulate(design: Design, seed: int) -> tuple[bool, float, int]:
     """The good player on the rules alone, with random orders 2 s apart. Returns: won, when it ended, coins."""
-    chance, economy = random.Random(seed), design.economy
+    chance = random.Random(seed)
+    economy = design.economy
     board: list[str | None] = [None] * design.cells
     slots: list[tuple[Order | None, float]] = [(None, 2.0)] * design.order_slots
-    time, coins, paid = 0.0, economy.start_coins, 0
+    time = 0.0
+    coins = economy.start_coins
+    paid = 0
     while time < LIMIT_SECONDS and coins < economy.target_coins:
         time += MOVE_SECONDS
         if time >= (paid + 1) * economy.rent_every:
             if coins < economy.rent:
                 break
-            coins, paid = coins - economy.rent, paid + 1
+            coins -= economy.rent
+            paid += 1
+
         for slot, (order, until) in enumerate(slots):
-            if time >= until:
-                order = None if order else chance.choice(design.orders)
-                slots[slot] = (order, time + (order.patience if order else 2))
+            if time < until:
+                continue
+            if order:
+                slots[slot] = (None, time + 2)
+            else:
+                order = chance.choice(design.orders)
+                slots[slot] = (order, time + order.patience)
+
         orders = [(order, until - time) if order else None for order, until in slots]
         choice = choose(design, Position(time, coins, board, orders, paid))
         if not choice:
             continue
+
         slot, steps = choice
         if not steps.steps:
             order = slots[slot][0]
             assert order
             for item in order.requires:
                 board[board.index(item)] = None
-            coins, slots[slot] = coins + order.reward, (None, time + 2)
+            coins += order.reward
+            slots[slot] = (None, time + 2)
             continue
+
         step = steps.steps[0]
         if isinstance(step, Buy):
             board[board.index(None)] = design.supplies[step.supply].item
@@ -202,13 +236,16 @@ def imbalances(design: Design) -> list[str]:
     found = [problem for problem in (design.unreachable(), design.cycle()) if problem]
     if found:
         return found
+
     idle = idle_seconds(design)
     if idle > LIMIT_SECONDS:
         found.append(f"a player who does nothing loses only at {idle} s; raise the rent, so that it is within 180 s")
     losses = [(time, coins) for won, time, coins in (simulate(design, seed) for seed in range(6)) if not won]
     if len(losses) > 2:
         time, coins = max(losses)
-        how = f"is bankrupt at {time:.0f} s" if time < LIMIT_SECONDS else f"has only {coins} coins at 180 s"
+        how = f"has only {coins} coins at 180 s"
+        if time < LIMIT_SECONDS:
+            how = f"is bankrupt at {time:.0f} s"
         found.append(
             f"the good player fails to win {len(losses)} of 6 simulated games and at best {how}; raise rewards, "
             "patience or startCoins, or lower targetCoins, costs or rent"

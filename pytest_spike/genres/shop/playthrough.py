@@ -17,7 +17,10 @@ _EARLY_SECONDS = 20  # of play
 
 
 async def play_through(game: Game) -> None:
-    """Raises the first failure. The play is hurried, unless that turns out to matter to the game."""
+    """Play every scenario.
+
+    Raises the first failure. The play is hurried, unless that turns out to matter to the game.
+    """
     try:
         await _Playthrough(game, hurry=True).run()
     except TooHasty:
@@ -75,7 +78,8 @@ class _Playthrough:
         idle = await paired_runs.idle_run(driver)
         if driver.screen.first:
             shots["start"] = driver.screen.first.png
-        lost = await endings.end_screen(driver, await endings.lose_idly(driver))
+        last_of_play = await endings.lose_idly(driver)
+        lost = await endings.end_screen(driver, last_of_play)
         shots["lost"] = lost.png
         passed |= {"C_frame", "economy.rentCharged", "economy.bankruptPathLose"}
         await endings.latch(driver, lost.state.boxes["restart"])
@@ -121,4 +125,6 @@ class _Playthrough:
 
     def _moves_for(self, item: str) -> int:
         steps = player.plan(self.driver.design, [], [item])
-        return len(steps.steps) if steps else 0
+        if not steps:
+            return 0
+        return len(steps.steps)

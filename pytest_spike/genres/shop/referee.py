@@ -20,7 +20,9 @@ class Ignored(GateFailure):
 
     def __init__(self, move: Move, before: Snapshot, detail: str, *, moved: bool) -> None:
         super().__init__("F_wiring", detail)
-        self.move, self.before, self.moved = move, before, moved
+        self.move = move
+        self.before = before
+        self.moved = moved
 
 
 class _Outcome(NamedTuple):
@@ -71,6 +73,7 @@ class Referee:
             raise GateFailure(
                 "A_boot", f"time must start at 0, but it is {first.time:g} at most {longest:.1f} s into play"
             )
+
         due = int(max(0, first.time + RENT_SLACK) // economy.rent_every)
         paid = next((k for k in range(due + 1) if first.coins == economy.start_coins - k * economy.rent), None)
         if paid is None or any(first.board):
@@ -78,6 +81,7 @@ class Referee:
             raise GateFailure(
                 "A_boot", f"play must start with {economy.start_coins} coins and an empty board, but has {seen}"
             )
+
         origin = clock - first.time
         slots = tuple(_Slot(None, origin) for _ in first.orders)
         blank = replace(first, time=0.0, orders=(None,) * design.order_slots)
@@ -90,6 +94,7 @@ class Referee:
         return Position(self.seen.time, int(self.seen.coins), self.seen.board, orders, self.rents_paid)
 
     def age(self, slot: int) -> float:
+        """The seconds since a slot last opened or emptied."""
         return self.clock - self.slots[slot].since
 
     def quiet_seconds(self) -> float:
@@ -99,7 +104,9 @@ class Referee:
         return min(2.0, min(rent, *orders) - self.seen.time)
 
     def ending_near(self, move: Move | None) -> bool:
-        economy, coins = self.design.economy, self.seen.coins + self._price(move)
+        """Whether this move, or the next rent, may end the game."""
+        economy = self.design.economy
+        coins = self.seen.coins + self._price(move)
         rent_near = (self.rents_paid + 1) * economy.rent_every - self.seen.time < 2.5
         return coins >= economy.target_coins or (rent_near and min(coins, self.seen.coins) < 2 * economy.rent)
 
@@ -113,11 +120,14 @@ class Referee:
             followed = replace(self, seen=now, clock=clock, rents_paid=outcome.rents_paid, applied=outcome.applied)
             if now.phase != "playing":
                 return replace(followed, expired=())
-            served = move.slot if isinstance(move, Serve) and outcome.applied else None
-            slots, expired = zip(
-                *(self._follow(s, s == served, now, clock) for s in range(len(self.slots))), strict=True
-            )
-            return replace(followed, slots=slots, expired=tuple(slot for slot, gone in enumerate(expired) if gone))
+
+            served = None
+            if isinstance(move, Serve) and outcome.applied:
+                served = move.slot
+            steps = [self._follow(index, index == served, now, clock) for index in range(len(self.slots))]
+            slots = tuple(slot for slot, _ in steps)
+            expired = tuple(index for index, (_, has_run_out) in enumerate(steps) if has_run_out)
+            return replace(followed, slots=slots, expired=expired)
         except GateFailure:
             if now.time % 0.25:  # a wrong clock upsets rent and orders too, and is then the real cause
                 self._check_clock(now, clock, 0.3)
@@ -125,7 +135,9 @@ class Referee:
 
     def _check_clock(self, now: Snapshot, clock: float, slack: float) -> None:
         elapsed = clock - self.origin
-        earliest = elapsed if now.phase == "playing" else self.clock - self.origin
+        earliest = elapsed
+        if now.phase != "playing":  # its clock may have stopped at any time since the last step
+            earliest = self.clock - self.origin
         if now.phase != "ready" and not earliest * 0.9 - slack <= now.time <= elapsed * 1.1 + slack:
             if self.origin > 1 and self.clock - self.origin < 0.4 and abs(now.time - clock) < 0.4:  # a leap at once
                 raise GateFailure(
@@ -138,12 +150,13 @@ class Referee:
             )
 
     def is_legal(self, move: Move | None, coins: float | None = None) -> bool:
+        """Whether the rules let a move take effect, with these coins or else with those last seen."""
+        if coins is None:
+            coins = self.seen.coins
         board = self.seen.board
         match move:
             case Buy(supply):
-                return (
-                    None in board and (self.seen.coins if coins is None else coins) >= self.design.supplies[supply].cost
-                )
+                return None in board and coins >= self.design.supplies[supply].cost
             case Drag(source, int(target)):
                 return source != target and (board[source], board[target]) in self.design.outputs
             case Serve(slot) if entry := self.seen.orders[slot]:
@@ -151,6 +164,7 @@ class Referee:
         return False
 
     def _price(self, move: Move | None) -> int:
+        """What a move adds to the coins, if it takes effect."""
         match move:
             case Buy(supply):
                 return -self.design.supplies[supply].cost
@@ -161,7 +175,8 @@ class Referee:
     def _outcomes(self, move: Move | None, time: float) -> Iterator[_Outcome]:
         """Every result that the rules allow, since rent may fall just before or just after the move."""
         economy = self.design.economy
-        least, most = (max(self.rents_paid, int((time + s) // economy.rent_every)) for s in (-RENT_SLACK, RENT_SLACK))
+        least = max(self.rents_paid, int((time - RENT_SLACK) // economy.rent_every))
+        most = max(self.rents_paid, int((time + RENT_SLACK) // economy.rent_every))
         expiring = isinstance(move, Serve) and self.slots[move.slot].deadline < time + RENT_SLACK
         for paid in range(least, most + 1):
             for paid_before in range(self.rents_paid, paid + 1):
@@ -169,9 +184,13 @@ class Referee:
                 if coins < 0:
                     yield _Outcome("lost", None, False, paid)
                     continue
-                legal = self.is_legal(move, coins)
-                for applied in (legal, False) if expiring else (legal,):
-                    then = coins + self._price(move) if applied else coins
+                possible = [self.is_legal(move, coins)]
+                if expiring:  # the order may have run out just before the click
+                    possible.append(False)
+                for applied in possible:
+                    then = coins
+                    if applied:
+                        then += self._price(move)
                     left = then - (paid - paid_before) * economy.rent
                     if then >= economy.target_coins:
                         yield _Outcome("won", then, applied, paid_before)
@@ -206,10 +225,13 @@ class Referee:
                 supply = self.design.supplies[index]
                 return f"clicked supply {supply.item} (cost {supply.cost}, {board.count(None)} cells empty)"
             case Drag(source, target):
-                onto = "beside the board" if target is None else f"onto cell {target} ({board[target] or 'empty'})"
-                return f"dragged cell {source} ({board[source] or 'empty'}) {onto}"
+                dragged = f"dragged cell {source} ({board[source] or 'empty'})"
+                if target is None:
+                    return f"{dragged} beside the board"
+                return f"{dragged} onto cell {target} ({board[target] or 'empty'})"
             case Serve(slot) if entry := self.seen.orders[slot]:
-                wants, has = list(entry.order.requires), sorted(_items(board).elements())
+                wants = list(entry.order.requires)
+                has = sorted(_items(board).elements())
                 return f"clicked order {entry.order.id} in slot {slot} (requires {wants}; the board holds {has})"
             case Serve(slot):
                 return f"clicked the empty slot {slot}"
@@ -219,7 +241,9 @@ class Referee:
 
     def _expectation(self, move: Move | None) -> str:
         board = self.seen.board
-        match move if self.is_legal(move) else None:
+        if not self.is_legal(move):
+            move = None
+        match move:
             case Buy(supply):
                 return f"one {self.design.supplies[supply].item} in an empty cell"
             case Drag(source, int(target)):
@@ -229,42 +253,57 @@ class Referee:
         return "the same items on the board"
 
     def _failure(self, move: Move | None, now: Snapshot) -> GateFailure:
-        before, legal, economy = self.seen, self.is_legal(move), self.design.economy
+        """The failure for a step that fits no outcome, under the check that explains it best."""
+        before = self.seen
+        legal = self.is_legal(move)
+        economy = self.design.economy
         if now.phase == "ready":
             return GateFailure(
                 "G_rules", f"{self.describe(move)} at {before.time:.1f} s, and the game went back to ready"
             )
+
         outcomes = list(self._outcomes(move, now.time))
         expected = next((o for o in outcomes if o.rents_paid == now.time // economy.rent_every), outcomes[0])
         rent_due = outcomes[-1].rents_paid > self.rents_paid
-        rent = f", with the rent of {economy.rent} due every {economy.rent_every} s" if rent_due else ""
-        wanted = "phase lost" if expected.coins is None else f"{expected.coins:g} coins and phase {expected.phase}"
+        wanted = "phase lost"
+        if expected.coins is not None:
+            wanted = f"{expected.coins:g} coins and phase {expected.phase}"
+        if rent_due:
+            wanted += f", with the rent of {economy.rent} due every {economy.rent_every} s"
         detail = (
             f"{self.describe(move)} at {before.time:.1f} s with {before.coins:g} coins; "
             f"expected {self._expectation(move)}, "
-            f"{wanted}{rent}; at {now.time:.1f} s saw {_changes(before.board, now.board)}, {now.coins:g} coins "
+            f"{wanted}; at {now.time:.1f} s saw {_changes(before.board, now.board)}, {now.coins:g} coins "
             f"and phase {now.phase}"
         )
+
         board_ok = self._board_fits(move, legal, now.board)
         coins_ok = any(outcome.coins == now.coins for outcome in outcomes)
         if move and legal and _items(before.board) == _items(now.board):
             idle = self._outcomes(None, now.time)
             if any(o.phase == now.phase and o.coins in (None, now.coins) for o in idle):
                 return Ignored(move, before, detail, moved=before.board != now.board)
+
         if not (board_ok or legal or any(now.board)) and now.phase != "playing":
-            return GateFailure(f"latch.after{'Win' if now.phase == 'won' else 'Loss'}", detail)
+            if now.phase == "won":
+                return GateFailure("latch.afterWin", detail)
+            return GateFailure("latch.afterLoss", detail)
         if board_ok and now.phase != "lost" and expected.phase == "lost":
             return GateFailure("economy.bankruptPathLose", detail)
         if board_ok and now.phase == "lost":
-            return GateFailure("economy.rentCharged" if rent_due else "G_rules", detail)
+            if rent_due:
+                return GateFailure("economy.rentCharged", detail)
+            return GateFailure("G_rules", detail)
         if board_ok and coins_ok:
             return GateFailure("economy.profitPathWin", detail)
         if legal:
             return GateFailure(self._gate_of_wrong_effect(move, now, board_ok, coins_ok), detail)
+
         lapsed = any(slot.order and slot.deadline < now.time + TICK_SLACK for slot in self.slots)
         like_rent = before.coins - now.coins == economy.rent or (rent_due and not (lapsed and self.rents_paid))
-        is_rent = board_ok and like_rent and (move is None or now.coins >= before.coins)
-        return GateFailure("economy.rentCharged" if is_rent else "G_rules", detail)
+        if board_ok and like_rent and (move is None or now.coins >= before.coins):
+            return GateFailure("economy.rentCharged", detail)
+        return GateFailure("G_rules", detail)
 
     def _gate_of_wrong_effect(self, move: Move | None, now: Snapshot, board_ok: bool, coins_ok: bool) -> str:
         if isinstance(move, Serve):
@@ -274,11 +313,14 @@ class Referee:
         others = (Buy(supply) for supply in range(len(self.design.supplies)) if Buy(supply) != move)
         if not board_ok and any(self._board_fits(other, True, now.board) for other in others):
             return "I_control"
-        return "F_wiring" if coins_ok else "economy.buyCharges"
+        if coins_ok:
+            return "F_wiring"
+        return "economy.buyCharges"
 
     def _follow(self, index: int, served: bool, now: Snapshot, clock: float) -> tuple[_Slot, bool]:
         """One order slot one step on, and whether its order ran out."""
-        slot, entry = self.slots[index], now.orders[index]
+        slot = self.slots[index]
+        entry = now.orders[index]
         due = slot.deadline - now.time
         fresh = entry and -TICK_SLACK - (now.time - self.seen.time) <= entry.left - entry.order.patience <= 0.2
         if slot.order:
@@ -300,11 +342,14 @@ class Referee:
                 )
                 raise GateFailure("H_progress", detail, slot=index)
             if not served and due > TICK_SLACK:
-                seen = f"order {entry.order.id} with left {entry.left:.1f}" if entry else "nothing"
+                seen = "nothing"
+                if entry:
+                    seen = f"order {entry.order.id} with left {entry.left:.1f}"
                 detail = (
                     f"{name} should still be open with {due:.1f} s left at {now.time:.1f} s, but the slot has {seen}"
                 )
                 raise GateFailure("H_progress", detail, slot=index)
+
         expired = slot.order is not None and not served
         if entry and not fresh:
             detail = (
@@ -316,4 +361,6 @@ class Referee:
         if slot.order is None and clock - slot.since > REFILL_SECONDS:
             detail = f"slot {index} has been empty for {clock - slot.since:.1f} s at {now.time:.1f} s; the limit is 3 s"
             raise GateFailure("H_progress", detail, slot=index)
-        return (_Slot(None, clock) if slot.order else slot), expired
+        if slot.order:
+            return _Slot(None, clock), expired
+        return slot, expired

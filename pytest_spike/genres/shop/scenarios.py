@@ -30,6 +30,7 @@ async def first_merge(driver: GameDriver) -> None:
 
 
 async def wrong_drags(driver: GameDriver) -> None:
+    """Make the drags that must do nothing."""
     design = driver.design
     supplied = [design.supplies[index].item for index in by_price(design)]
     twins = [item for item in supplied if (item, item) in design.outputs]
@@ -39,6 +40,7 @@ async def wrong_drags(driver: GameDriver) -> None:
     await driver.play(Drag(cell, cell))
     if None in driver.state.board:
         await driver.play(Drag(driver.state.board.index(None), driver.state.board.index(lone)))
+
     candidates = [*supplied, *(recipe.output for recipe in setup_moves.starters(design))]
     wrong = [pair for pair in itertools.combinations_with_replacement(candidates, 2) if pair not in design.outputs]
     for same in (True, False):
@@ -63,7 +65,8 @@ async def walk_cells(driver: GameDriver) -> None:
         await driver.fresh()
     item = next(filter(None, driver.state.board), driver.design.supplies[by_price(driver.design)[0]].item)
     await make(driver, [item])
-    home, refusals = driver.state.board.index(item), 0
+    home = driver.state.board.index(item)
+    refusals = 0
     for cell in [*(cell for cell in _untried_cells(driver) if cell != home), home]:
         await driver.play(Drag(driver.state.board.index(item), cell))
         if driver.state.board[cell] is None:
@@ -74,15 +77,19 @@ async def walk_cells(driver: GameDriver) -> None:
             return
         if cell == driver.design.cells - 1:
             await driver.look()
+
     dead = _untried_cells(driver)
     if "move" in driver.covered and refusals and dead:
         # Moving is optional, but a game that moves items elsewhere has no reason to refuse here.
         stuck = driver.state.board.index(item)
-        cell = stuck if refusals > 1 and ("source", stuck) not in driver.covered else dead[0]
+        cell = dead[0]
+        if refusals > 1 and ("source", stuck) not in driver.covered:
+            cell = stuck
         raise GateFailure("I_control", f"items can be dragged between other cells, but cell {cell} does not respond")
 
 
 async def fill_board(driver: GameDriver) -> None:
+    """Buy until the board is full, and once more."""
     cheapest = by_price(driver.design)[0]
 
     def need(at: Position) -> MovePlan:
@@ -97,8 +104,12 @@ async def fill_board(driver: GameDriver) -> None:
 
 
 async def merge_everywhere(driver: GameDriver) -> None:
-    """Where items do not move, only a merge shows that a cell can be picked up from and dropped on."""
-    design, recipe = driver.design, setup_moves.starters(driver.design)[0]
+    """Merge from and into every untried cell.
+
+    Where items do not move, only a merge shows that a cell can be picked up from and dropped on.
+    """
+    design = driver.design
+    recipe = setup_moves.starters(driver.design)[0]
     pair = [next(i for i in by_price(design) if design.supplies[i].item == item) for item in recipe.inputs]
     for _ in range(4):
         if not _untried_cells(driver):
@@ -109,16 +120,13 @@ async def merge_everywhere(driver: GameDriver) -> None:
         while _untried_cells(driver):
             board = driver.state.board
             buy = Buy(pair[board.count(recipe.inputs[0]) > board.count(recipe.inputs[1])])
-            best = max(
-                setup_moves.merges(driver, recipe), key=lambda drag: setup_moves.novelty(driver, drag), default=None
-            )
-            worth = setup_moves.novelty(driver, best) if best else 0
-            can_buy = (
-                driver.referee.is_legal(buy) and not player.rent_within(design, driver.position, 1) > driver.state.coins
-            )
+            merges = setup_moves.merges(driver, recipe)
+            best = max(merges, key=lambda drag: setup_moves.novelty(driver, drag), default=None)
+            can_pay_rent = player.rent_within(design, driver.position, 1) <= driver.state.coins
+            can_buy = driver.referee.is_legal(buy) and can_pay_rent
             if can_buy and any(board[cell] is None for cell in _untried_cells(driver)):
                 await driver.play(buy)
-            elif best and worth:
+            elif best and setup_moves.novelty(driver, best):
                 await driver.play(best)
             elif can_buy and not best:
                 await driver.play(buy)
@@ -129,15 +137,15 @@ async def merge_everywhere(driver: GameDriver) -> None:
 
 
 async def both_ways(driver: GameDriver, inputs: tuple[str, str]) -> None:
+    """Merge a pair in each order, and look at each item that has not been seen."""
     made = driver.design.outputs[inputs]
     for pair in (inputs, inputs[::-1]):
         if ("recipe", *pair) not in driver.covered or not all(map(driver.screen.has_seen, (made, *pair))):
             await make(driver, pair, looking=True)
             if not all(map(driver.screen.has_seen, pair)):
                 await driver.look()
-            await driver.play(
-                max(player.drags_for(driver.state.board, pair), key=lambda d: setup_moves.novelty(driver, d))
-            )
+            drags = player.drags_for(driver.state.board, pair)
+            await driver.play(max(drags, key=lambda drag: setup_moves.novelty(driver, drag)))
             if not driver.screen.has_seen(made):
                 await driver.look()
 
@@ -145,14 +153,24 @@ async def both_ways(driver: GameDriver, inputs: tuple[str, str]) -> None:
 def _shortfalls(order: Order) -> set[str]:
     """The ways in which this order can be not quite in hand."""
     kinds = len(set(order.requires))
-    return {"none"} | ({"a kind"} if kinds > 1 else set()) | ({"a copy"} if kinds < len(order.requires) else set())
+    ways = {"none"}
+    if kinds > 1:
+        ways.add("a kind")
+    if kinds < len(order.requires):
+        ways.add("a copy")
+    return ways
 
 
 def _shortfall(order: Order, board: player.Board) -> str | None:
+    """The way in which the board falls short of an order, if it does."""
     missing = Counter(order.requires) - Counter(filter(None, board))
-    if not missing or missing.total() == len(order.requires):
-        return "none" if missing else None
-    return "a copy" if set(order.requires) <= set(board) else "a kind"
+    if not missing:
+        return None
+    if missing.total() == len(order.requires):
+        return "none"
+    if set(order.requires) <= set(board):
+        return "a copy"
+    return "a kind"
 
 
 def _worth_serving(driver: GameDriver, order: Order, slot: int | None = None) -> bool:
@@ -162,7 +180,8 @@ def _worth_serving(driver: GameDriver, order: Order, slot: int | None = None) ->
 
 async def _serve_thoroughly(driver: GameDriver, slot: int, order: Order) -> None:
     """Serve one order, clicking it too early on the way, and once with a spare copy in hand."""
-    design, wanted = driver.design, list(order.requires)
+    design = driver.design
+    wanted = list(order.requires)
     spare = player.plan(design, driver.state.board, [*wanted, wanted[0]])
     entry = driver.position.orders[slot]
     in_time = entry and spare and len(spare.steps) / 2 + 6 < entry[1]
@@ -171,7 +190,10 @@ async def _serve_thoroughly(driver: GameDriver, slot: int, order: Order) -> None
     while (entry := driver.position.orders[slot]) and entry[0] == order and entry[1] > 1.5:
         short = _shortfall(order, driver.state.board)
         one_of_each = short and "a copy" in _shortfalls(order) and ("short of", "a copy") not in driver.covered
-        steps = player.plan(design, driver.state.board, [*dict.fromkeys(wanted)] if one_of_each else wanted)
+        goal = wanted
+        if one_of_each:
+            goal = list(dict.fromkeys(wanted))
+        steps = player.plan(design, driver.state.board, goal)
         if short and ("short of", short) not in driver.covered:
             await driver.play(Serve(slot))
             driver.covered.add(("short of", short))
@@ -190,24 +212,27 @@ async def _hand_over(driver: GameDriver, slot: int, left: float) -> None:
         await driver.look()
     entry = driver.position.orders[slot]
     if entry and entry[1] > 0.7:
-        rents, spare = driver.referee.rents_paid, Counter(driver.state.board) - Counter(entry[0].requires)
+        rents = driver.referee.rents_paid
+        spare = Counter(driver.state.board) - Counter(entry[0].requires)
         await driver.play(Serve(slot))
         if driver.referee.applied and spare.keys() & set(entry[0].requires):
             driver.covered.add("spare")
+
         products = set(driver.state.board) - {None, *(supply.item for supply in driver.design.supplies)}
         if not driver.state.orders[slot] and not products and "empty slot" not in driver.covered:
             await driver.play(Serve(slot))  # with no product in hand, an order that opens meanwhile refuses too
             driver.covered.add("empty slot")
+
         if watching:
             await driver.look()
-            if (
-                rents == driver.referee.rents_paid or driver.design.economy.rent_every < 5
-            ):  # rent would repaint the coins
+            # Rent would repaint the coins.
+            if rents == driver.referee.rents_paid or driver.design.economy.rent_every < 5:
                 driver.covered.add("served in view")
 
 
 async def serve_everything(driver: GameDriver) -> None:
-    design, give_up = driver.design, driver.game.seconds_played + SERVING_SECONDS
+    design = driver.design
+    give_up = driver.game.seconds_played + SERVING_SECONDS
     reloads = 0  # in a row: a new game is the quickest way to other orders, unless they come in a fixed cycle
     while driver.game.seconds_played < give_up:
         slots_left = any(("slot", slot) not in driver.covered for slot in range(design.order_slots))
@@ -216,10 +241,13 @@ async def serve_everything(driver: GameDriver) -> None:
         try:
             at = driver.position
             new = [slot for slot, entry in enumerate(at.orders) if entry and _worth_serving(driver, entry[0], slot)]
-            choice = player.choose(design, at, new) or (player.choose(design, at) if new or reloads >= 3 else None)
-            entry = at.orders[choice[0]] if choice else None
+            choice = player.choose(design, at, new)
+            if not choice and (new or reloads >= 3):
+                choice = player.choose(design, at)
+            entry = player.chosen_order(at, choice)
             if choice and entry:
-                reloads = 0 if reloads < 3 else reloads
+                if reloads < 3:
+                    reloads = 0
                 await _serve_thoroughly(driver, choice[0], entry[0])
             elif at.board.count(None) < 3 or (all(at.orders) and not new and reloads < 3):
                 reloads += 1
@@ -233,8 +261,10 @@ async def serve_everything(driver: GameDriver) -> None:
 
 async def last_coins(driver: GameDriver) -> None:
     """Be refused with some coins but too few, and buy with exactly enough."""
-    design, order = driver.design, by_price(driver.design)
-    cheapest, costliest = (design.supplies[order[end]].cost for end in (0, -1))
+    design = driver.design
+    order = by_price(driver.design)
+    cheapest = design.supplies[order[0]].cost
+    costliest = design.supplies[order[-1]].cost
     await driver.fresh()
     exact = await setup_moves.spend_to(driver, [cheapest], keep_free=1, spare=time_for(design, 3))
     if exact and cheapest < costliest:
@@ -254,7 +284,10 @@ async def last_coins(driver: GameDriver) -> None:
 
 
 async def _look_while_poor(driver: GameDriver, costliest: int) -> None:
-    """The next rent ends such a game, so spend early enough for every look to come before it."""
+    """Look at the screen with too few coins for the costliest supply.
+
+    The next rent ends such a game, so spend early enough for every look to come before it.
+    """
     await driver.fresh()
     spare = min(_LOOKING_SECONDS, driver.design.economy.rent_every - 2)
     with contextlib.suppress(Ended):
@@ -290,5 +323,7 @@ async def on_a_dense_screen(driver: GameDriver) -> None:
         await setup_moves.take(driver, recipe)
         await driver.look()
     except GateFailure as failure:
-        gate = failure.check if failure.check in ("D_render", "E_live") else "F_wiring"
+        gate = "F_wiring"
+        if failure.check in ("D_render", "E_live"):
+            gate = failure.check
         raise failure.restated(gate, f"at a device pixel ratio of 2: {failure.detail}") from None

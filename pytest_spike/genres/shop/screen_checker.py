@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from PIL import Image, ImageChops, ImageFilter
@@ -58,9 +58,12 @@ class ScreenChecker:
         return item in self._items
 
     def check_coins(self, view: View) -> None:
+        """Fail a coins box that looks as before although the coins have changed."""
         if "coins" not in view.settled:
             return
-        last, self._last_coins, box = self._last_coins, view, view.state.boxes["coins"]
+        last = self._last_coins
+        self._last_coins = view
+        box = view.state.boxes["coins"]
         if (
             last
             and last.state.coins != view.state.coins
@@ -73,11 +76,15 @@ class ScreenChecker:
 
     def suspicion(self, view: View) -> GateFailure | None:
         """What looks wrong. A passing message may be covering it, so it counts only if a later view agrees."""
-        fixtures = () if self._last else self._fixtures(view)
+        fixtures: Iterable[GateFailure] = ()
+        if not self._last:
+            fixtures = self._fixtures(view)
         return next(itertools.chain(fixtures, self._orders(view), self._board(view)), None)
 
     def add(self, view: View) -> None:
-        self.first, self._last = self.first or view, view
+        """Remember the pictures of a view that has passed."""
+        self.first = self.first or view
+        self._last = view
         inks: dict[str, int] = {}
         for cell, item in enumerate(view.state.board):
             tile = self._cells[cell][item] = view.tile(f"cell {cell}")
@@ -115,7 +122,8 @@ class ScreenChecker:
             name = f"order {slot}"
             if not entry or name not in view.settled:
                 continue
-            if tuple(sorted(entry.order.requires)) in self._slots[slot]:
+            wanted = tuple(sorted(entry.order.requires))
+            if wanted in self._slots[slot]:
                 continue
             box = view.state.boxes[name]
             if not pixels.has_content(view.picture, box):
@@ -123,9 +131,7 @@ class ScreenChecker:
                     "D_render", f"order {entry.order.id} is open in slot {slot}, but its box {box} is blank", box
                 )
             for requires, tile in self._slots[slot].items():
-                if requires != tuple(sorted(entry.order.requires)) and pixels.alike_but_for_a_bar(
-                    tile, view.tile(name)
-                ):
+                if requires != wanted and pixels.alike_but_for_a_bar(tile, view.tile(name)):
                     yield LooksAlike(
                         "D_render", f"slot {slot} looks the same for {requires} as for {entry.order.requires}", box
                     )
@@ -133,7 +139,8 @@ class ScreenChecker:
     def _board(self, view: View) -> Iterator[GateFailure]:
         firsts: dict[str, Picture] = {item: tile for item, (tile, _) in self._items.items()}
         for cell, item in enumerate(view.state.board):
-            tile, known = view.tile(f"cell {cell}"), self._cells[cell]
+            tile = view.tile(f"cell {cell}")
+            known = self._cells[cell]
             was = self._last.state.board[cell] if self._last else None
             if item == was and item in known:
                 continue
@@ -161,22 +168,24 @@ class ScreenChecker:
         if item not in self._items or not self._items[item][1]:
             return False
         earlier = self._inks[item]  # one view alone may have had a message over it
-        specks = min(min(earlier) / 8, tile.width * tile.height / 50) if len(earlier) > 1 else 0
+        specks = 0.0
+        if len(earlier) > 1:
+            specks = min(min(earlier) / 8, tile.width * tile.height / 50)
         ink = pixels.ink(self._empties[cell], tile, 20)
         return ink is not None and ink <= specks
 
     def note_motion(self, first: View, second: View, third: View) -> None:
         """Learn what moves by itself from three views of a game in which nothing happens."""
-        early, late = (
-            pixels.changed(a.picture, b.picture, pixels.STRONG) for a, b in ((first, second), (second, third))
-        )
+        early = pixels.changed(first.picture, second.picture, pixels.STRONG)
+        late = pixels.changed(second.picture, third.picture, pixels.STRONG)
         if pixels.area(early) < WIDTH * HEIGHT // 25:  # with more, it would explain away any end screen
             self._surprise = pixels.news(late, early)
             self._noise = ImageChops.lighter(early, late)
 
     def stands_out(self, before: View, end: View) -> bool:
         """Whether more has changed at the end than the last move and the scenery explain."""
-        button, expected = end.state.boxes["restart"], _due_to_change(before, end)
+        button = end.state.boxes["restart"]
+        expected = _due_to_change(before, end)
         change = pixels.changed(before.picture, end.picture, pixels.STRONG)
         new_button = pixels.news(change, self._noise, expected, within=button) >= 30
         elsewhere = pixels.news(change, self._noise, [*expected, button])
@@ -193,7 +202,8 @@ class ScreenChecker:
         return 4 * pixels.area(motion) >= pixels.area(self._noise) > 0 and lasting >= 300 + pixels.area(motion) / 50
 
     def check_ending(self, before: View, end: View) -> None:
-        phase, button = end.state.phase, end.state.boxes["restart"]
+        phase = end.state.phase
+        button = end.state.boxes["restart"]
         if not pixels.is_drawn(end.picture, button):
             raise GateFailure("D_render", f"the game is {phase}, but nothing is drawn in restartBox {button}", button)
         self._endings[phase] = (end.picture, pixels.new_ink(before.picture, end.picture))

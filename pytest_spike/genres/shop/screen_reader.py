@@ -39,7 +39,10 @@ class ScreenReader:
         }
 
     def _is_sure(self, reading: Reading, failure: GateFailure) -> bool:
-        """What seems to be missing from a blind spot gets a note, once for each box."""
+        """Whether a failure can be trusted.
+
+        What seems to be missing from a blind spot gets a note, once for each box.
+        """
         if not reading.is_blind_in(failure.box):
             return True
         if failure.box not in self._blind_boxes:

@@ -36,7 +36,10 @@ def novelty(driver: GameDriver, drag: Drag) -> int:
     board = driver.state.board
     goals = [("source", drag.source), ("target", drag.target)]
     recipe = ("recipe", board[drag.source], board[drag.target or 0])
-    return sum(goal not in driver.covered for goal in goals) + (0 if recipe in driver.covered else 3)
+    score = sum(goal not in driver.covered for goal in goals)
+    if recipe not in driver.covered:
+        score += 3
+    return score
 
 
 def merges(driver: GameDriver, recipe: Recipe) -> list[Drag]:
@@ -45,13 +48,19 @@ def merges(driver: GameDriver, recipe: Recipe) -> list[Drag]:
 
 
 async def take(driver: GameDriver, step: Buy | Recipe) -> None:
-    await driver.play(step if isinstance(step, Buy) else max(merges(driver, step), key=lambda d: novelty(driver, d)))
+    """Make one step of a plan. A merge is made in the way that tries the most that is new."""
+    if isinstance(step, Buy):
+        await driver.play(step)
+    else:
+        await driver.play(max(merges(driver, step), key=lambda drag: novelty(driver, drag)))
 
 
 async def good_move(driver: GameDriver) -> None:
     match player.choose(driver.design, driver.position):
-        case (slot, steps):
-            await (take(driver, steps.steps[0]) if steps.steps else driver.play(Serve(slot)))
+        case (_, steps) if steps.steps:
+            await take(driver, steps.steps[0])
+        case (slot, _):
+            await driver.play(Serve(slot))
         case None:
             await driver.wait(player.MOVE_SECONDS)
 
@@ -62,18 +71,23 @@ async def prepare(driver: GameDriver, need: Callable[[Position], MovePlan | None
 
     def feasible(at: Position) -> MovePlan | None:
         steps = need(at)
-        return steps if steps and player.can_follow(design, at, steps) else None
+        if steps and player.can_follow(design, at, steps):
+            return steps
+        return None
 
     over = driver.state.phase != "playing"
-    steps = None if over else feasible(driver.position)
-    if steps:
-        return steps
+    if not over:
+        steps = feasible(driver.position)
+        if steps:
+            return steps
+
     start = Position(1.5, design.economy.start_coins, [None] * design.cells, [], 0)
     steps = need(start)
     if not steps or steps.cost >= design.economy.target_coins or steps.room > design.cells:
         raise OutOfReach
     if over or feasible(start) or steps.room > driver.state.board.count(None):
         await driver.fresh()
+
     give_up = driver.clock + player.LIMIT_SECONDS
     while not (steps := feasible(driver.position)):
         if driver.clock > give_up or driver.game.seconds_played > EARNING_SECONDS:
@@ -117,12 +131,14 @@ async def spend_to(
 ) -> bool:
     """Buy, and let rent be paid, until the coins are one of `amounts`, with `spare` seconds left before a rent."""
     margin = 0.3 + spare
-    wanted, give_up = sorted(amounts, reverse=True), driver.clock + seconds
+    wanted = sorted(amounts, reverse=True)
+    give_up = driver.clock + seconds
     while driver.position.coins not in wanted:
         at = driver.position
         if driver.clock > give_up or not wanted or at.coins < wanted[-1]:
             return False
-        room, costliest = at.board.count(None) - keep_free, by_price(driver.design)[-1]
+        room = at.board.count(None) - keep_free
+        costliest = by_price(driver.design)[-1]
         baskets = (_purchases(driver.design, at.coins - amount, min(room, _BASKET)) for amount in wanted[:8])
         basket = next(filter(None, baskets), None)
         if basket and not player.rent_within(driver.design, at, len(basket) * player.MOVE_SECONDS + margin):

@@ -64,7 +64,9 @@ def _is_number(value: object) -> TypeGuard[float]:
 
 
 def _box(value: Any) -> Box | None:
-    return Box(*value) if isinstance(value, list) and len(value) == 4 and all(map(_is_number, value)) else None
+    if isinstance(value, list) and len(value) == 4 and all(map(_is_number, value)):
+        return Box(*value)
+    return None
 
 
 def _needed_box(value: Any, name: str) -> Box:
@@ -77,15 +79,22 @@ def _needed_box(value: Any, name: str) -> Box:
 def _entries(data: dict[str, Any], key: str, length: int, nullable: bool = False) -> list[Any]:
     entries = data.get(key)
     if not isinstance(entries, list) or len(entries) != length:
-        empty = ", null for an empty slot" if nullable else ""
-        raise _malformed(f"{key} must be an array of {length} entries{empty}", entries)
+        rule = f"{key} must be an array of {length} entries"
+        if nullable:
+            rule += ", null for an empty slot"
+        raise _malformed(rule, entries)
+
     for index, entry in enumerate(entries):
         if not isinstance(entry, dict) and not (nullable and entry is None):
-            raise _malformed(f"{key}[{index}] must be an object{' or null' if nullable else ''}", entry)
+            rule = f"{key}[{index}] must be an object"
+            if nullable:
+                rule += " or null"
+            raise _malformed(rule, entry)
     return entries
 
 
 def read(text: str, design: Design) -> Snapshot:
+    """Parse a snapshot's JSON. One that is malformed fails the game."""
     if not text:
         raise GateFailure("A_boot", "window.spike.snapshot is not a function; it must be there within 5 s of loading")
     try:
@@ -96,6 +105,7 @@ def read(text: str, design: Design) -> Snapshot:
         raise GateFailure("A_boot", f"snapshot() {data}")
     if not isinstance(data, dict):
         raise _malformed("snapshot() must return a plain object", data)
+
     phase = data.get("phase")
     if phase not in ("ready", "playing", "won", "lost"):
         raise _malformed("phase must be ready, playing, won or lost", phase)
@@ -119,6 +129,7 @@ def read(text: str, design: Design) -> Snapshot:
 
     boxes = {f"cell {i}": _needed_box(cell.get("box"), f"cells[{i}].box") for i, cell in enumerate(cells)}
     boxes["coins"] = _needed_box(data.get("coinsBox"), "coinsBox")
+
     shelf = list(_entries(data, "supplies", len(design.supplies)))
     for index, supply in enumerate(design.supplies):
         entry = next((entry for entry in shelf if entry.get("item") == supply.item), None)
@@ -126,6 +137,7 @@ def read(text: str, design: Design) -> Snapshot:
             raise _malformed(f"supplies must have an entry whose item is {supply.item!r}", data["supplies"])
         shelf.remove(entry)
         boxes[f"supply {index}"] = _needed_box(entry.get("box"), f"the box of supply {supply.item!r}")
+
     orders: list[OpenOrder | None] = []
     for slot, entry in enumerate(_entries(data, "orders", design.order_slots, nullable=True)):
         if entry is None:

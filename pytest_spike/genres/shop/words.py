@@ -13,9 +13,8 @@ from pytest_spike.genres.shop.snapshot import Box, Snapshot
 ANYWHERE = "anywhere"  # the place of a problem that is in no box
 _MARGIN = 2  # pixels, by which a letter's middle may lie outside its box
 _THOUSANDS = re.compile(r"(?<=\d)[,，.'’ ](?=\d{3}(?!\d))")
-_LONE_DIGITS = re.compile(
-    r"(?<=(?<!\d)\d)\s(?=\d(?!\d))"
-)  # the gaps of a number that is set downwards, or a digit to a tile
+# The gaps of a number that is set downwards, or a digit to a tile.
+_LONE_DIGITS = re.compile(r"(?<=(?<!\d)\d)\s(?=\d(?!\d))")
 _JUNK = re.compile(r"(?<![A-Za-z])(undefined|NaN|null)(?![A-Za-z])|\[object Object\]|UNDEFINED|\[OBJECT OBJECT\]")
 
 
@@ -27,17 +26,19 @@ def _squashed(text: str) -> str:
 
 @functools.lru_cache(maxsize=256)
 def _pattern(name: str) -> str:
-    """It may wrap anywhere."""
+    """A regular expression for a name, which may wrap anywhere."""
     return r"[\s\ufe0f]*(?:[-‐]\n)?".join(map(re.escape, _squashed(name)))
 
 
 def _after_spelling(name: str, pieces: list[str], *, is_begun: bool = False) -> list[str] | None:
     """What is left of the pieces once it has run on from one into later ones, as when it wraps beside other text."""
     for index, piece in enumerate(pieces):
-        earlier, later = pieces[:index], pieces[index + 1 :]
+        earlier = pieces[:index]
+        later = pieces[index + 1 :]
         if is_begun and piece.startswith(name):
             return [*earlier, piece[len(name) :], *later]
-        for length in [len(piece)] if is_begun else range(1, len(name)):
+        lengths = [len(piece)] if is_begun else range(1, len(name))
+        for length in lengths:
             if 0 < length < len(name) and piece.endswith(name[:length]):
                 rest = _after_spelling(name[length:], later, is_begun=True)
                 if rest is not None:
@@ -66,7 +67,9 @@ class BoxText:
         self._names = [item.name for item in design.items if _squashed(item.name)]
 
     def __str__(self) -> str:
-        return repr(" ".join(self.text.split())) if self.text else "nothing that is legible"
+        if not self.text:
+            return "nothing that is legible"
+        return repr(" ".join(self.text.split()))
 
     def has_number(self, number: float) -> bool:
         spellings = (self.text, " ".join(self._pieces), _THOUSANDS.sub("", self.text), _LONE_DIGITS.sub("", self.text))
@@ -80,6 +83,7 @@ class BoxText:
         return text
 
     def times(self, name: str) -> int:
+        """How often a name can be read."""
         orders = (self.text, "\n".join(self._pieces))
         most = max(len(re.findall(_pattern(name), self._without_longer(name, text))) for text in orders)
         pieces = [_squashed(self._without_longer(name, piece)) for piece in self._pieces]
@@ -90,10 +94,11 @@ class BoxText:
         return bool(re.search(rf"[×x✕✖*/]\ufe0f?\s*{count}(?!\d)|(?<!\d){count}\s*[×x✕✖]", self.text, re.I))
 
     def other_name(self, own: str | None) -> str | None:
-        """One that is part of its own name proves nothing."""
-        text = (
-            re.sub(_pattern(own), "|", self._without_longer(own, self._own_text)) if own else self._own_text.casefold()
-        )
+        """The name of another item that can be read here. One that is part of its own name proves nothing."""
+        if own:
+            text = re.sub(_pattern(own), "|", self._without_longer(own, self._own_text))
+        else:
+            text = self._own_text.casefold()
         for name in self._names:
             is_part = own and _squashed(name) in _squashed(own)
             if not is_part and re.search(rf"(?<![a-z0-9]){_pattern(name)}(?![a-z0-9])", text):
@@ -102,6 +107,7 @@ class BoxText:
 
 
 def junk(reading: Reading) -> GateFailure | None:
+    """The failure for text such as "undefined" or "NaN" on the screen, if there is any."""
     for line in reading.text().splitlines():
         if _JUNK.search(line):
             return GateFailure("D_render", f"the screen reads {line!r}; a value is missing there")
@@ -112,17 +118,23 @@ class Wording:
     """The checks of one screen of play. `settled` names the parts that have had their time to follow."""
 
     def __init__(self, design: Design, state: Snapshot, reading: Reading, settled: frozenset[str]) -> None:
-        self._design, self._state, self._reading, self._settled = design, state, reading, settled
+        self._design = design
+        self._state = state
+        self._reading = reading
+        self._settled = settled
         self._name_of = {item.id: item.name for item in design.items}
 
     def problems(self) -> dict[str, GateFailure]:
-        """By the box that each is in."""
+        """What reads wrongly, by the box that it is in."""
         found = {}
         for place, gate, fact, detail in (*self._coins(), *self._supplies(), *self._cells(), *self._orders()):
-            box, label = self._state.boxes[place], "coinsBox" if place == "coins" else "its box"
+            box = self._state.boxes[place]
+            label = "coinsBox" if place == "coins" else "its box"
             found[place] = GateFailure(gate, f"{fact}, and {label} {box} reads {detail}", box)
         failure = junk(self._reading)
-        return found | {ANYWHERE: failure} if failure else found
+        if failure:
+            found[ANYWHERE] = failure
+        return found
 
     def _in(self, place: str) -> BoxText:
         return BoxText(self._reading, self._state.boxes[place], self._design)
@@ -134,14 +146,18 @@ class Wording:
 
     def _supplies(self) -> Iterator[tuple[str, str, str, BoxText]]:
         for index, supply in enumerate(self._design.supplies):
-            place, name = f"supply {index}", self._name_of[supply.item]
+            place = f"supply {index}"
+            name = self._name_of[supply.item]
             text = self._in(place)
             if not (text.times(name) and text.has_number(supply.cost)) or text.other_name(name):
                 yield place, "D_render", f"{place} is {name} at a cost of {supply.cost}", text
 
     def _cells(self) -> Iterator[tuple[str, str, str, BoxText]]:
-        for cell, item in enumerate(self._state.board if "board" in self._settled else ()):
-            place, name = f"cell {cell}", self._name_of[item] if item else None
+        if "board" not in self._settled:
+            return
+        for cell, item in enumerate(self._state.board):
+            place = f"cell {cell}"
+            name = self._name_of[item] if item else None
             text = self._in(place)
             if (name and not text.times(name)) or text.other_name(name):
                 yield place, "E_live", f"{place} holds {name or 'nothing'}", text
@@ -151,7 +167,8 @@ class Wording:
             place = f"order {slot}"
             if not entry or place not in self._settled:
                 continue
-            text, wanted = self._in(place), Counter(self._name_of[item] for item in entry.order.requires)
+            text = self._in(place)
+            wanted = Counter(self._name_of[item] for item in entry.order.requires)
             is_named = all(
                 text.times(name) >= count or (text.times(name) and text.has_count(count))
                 for name, count in wanted.items()

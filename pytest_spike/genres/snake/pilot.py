@@ -93,7 +93,9 @@ class Pilot:
         await self.game.advance(0.5)
         await self.game.press("Space", 3 * FRAME)
         self.state = await snapshot(self.game)
-        self.heading, self.seconds, self.steps = "ArrowRight", 0, 0
+        self.heading = "ArrowRight"
+        self.seconds = 0
+        self.steps = 0
         self._stepped_at = -3 * FRAME
         found = (self.state.phase, self.state.score, self.state.snake)
         assert found == ("playing", 0, START), f"just after Space the phase, score and snake are {found}"
@@ -121,16 +123,20 @@ class Pilot:
         if key and key != self.heading:
             await self.press(key)
             self.heading = key
-        before, head = self.state, beside(self.state.snake[0], self.heading)
+        before = self.state
+        head = beside(self.state.snake[0], self.heading)
         self.state = now = await self.next_state()
         self.steps += 1
         move = f"after a step {self.heading.removeprefix('Arrow').lower()} from {before.snake[0]}"
         if not is_on_board(head) or head in before.snake:
-            assert now.phase == "over", f"{move}, into {'itself' if is_on_board(head) else 'the wall'}, it plays on"
+            obstacle = "itself" if is_on_board(head) else "the wall"
+            assert now.phase == "over", f"{move}, into {obstacle}, it plays on"
             assert now.snake == before.snake, f"{move} the game is over, but the snake has changed to {now.snake}"
             return now
         eats = head == before.food
-        expected = (head, *(before.snake if eats else before.snake[:-1]))
+        expected = (head, *before.snake)
+        if not eats:
+            expected = expected[:-1]
         assert now.phase == "playing", f"{move}, onto a free cell, the phase is {now.phase}"
         assert now.snake == expected, f"{move} the snake is {now.snake}, not {expected}"
         assert now.score == before.score + eats, f"{move} the score is {now.score}, not {before.score + eats}"
@@ -149,7 +155,7 @@ class Pilot:
         await self.step((goal and _way_to(goal, snake)) or next(iter(free), self.heading))
 
     async def eat(self, foods: int) -> None:
-        """Or as many as it can before it is cornered."""
+        """Eat until the score is `foods`, or until the snake is cornered."""
         for _ in range(60 * foods):
             if self.state.score < foods and self.state.phase == "playing" and not self._is_cornered():
                 await self.step_towards(self.state.food)

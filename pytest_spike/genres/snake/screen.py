@@ -35,7 +35,10 @@ def _look_alike(first: Image, second: Image) -> bool:
 
 
 def check_drawn(photos: list[Photo]) -> None:
-    """Each cell is compared with itself at a time when it was empty."""
+    """Assert that snake and food are drawn.
+
+    Each cell is compared with itself at a time when it was empty.
+    """
     for photo in photos:
         things = dict.fromkeys(photo.state.snake, "the snake") | {photo.state.food: "the food"}
         for cell, thing in things.items():
@@ -45,7 +48,10 @@ def check_drawn(photos: list[Photo]) -> None:
 
 
 async def check_words(game: Game, *, score: int, best: int, is_over: bool) -> None:
-    """Text may fade or blink, so it has a second and a half to be right once."""
+    """Assert that the screen's words are right.
+
+    Text may fade or blink, so it has a second and a half to be right once.
+    """
     for _ in range(6 if is_over else 2):
         text = await game.text()
         problem = _wrong_words(text, score, best, is_over=is_over)
@@ -63,6 +69,9 @@ def _wrong_words(text: str, score: int, best: int, *, is_over: bool) -> str | No
         return f"the score is {score}, but the player cannot read Score {score}"
     if not any(best <= number <= max(best, score) for number in numbers("best")):
         return f"the best score is {best}, but the player cannot read Best {best}"
-    if bool(re.search(r"game\s*over", text, re.I)) != is_over:
-        return "the game is over, but does not say so" if is_over else "it says Game over in play"
+    says_over = bool(re.search(r"game\s*over", text, re.I))
+    if is_over and not says_over:
+        return "the game is over, but does not say so"
+    if says_over and not is_over:
+        return "it says Game over in play"
     return None
