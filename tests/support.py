@@ -28,6 +28,30 @@ OUTSIDE += [name for provider in PROVIDERS.values() for name in (*provider.key_e
 QUICK = "[limits]\ndesign_interval = 0\nretry_seconds = 0.01\nkill_streak = 0\n"
 FINISH, CHECK = ("finish", {}), ("check", {})
 
+# A play of the shop takes 6 s or more. Tests whose subject is not the shop use one of these two templates.
+LIGHT = """
+from pytest_spike import Template
+t = Template("light", briefs={"面包": "A page that counts clicks."}, aliases={"bread": "面包"})
+
+@t.gate
+async def counts(game):
+    await game.click(5, 5)
+    clicks, luck = await game.evaluate("[window.clicks, Math.random()]")
+    assert clicks == 1, f"it counts {clicks}, with a luck of {luck}"  # so the reason depends on the seed
+"""
+COUNTER = "<script>clicks = 0; onclick = () => clicks += 1</script>"
+UNPLAYED_SHOP = """
+from pytest_spike import Template
+from pytest_spike.genres.shop import shop
+t = Template("unplayed", briefs=shop.briefs, aliases=shop.aliases, design=shop.design, demo=shop.demo(),
+             booted=shop.booted)
+
+@t.gate
+async def starts(game):
+    await game.advance(0.5)
+    assert await game.evaluate("spike.snapshot().phase") in ("ready", "playing")
+"""
+
 
 def game(name, games=GAMES):
     return read_folder(games / name, 2**22, 100).files
@@ -75,6 +99,11 @@ def competent(request):
     if not request.has_tools:
         return Answer(json.dumps(design_for(request)))
     return Answer("", [*(write(path, content) for path, content in demo.ShopDemo().files().items()), FINISH])
+
+
+def builds_a_counter(request):
+    """A game that passes `LIGHT`, in one reply."""
+    return Answer("", [write("index.html", COUNTER), FINISH])
 
 
 class Provider(Endpoint):
@@ -160,6 +189,11 @@ class Project:
     def write(self, name, text):
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / name).write_text(text, "utf-8")
+
+    def template(self, source):
+        """Write a module that has a template `t`, and return the flags that choose it."""
+        self.write("own_template.py", source)
+        return ["--template", "own_template:t"]
 
     def configure(self, toml):
         tables = "\n".join(f"[tool.spike.{line[1:]}" if line.startswith("[") else line for line in toml.splitlines())

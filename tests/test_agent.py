@@ -9,8 +9,7 @@ from pytest_spike.core.package import GameLimits
 from pytest_spike.demo.endpoint import Answer
 from pytest_spike.generators.agent.conversation import json_in
 from pytest_spike.generators.agent.workspace import ToolError, Workspace
-from pytest_spike.genres.shop import demo
-from tests.support import CHECK, FINISH, QUICK, competent, design_for, hopeless, reply_with, stream, write
+from tests.support import CHECK, COUNTER, FINISH, LIGHT, QUICK, design_for, hopeless, reply_with, stream, write
 
 both = pytest.mark.parametrize("api", ["chat", "messages"])
 
@@ -24,38 +23,20 @@ def stages(project):
     return [(row["round"], row["stage"], row["status"]) for row in project.ledger("stage")]
 
 
-async def test_a_failed_check_is_repaired_and_the_play_has_another_seed(run, provider, project):
+async def test_a_failed_check_is_repaired_and_the_play_has_another_seed(run, task, provider, project):
     def turns(request):
         if request.turn == 0:
-            files = demo.ShopDemo().files()
-            files["game.js"] = files["game.js"].replace("(now - lastFrame) / 1000", "1 / 60")
-            return Answer("", [*itertools.starmap(write, files.items()), CHECK])
-        assert "C_frame" in request.said[-1]
-        return Answer(
-            "", [("edit_file", {"path": "game.js", "old": "1 / 60", "new": "(now - lastFrame) / 1000"}), FINISH]
-        )
+            return Answer("", [write("index.html", COUNTER.replace("+= 1", "+= 2")), write("notes.txt", ""), CHECK])
+        assert "counts: it counts 2" in request.said[-1]
+        return Answer("", [("edit_file", {"path": "index.html", "old": "+= 2", "new": "+= 1"}), FINISH])
 
-    provider.script = builder(turns)
-    [record] = (await run()).new_records
-    assert (record.pass_gate, record.repairs, record.stage, record.finished, record.file_count) == (
-        True,
-        1,
-        "play",
-        True,
-        5,
-    )
+    provider.script = turns
+    [record] = (await run(template=task(LIGHT))).new_records
+    assert (record.pass_gate, record.stage, record.finished) == (True, "play", True)
+    assert (record.repairs, record.file_count) == (1, 2)
     assert len({row["seed"] for row in project.ledger("play")}) == 2
     kept = {path.name for path in (project.folder / "results" / record.evidence).rglob("*")}
-    assert kept >= {
-        "design.json",
-        "transcript.txt",
-        "game.js",
-        "play.html",
-        "verdict.json",
-        "start.png",
-        "middle.png",
-        "won.png",
-    }
+    assert kept >= {"transcript.txt", "index.html", "play.html", "verdict.json", "middle.png"}
 
 
 @both
@@ -116,9 +97,9 @@ async def test_a_model_that_only_talks_is_reminded_and_then_stuck(run, provider)
     assert "Only tool calls" in provider.requests[-1].said[-1]
 
 
-async def test_when_turns_run_out_the_files_are_judged_as_they_stand(run, provider):
-    provider.script = builder(lambda request: Answer("", competent(request).calls[:-1]))
-    [record] = (await run(max_iters=1)).new_records
+async def test_when_turns_run_out_the_files_are_judged_as_they_stand(run, task, provider):
+    provider.script = lambda request: Answer("", [write("index.html", COUNTER)])
+    [record] = (await run(template=task(LIGHT), max_iters=1)).new_records
     assert (record.pass_gate, record.finished) == (True, False)
 
 

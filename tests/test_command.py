@@ -82,19 +82,17 @@ ENDINGS = {
 }
 
 
-async def test_an_agent_is_blamed_by_what_it_did_and_said(run, project):
+async def test_an_agent_is_blamed_by_what_it_did_and_said(run, task, project):
     project.configure(f"{QUICK}request_seconds = 3\ninfra_ratio = 1")
-    project.write("greeting.py", GREETS)
     command = f"case $SPIKE_MODEL in {' '.join(f'{name}) {does};;' for name, (does, _) in ENDINGS.items())} esac"
-    result = await run(template="greeting:t", variants=[], models=list(ENDINGS), runner_command=command)
+    result = await run(template=task(GREETS), variants=[], models=list(ENDINGS), runner_command=command)
     assert dict(zip(ENDINGS, result.statuses, strict=True)) == {name: status for name, (_, status) in ENDINGS.items()}
     records = {record.model: record for record in result.new_records}
     assert (records["dollars"].cost_yuan, records["cache-left-out"].tokens_in) == (14.6, None)
 
 
-async def test_calling_an_agent_again_until_its_game_passes_gives_no_go(run, project):
-    project.write("greeting_again.py", GREETS)
+async def test_calling_an_agent_again_until_its_game_passes_gives_no_go(run, task, project):
     command = f"if mkdir {project.folder}/$SPIKE_RUN_ID; then {BAD}; exit 1; fi; {GOOD}"
     for status in ("infra_fail", "accept"):
-        result = await run(template="greeting_again:t", variants=[], n=7, runner_command=command)
+        result = await run(template=task(GREETS), variants=[], n=7, runner_command=command)
         assert result.statuses == [status] * 7 and not result.summary.field.leader

@@ -86,16 +86,40 @@ async def test_a_game_reads_nothing_outside_its_folder(pool, tmp_path):
     assert "console.error: read:" in judgement.warnings and "TOP-SECRET" not in str(judgement.warnings)
 
 
+IMPATIENT = """
+from pytest_spike.core.package import GameLimits
+t = Template("impatient", limits=GameLimits(hang_seconds=1))
+
+@t.gate
+async def goes_on(game):
+    await game.advance(3)
+"""
+
+
+@pytest.mark.parametrize(
+    ("bomb", "gate"),
+    [
+        ("for (;;);", "loads"),
+        ("setTimeout(() => { for (;;) alert('again') }, 2000)", "goes_on"),
+        ("const again = () => Promise.resolve().then(again); setTimeout(again, 500)", "goes_on"),
+    ],
+    ids=["loop", "dialogs", "promises"],
+)
+async def test_a_hang_is_the_games_failure_and_the_next_game_is_unharmed(task, pool, bomb, gate):
+    judge = Judge(pool, catalog.load(task(IMPATIENT)))
+    verdict = (await judge.judge({"index.html": f"<script>{bomb}</script>".encode()}, 0)).verdict
+    assert verdict.gate == gate and "hangs" in verdict.reasons[0], verdict.reasons
+    assert (await judge.judge({"index.html": b"<p>Calm</p>"}, 0)).verdict.passed
+
+
 @pytest.mark.parametrize(
     "bomb",
     [
         "for (;;);",
-        "setTimeout(() => { for (;;) alert('again') }, 2000)",
-        "const again = () => Promise.resolve().then(again); setTimeout(again, 500)",
         "setTimeout(() => { for (const all = [];;) all.push({text: 'x'.repeat(99) + all.length}) }, 500)",
         "setTimeout(() => { for (const all = [];;) all.push(new Uint8Array(5e7).fill(1)) }, 500)",
     ],
-    ids=["loop", "dialogs", "promises", "heap", "typed-arrays"],
+    ids=["loop", "heap", "typed-arrays"],
 )
 async def test_a_bomb_is_the_games_failure_and_the_next_game_is_unharmed(pool, bomb):
     gate, judgement = await gate_of(pool, with_script(bomb))

@@ -31,12 +31,10 @@ async def test_a_fault_fails_its_own_gate_and_no_other(pool, gate, fault):
     assert verdict.reasons[0].startswith(f"{gate}: ")
 
 
-@pytest.mark.parametrize(
-    ("name", "seed"),
-    [("naicha-pu", 1), ("bolt-and-bot", 1), ("taco-table", 1), ("candy-worker", 1)],
-)
-async def test_a_good_game_is_accepted(pool, name, seed):
-    judgement = await Judge(pool, TEMPLATE).judge(game(name), seed)
+# Other tests need a good game anyway: `spike judge` below plays bolt-and-bot, and test_runner.py plays naicha-pu.
+@pytest.mark.parametrize("name", ["taco-table", "candy-worker"])
+async def test_a_good_game_is_accepted(pool, name):
+    judgement = await Judge(pool, TEMPLATE).judge(game(name), 1)
     assert judgement.verdict.passed, judgement.verdict.reasons
     assert judgement.screenshots.keys() == {"start", "middle", "won", "lost"}
     assert judgement.browser.startswith("Chromium ") and judgement.fonts
@@ -64,14 +62,24 @@ async def test_the_same_seed_gives_the_same_play(pool):
 def test_spike_judge_prints_a_verdict_a_line_and_keeps_evidence(project):
     (project.folder / "empty").mkdir()
     done = project.spike(
-        "judge", GAMES / "tacos", "empty", "--template", "business-sim", "--json", "--evidence", "kept"
+        "judge",
+        GAMES / "bolt-and-bot",
+        "empty",
+        "--seed",
+        1,
+        "--template",
+        "business-sim",
+        "--json",
+        "--evidence",
+        "kept",
     )
     good, bad = map(json.loads, done.out.splitlines())
     assert (done.returncode, good["decision"], bad["game"], bad["decision"]) == (1, "accept", "empty", "fix")
     assert {result["passed"] for result in bad["layerResults"]["L1"]["gateResults"]} == {False, None}
     kept = json.loads((project.folder / good["evidence"] / "verdict.json").read_text())
-    assert kept["seed"] == 0 and any("dragged cell" in move for move in kept["moves"])
-    assert (project.folder / good["evidence"] / "won.png").read_bytes().startswith(b"\x89PNG")
+    assert kept["seed"] == 1 and any("dragged cell" in move for move in kept["moves"])
+    for name in ("start", "middle", "won", "lost"):
+        assert (project.folder / good["evidence"] / f"{name}.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_documented_contract_is_the_one_that_models_are_given():

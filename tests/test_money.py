@@ -9,7 +9,10 @@ import time
 import pytest
 
 from benchmarks.kills import survive_kills
-from pytest_spike import SpikeError
+from pytest_spike import BatchConfig, SpikeError
+from pytest_spike.engine.batch import BatchRun
+from pytest_spike.experiment import plan
+from tests.conftest import Heard, shared_pool
 from tests.support import KEY, QUICK, hopeless, reply_with, stream
 
 OUTAGE = {"error": {"message": "Overloaded", "type": "overloaded_error"}}
@@ -169,6 +172,26 @@ async def test_infra_ratio_trips_over_30_percent_from_the_tenth_cell(run, projec
     result = await run(failing(lambda i: i < outages), n=20, concurrency=1)
     assert 20 - result.statuses.count("skipped") == ended and bool(result.stops) == (ended < 20)
     assert f"{min(outages, ended)} error, {20 - ended} untouched" in report_of(project)
+
+
+@pytest.mark.parametrize("kind", ["interrupted", "maxfail"])
+async def test_an_order_to_stop_that_arrives_after_the_end_raises_nothing_and_writes_nothing(
+    project, monkeypatch, kind
+):
+    def stored():
+        return {path: path.read_bytes() for path in (project.folder / "results").rglob("*") if path.is_file()}
+
+    monkeypatch.chdir(project.folder)
+    planned = plan.make(BatchConfig(models=["v4-flash"], variants=["bread"], n=1, dry_run=True), None)
+    listener = Heard()
+    batch = BatchRun(planned, planned.cells, shared_pool(1), listener)
+    result = await batch.run()
+    files, said = stored(), list(listener.lines)
+    assert project.ledger(name="dry-run")[-1]["type"] == "end"
+
+    batch.stop(kind, "too late")
+    await asyncio.sleep(0)
+    assert (stored(), listener.lines, result.stops) == (files, said, [])
 
 
 async def test_kill_streak_stops_one_model_and_marks_its_rate(run, project):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import competent
+from tests.support import LIGHT, builds_a_counter
 from tests.test_plugin import junit, modes
 
 ONE = ["--models", "v4-flash", "--variants", "bread", "--n", 1]
@@ -21,14 +21,14 @@ socket.socket.connect = refuse
 
 @modes
 def test_no_patch_in_a_pytest_process_reaches_the_model_the_clock_or_the_browser(project, provider, workers):
-    provider.script, provider.latency = competent, 0.5
+    provider.script, provider.latency = builds_a_counter, 1
     project.write("conftest.py", PATCHES)
     frozen = (
         "import time\ndef test_it(monkeypatch):\n    monkeypatch.setattr(time, 'time', lambda: 0)\n    time.sleep(2)"
     )
     project.write("spike_tests/test_a_frozen_clock.py", frozen)
-    done = project.pytest(*ONE, *workers)
-    assert done.returncode == 0 and len(provider.requests) == 2, done.out
+    done = project.pytest(*ONE, *project.template(LIGHT), *workers)
+    assert done.returncode == 0 and len(provider.requests) == 1, done.out
     assert project.records()[0]["timestamp"] > 1e9
 
 

@@ -67,16 +67,16 @@ class Listeners:
 
 
 async def reached(page, folder, wrap):
-    """The ways by which a connection was opened or a packet sent."""
+    """The ways by which a connection was opened or a packet sent. Each has a tab, so that they share one wait."""
     with contextlib.ExitStack() as stack:
         listeners = {way: Listeners(stack) for way in WAYS_OUT}
+        context = await page.context.browser.new_context()
         for number, (way, html) in enumerate(WAYS_OUT.items()):
             (folder / f"{number}.html").write_bytes(wrap(listeners[way].aimed(html).encode()))
-            await page.goto((folder / f"{number}.html").as_uri(), wait_until="commit")
-            for _ in range(7):
-                await page.wait_for_timeout(100)
-                if listeners[way].were_reached():
-                    break
+            tab = await context.new_page()
+            await tab.goto((folder / f"{number}.html").as_uri(), wait_until="commit")
+        await page.wait_for_timeout(1500)
+        await context.close()
         return {way for way in WAYS_OUT if listeners[way].were_reached()}
 
 

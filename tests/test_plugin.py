@@ -17,9 +17,19 @@ import junitparser
 import psutil
 import pytest
 
-from pytest_spike.demo.endpoint import Answer
-from pytest_spike.genres.shop import demo
-from tests.support import KEY, QUICK, ROOT, Project, competent, hopeless, reply_with, survivors, wait_until, write
+from tests.support import (
+    KEY,
+    LIGHT,
+    QUICK,
+    ROOT,
+    Project,
+    builds_a_counter,
+    competent,
+    hopeless,
+    reply_with,
+    survivors,
+    wait_until,
+)
 
 modes = pytest.mark.parametrize("workers", [[], ["-n", "2"]], ids=["alone", "xdist"])
 RUNNER = """
@@ -59,15 +69,13 @@ def outcomes(project):
     return {name: [type(result).__name__ for result in case.result] for name, case in junit(project).items()}
 
 
-def one_good_one_bad(request):
-    return (competent if request.run_id.endswith("0") else hopeless)(request)
-
-
-@pytest.mark.parametrize(("workers", "api"), [(["-n", "2"], "chat"), ([], "messages")])
-def test_the_main_job_matches_the_bill_and_a_rerun_is_free(project, provider, workers, api):
-    provider.script = one_good_one_bad
+@pytest.mark.parametrize(("workers", "api", "genre"), [(["-n", "2"], "chat", "shop"), ([], "messages", "light")])
+def test_the_main_job_matches_the_bill_and_a_rerun_is_free(project, provider, workers, api, genre):
+    good, template = (competent, []) if genre == "shop" else (builds_a_counter, project.template(LIGHT))
+    provider.script = lambda request: (good if request.run_id.endswith("0") else hopeless)(request)
     project.configure(f'{QUICK}[models.M3]\napi = "{api}"')
     flags = ["spike_tests", "--models", "MiniMax-M3", "--variants", "bread", "--n", 2, *workers, "--junitxml=junit.xml"]
+    flags += template
     done = project.pytest(*flags)
     expected = {"test_game[feie-MiniMax-M3-面包-0]": [], "test_game[feie-MiniMax-M3-面包-1]": ["Failure"]}
     assert (done.returncode, outcomes(project)) == (1, expected), done.out
@@ -77,6 +85,9 @@ def test_the_main_job_matches_the_bill_and_a_rerun_is_free(project, provider, wo
         assert [record[f"tokens_{kind}"] for kind in ("in", "cached", "out")] == [*map(sum, zip(*charges, strict=True))]
         assert record["cost_yuan"] == pytest.approx(provider.yuan((2.1, 0.42, 8.4), record["run_id"]))
     assert {request.api for request in provider.requests} == {api}
+    if genre == "shop":
+        kept = {path.name for path in project.batch().glob("cells/*-0/**/*")}
+        assert kept >= {"design.json", "game.js", "play.html", "verdict.json", "start.png", "middle.png", "won.png"}
 
     requests = len(provider.requests)
     project.env["SPIKE_CHROMIUM"] = "/no/browser/may/start"
@@ -372,25 +383,25 @@ def test_a_model_with_no_price_is_never_shown_as_free(project, provider):
     assert "cost unknown" in project.spike("status").out
 
 
-def slow_to_fail(request):
-    """A game whose fault the judge takes some seconds to reach."""
-    if not request.has_tools:
-        return hopeless(request)
-    files = demo.ShopDemo().files()
-    files["game.js"] = files["game.js"].replace("    state.board = board;\n", "")
-    return Answer("", [*(write(*entry) for entry in files.items())])
+SLOW_TO_FAIL = f"""{LIGHT}
+@t.gate
+async def takes_its_time(game):
+    import asyncio, pathlib
+    pathlib.Path("playing").touch()
+    await asyncio.sleep(1)
+    assert False
+"""
 
 
 @pytest.mark.parametrize("restarts", [4, 0])
 def test_a_killed_worker_fails_no_cell(project, provider, restarts):
-    provider.script = slow_to_fail
-    process, family = under_way(
-        project, provider, "--n", 4, "-n", 2, "--max-iters", 1, "--min-pass-rate", 0, f"--max-worker-restart={restarts}"
-    )
-    wait_until(lambda: any(row["stage"] == "callback" for row in project.ledger("stage")))
+    provider.script = builds_a_counter
+    flags = ["--n", 4, "-n", 2, "--max-iters", 1, "--min-pass-rate", 0, f"--max-worker-restart={restarts}"]
+    process, family = under_way(project, provider, *project.template(SLOW_TO_FAIL), *flags)
+    wait_until((project.folder / "playing").exists)
     next(child for child in psutil.Process(process.pid).children() if "-c" in child.cmdline()).kill()
     done = project.finish(process)
-    assert [record["fail_gate"] for record in project.records()] == ["tripleLink.orderConsumes"] * 4, done.out
+    assert [record["fail_gate"] for record in project.records()] == ["takes_its_time"] * 4, done.out
     if restarts:
         assert (done.returncode, list(outcomes(project).values())) == (0, [["Failure"]] * 4), done.out
     else:
@@ -399,8 +410,9 @@ def test_a_killed_worker_fails_no_cell(project, provider, restarts):
 
 
 def test_browsers_on_another_host_get_no_key_and_no_ledger(project, provider, tmp_path_factory):
-    provider.script = competent
+    provider.script = builds_a_counter
     remote = Project(tmp_path_factory.mktemp("remote"))
+    remote.template(LIGHT)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     command = [sys.executable, "-u", execnet.script.socketserver.__file__, address]
@@ -417,6 +429,7 @@ def test_browsers_on_another_host_get_no_key_and_no_ledger(project, provider, tm
         )
         project.env["SPIKE_CHROMIUM"] = "/no/browser/here"
         done = project.pytest(
+            *project.template(LIGHT),
             "--models",
             "M3",
             "--variants",

@@ -13,7 +13,7 @@ import pytest_spike
 from pytest_spike.core.config import Limits
 from pytest_spike.experiment import settings
 from pytest_spike.flags import FLAGS
-from tests.support import ROOT, Project
+from tests.support import ROOT, UNPLAYED_SHOP, Project
 
 
 def test_the_public_names():
@@ -95,6 +95,9 @@ def test_installed_outside_the_checkout_it_is_whole_and_runs(tmp_path, origin, f
         f"import pytest_spike\nassert pytest_spike.__file__.startswith({str(environment)!r})"
     )
     demo = [python, "-m", "pytest", "spike_tests", "--models", "demo-pro", "--variants", "food", "--n", "1", flags]
+    if origin == "wheel":
+        (work / "unplayed.py").write_text(UNPLAYED_SHOP)
+        demo += ["--template", "unplayed:t"]
     done = subprocess.run(demo, cwd=work, env=Project(tmp_path / "x").env, capture_output=True, text=True)
     made = "demo/feed/index.html" if origin == "wheel" else "dry-run/report.html"
     assert done.returncode == 0 and (work / "results/runs" / made).exists(), done.stdout + done.stderr

@@ -23,10 +23,10 @@ from pytest_spike.genres.shop import shop
 from pytest_spike.judging.jobs import JobResult
 from pytest_spike.judging.judge import Judge
 from pytest_spike.judging.pool import Pool
-from pytest_spike.pipeline.evidence import load_game
+from pytest_spike.pipeline.evidence import stored_game
 from pytest_spike.store.rows import Stage
 from tests.conftest import SharedWorker
-from tests.support import GAME_NAMES, QUICK, competent, design_for, game, reply_with, wait_until, write
+from tests.support import GAME_NAMES, QUICK, UNPLAYED_SHOP, competent, design_for, game, reply_with, wait_until, write
 from tests.test_page import assert_sound, viewed
 from tests.test_report import buy_something
 
@@ -215,7 +215,7 @@ async def test_cut_at_any_step_of_publishing_a_rerun_gives_the_same_feed(publish
 
 
 def test_killed_between_accept_and_publish_a_rerun_publishes(project):
-    flags = ["--models", "demo-pro", "--variants", "food", "--n", 1, "--publish"]
+    flags = [*project.template(UNPLAYED_SHOP), "--models", "demo-pro", "--variants", "food", "--n", 1, "--publish"]
     project.env["SPIKE_DEMO_LATENCY"] = "1"
     process = project.start(*flags)
     wait_until(lambda: project.ledger("build", "demo"), 200)
@@ -232,7 +232,7 @@ async def test_a_fix_that_only_a_reviewer_asked_for_cannot_lose_the_accept(publi
         return Answer("", [write("design.json", json.dumps(design_for(request))), *competent(request).calls])
 
     [record] = (await publish(lambda *_: "P1", breaks_it, do_design=False, publish=False)).new_records
-    kept = load_game(project.folder / "results" / record.evidence / "game", catalog.load("business-sim"))[0]
+    kept = stored_game(project.folder / "results" / record.evidence)
     assert record.pass_gate and version_id(kept) == record.version_id and record.design_hash
     assert [row["decision"] for row in project.ledger("verdict")] == ["fix", "accept"]
 

@@ -32,11 +32,10 @@ async def test_an_existing_batch_keeps_its_template(run, project):
     assert (await run(variants=["neon"], n=2, dry_run=True)).new_records[0].surface == "snake/gates-1"
 
 
-async def test_a_game_that_failed_does_not_pass_unchanged_under_a_new_seed(run, provider, project):
-    project.write("lucky.py", GATES.format(least=0.5))
+async def test_a_game_that_failed_does_not_pass_unchanged_under_a_new_seed(run, task, provider, project):
     page = write("index.html", "<script>const x = Math.random()</script>")
     provider.script = lambda request: Answer("", [page, CHECK, FINISH])
-    await run(template="lucky:t", variants=[], n=8)
+    await run(template=task(GATES.format(least=0.5)), variants=[], n=8)
     checks = {row["runId"]: row["verdict"]["passed"] for row in project.ledger("play") if "check" in row["key"]}
     failed = [record for record in project.records() if not checks[record["run_id"]]]
     assert len(checks) == 8 and not any(record["pass_gate"] for record in failed)

@@ -136,7 +136,7 @@ def test_a_bad_runner_is_refused(tmp_path, monkeypatch, spec, told):
 
 def test_the_documented_example_works_with_and_without_pytest(project):
     shutil.copy(ROOT / "docs" / "examples" / "my_agent.py", project.folder)
-    shutil.copytree(ROOT / "tests" / "games" / "tacos", project.folder / "game")
+    shutil.copytree(ROOT / "tests" / "games" / "naicha-pu", project.folder / "game")
     code = "import runpy, sys; runpy.run_path('my_agent.py', run_name='__main__'); assert 'pytest' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", code], cwd=project.folder, capture_output=True, text=True)
     assert done.returncode == 0 and "True" in done.stdout, done.stderr

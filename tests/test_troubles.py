@@ -11,7 +11,7 @@ import pytest
 from pytest_spike import SpikeError
 from pytest_spike.demo.endpoint import Answer
 from pytest_spike.genres import shop
-from tests.support import FINISH, KEY, QUICK, design_for, reply_with, wait_until, write
+from tests.support import FINISH, KEY, LIGHT, QUICK, design_for, reply_with, wait_until, write
 from tests.test_money import OUTAGE, report_of
 from tests.thinker import thinker
 
@@ -188,6 +188,7 @@ def test_an_engine_that_is_killed_is_a_stop_and_no_pass(project, provider):
 
 
 def test_the_evidence_path_of_a_failure_can_be_judged(project):
-    out = project.pytest("--models", "demo-tiny", "--variants", "food", "--n", 1).out
+    out = project.pytest(*project.template(LIGHT), "--models", "demo-tiny", "--n", 1).out
     done = project.spike("judge", out.partition("evidence: ")[2].split()[0])
-    assert done.returncode == 1 and project.records("demo")[0]["reason"] in done.out
+    [record] = project.records("demo")
+    assert done.returncode == 1 and "a luck of 0." in record["reason"] and record["reason"] in done.out
