@@ -7,7 +7,7 @@ import pytest
 
 from pytest_spike import SpikeError
 from pytest_spike.demo.endpoint import Answer
-from tests.support import CHECK, FINISH, write
+from tests.support import CHECK, FINISH, reply_with, write
 
 GATES = """from pytest_spike import Template
 t = Template("t")
@@ -58,12 +58,13 @@ async def test_rejudge_makes_a_new_batch_at_the_same_cost_and_resumes(run, provi
     project.write("edited.py", GATES.format(least=1))
 
     page = project.batch() / "games" / result.new_records[-1].version_id / "index.html"
-    whole = page.read_bytes()
     page.write_bytes(b"changed")
+    player = project.batch() / "cells" / result.new_records[-1].run_id / "play.html"
+    player.rename(project.folder / "away.html")
     done = project.spike(*REJUDGE)
     assert done.returncode == 1 and "missing, or has changed" in done.out
 
-    page.write_bytes(whole)
+    (project.folder / "away.html").rename(player)
     done = project.spike(*REJUDGE)
     assert done.returncode == 0 and "[3/3]" in done.out and "[2/3]" not in done.out, done.out
     assert "default-0: passed -> failed big: too small" in done.out and "never saw these gates" in done.out
@@ -111,3 +112,29 @@ async def test_each_cell_is_judged_again_by_its_own_template_with_all_its_files(
     lines = project.spike("judge", strict, loose, loose / "game", "--json").out.splitlines()
     assert [json.loads(line)["reasons"] for line in lines] == [["big: too small"], [], []]
     assert "0 verdicts changed" in project.spike(*REJUDGE).out
+
+
+async def test_a_cell_that_the_original_finishes_later_gets_the_new_gates_verdict(run, task, provider, project):
+    provider.script = lambda request: Answer(
+        "", [write("index.html", "<script>x = 1</script>"), *[FINISH] * (request.turn != 1)]
+    )
+    provider.mischief = lambda handler, request: request.turn == 2 and reply_with(handler, 402, {"error": "no funds"})
+    strict, loose = task(GATES.format(least=1)), task(GATES.format(least=0))
+    assert not (await run(template=strict, variants=[])).new_records
+    assert "Took over 1 unfinished cell" in project.spike(*REJUDGE, "--template", loose).out
+
+    provider.mischief = lambda handler, request: False
+    assert (await run(template=strict, variants=[])).statuses == ["kill"]
+    assert "failed -> passed" in project.spike(*REJUDGE, "--template", loose).out
+
+
+async def test_the_cost_of_a_record_whose_rows_are_lost_is_taken_over_too(run, task, provider, project):
+    provider.script = counts_its_repeat
+    await run(template=task(GATES.format(least=0)), variants=[], n=2)
+    ledger = project.batch() / "ledger.jsonl"
+    first, *rest = ledger.read_bytes().splitlines(keepends=True)
+    ledger.write_bytes(b"".join([first, *(line for line in rest if b"default-1" not in line)]))
+
+    assert project.spike(*REJUDGE).returncode == 0
+    status = json.loads(project.spike("status", "--in", "results/again.jsonl", "--json").out)
+    assert (status["passed"], status["spent_yuan"]) == (2, pytest.approx(provider.yuan()))

@@ -78,10 +78,20 @@ class Rejudging:
         for run_id, entry in self._origin.state.cells.items():
             if entry.built and not state[run_id].record:
                 takeover.copy_files(self._paths, run_id)
+        budget = self._budget(state)
         takeover.copy_into(ledger)
-        ledger.append(self._run_row(ledger))
+        ledger.append(self._run_row(ledger, budget))
 
-    def _run_row(self, ledger: Ledger) -> rows.RunRow:
+    def _budget(self, state: State) -> float | None:
+        """The new batch's own, or else the origin's. Where that is not known, nothing is bought without --budget."""
+        own_runs = [run for run in state.runs if not run.is_taken_over]
+        if state.lost_run or (not own_runs and self._origin.state.lost_run):
+            return 0
+        if own_runs:
+            return own_runs[-1].budget
+        return self._origin.state.budget
+
+    def _run_row(self, ledger: Ledger, budget: float | None) -> rows.RunRow:
         state = ledger.state
         changes = {
             "ts": datetime.now(UTC),
@@ -90,6 +100,7 @@ class Rejudging:
             "contenders": state.contenders,
             "briefs": state.briefs,
             "new_cells": [],
+            "budget": budget,
             "todo": len(_unjudged(state)),
         }
         return state.runs[-1].model_copy(update=changes)

@@ -5,12 +5,14 @@ import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pytest_spike.browser import standalone
 from pytest_spike.core.contender import Contender, TemplateFacts
 from pytest_spike.core.errors import Refusal
-from pytest_spike.core.records import FORMAT
+from pytest_spike.core.package import version_id
+from pytest_spike.core.records import FORMAT, RunRecord, usage_of
 from pytest_spike.core.text import count
 from pytest_spike.core.verdict import NO_GAME, REVISION
-from pytest_spike.pipeline.evidence import FIX, TRANSCRIPT, last_seed
+from pytest_spike.pipeline.evidence import FIX, PLAY_PAGE, TRANSCRIPT, last_seed
 from pytest_spike.store import games, rows
 from pytest_spike.store.paths import BatchPaths
 from pytest_spike.store.replay import read_rows
@@ -52,15 +54,35 @@ class Takeover:
         self._state = state
         self._judge = judge
         self._rows = read_rows(origin.ledger)
-        self._last_reply = {row.run_id: row.ts for row in self._rows if isinstance(row, rows.ReplyRow)}
-        for record in state.adopted:  # which the ledger has lost
-            build, verdict = parts_of(record, {})
-            entry = state[record.run_id]
-            entry.built = rows.BuildRow(build=build, ts=state.runs[0].ts)
-            entry.verdicts = [verdict.model_copy(update={"ts": entry.built.ts})]
-            self._rows.append(entry.built)
+        self._last_reply = {row.run_id: row.ts for row in self._rows if isinstance(row, rows.ReplyRow) and row.reply}
+        for record in state.adopted:
+            self._add_rows_of(record)
         self.contenders = {name: self._contender(each) for name, each in state.contenders.items()}
         self._refuse_verdicts_without_games()
+
+    def _add_rows_of(self, record: RunRecord) -> None:
+        """Stand in for the rows of a record that the origin's ledger has lost: its cost, its build and its verdict."""
+        entry = self._state[record.run_id]
+        ts = self._state.runs[0].ts
+        if entry.spend.known is None:
+            cost = rows.ReplyRow(
+                ts=ts,
+                id=record.run_id,
+                run_id=record.run_id,
+                model=record.model,
+                purpose="build",
+                key="record",
+                seconds=0,
+                usage=usage_of(record),
+                cost_yuan=record.cost_yuan,
+                uncertain_yuan=record.cost_uncertain_yuan,
+            )
+            self._rows.append(cost)
+
+        build, verdict = parts_of(record, {})
+        entry.built = rows.BuildRow(build=build, ts=ts)
+        entry.verdicts = [verdict.model_copy(update={"ts": ts})]
+        self._rows.append(entry.built)
 
     def _refuse_verdicts_without_games(self) -> None:
         entries = self._state.cells.values()
@@ -156,6 +178,10 @@ class Takeover:
         for name in (TRANSCRIPT, FIX):
             with contextlib.suppress(FileNotFoundError):
                 shutil.copyfile(self._origin.cell(run_id) / name, paths.cell(run_id) / name)
-        files = games.get(self._origin, run_id, self._state[run_id].stored_game)
-        if files:
+        version = self._state[run_id].stored_game
+        files = games.get(self._origin, run_id, version)
+        player = self._origin.cell(run_id) / PLAY_PAGE
+        if not files and player.is_file():  # someone has edited the game, but its player page has it whole
+            files = standalone.unpack(player.read_bytes())
+        if files and version_id(files) == version:
             games.put(paths, run_id, files)

@@ -165,8 +165,9 @@ class CellRecorder:
 
     async def _play_row(self, key: str, files: Files, seed: int, keep_in: str | None) -> rows.PlayRow:
         """Play the game and record that, unless the ledger has the result already."""
-        if key in self.progress.plays:
-            return self.progress.plays[key]
+        known = self.progress.plays.get(key)
+        if known and not (known.is_taken_over and self.entry.built):  # the old gates must not give the verdict
+            return known
 
         started = time.monotonic()
         judgement = await self._judge.judge(files, seed)
