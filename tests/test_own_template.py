@@ -1,7 +1,5 @@
 """A user's template, from `spike new` to a batch."""
 
-# ruff: noqa: E501  (pages)
-
 import json
 import re
 
@@ -15,10 +13,9 @@ from pytest_spike.demo.endpoint import Answer
 from pytest_spike.gates.wording import task_prompt
 from pytest_spike.genres import catalog
 from pytest_spike.judging.judge import Judge
-from tests.support import CHECK, FINISH, ROOT, edited, faults, write
+from tests.support import CHECK, FINISH, ROOT, faults, write
 
 SNAKE = {"index.html": (ROOT / "pytest_spike/genres/snake/demo/index.html").read_bytes()}
-TARGET = "position: relative; left: 30px; width: 30px; height: 30px; background: red"
 
 
 def gate(body, arguments=""):
@@ -118,7 +115,7 @@ async def test_a_failure_keeps_the_play_that_led_to_it_as_data(task, pool):
     judgement = await judged(task, pool, body)
     assert Play.model_validate_json(judgement.play.model_dump_json()) == judgement.play
 
-    replay = f"from pytest_spike.core.actions import Play; await game.replay(Play.model_validate({judgement.play.model_dump()}))"
+    replay = f"from pytest_spike.core.actions import Play; await game.replay(Play(**{judgement.play.model_dump()}))"
     counting = "<script>const seen = []; onkeydown = onkeyup = onclick = e => seen.push([e.type, e.timeStamp])</script>"
     reasons = []
     for steps in (body.removesuffix("; assert False"), replay):
@@ -189,9 +186,8 @@ def test_a_base_gives_its_prompt_and_its_gates_come_first(tmp_path):
     assert task_prompt(template).startswith("Ours.\n") and "coinsBox" in task_prompt(template)
 
 
-@pytest.mark.parametrize("template", ["snake", "any-game"])
-async def test_the_sample_game_passes(pool, template):
-    verdict = (await Judge(pool, catalog.load(template)).judge(SNAKE, 0)).verdict
+async def test_the_sample_snake_passes(pool):
+    verdict = (await Judge(pool, catalog.load("snake")).judge(SNAKE, 0)).verdict
     assert verdict.passed, verdict.reasons
 
 
@@ -204,17 +200,6 @@ SNAKE_FAULTS = {
     "draws": "retro-lcd/head-not-drawn",
     "shows_the_score": "module-glide/score-text-shows-length",
 }
-ANY_GAME_FAULTS = {
-    "structure": {"game.html": b""},
-    "loads": {"index.html": b"<script>for (const all = [];;) all.push(new Uint8Array(5e7).fill(1))</script>"},
-    "draws": {"index.html": b"<canvas></canvas>"},
-    "responds": edited(SNAKE, ("index.html", "'keydown'", "'keydwon'")),
-    "survives_play": {
-        "index.html": b"""<h1 id=points>0</h1><script>let keys = 0, last = 0; onkeydown = () => { keys++; last = performance.now() };
-            (function loop(now) { if (keys > 2 && now - last > 2900) nope(); points.innerText = keys;
-            requestAnimationFrame(loop) })(0)</script>"""
-    },
-}
 
 
 @pytest.mark.parametrize("gate", [gate.name for gate in catalog.load("snake").gates])
@@ -222,32 +207,3 @@ async def test_each_of_snakes_gates_has_a_fault_that_fails_it(pool, gate):
     name, fault = SNAKE_FAULTS[gate].split("/")
     files = faults(name, ROOT / "benchmarks" / "snake_games")[fault][1]
     assert (await Judge(pool, catalog.load("snake")).judge(files, 0)).verdict.gate == gate
-
-
-@pytest.mark.parametrize("gate", catalog.load("any-game").checks)
-async def test_each_of_any_games_gates_has_a_fault_that_fails_it(pool, gate):
-    assert (await Judge(pool, catalog.load("any-game")).judge(ANY_GAME_FAULTS[gate], 0)).verdict.gate == gate
-
-
-@pytest.mark.parametrize(
-    ("markup", "listener", "failed"),
-    [
-        ("", "addEventListener('keypress', score)", None),
-        ("<textarea id=a style='color: white'></textarea>", "a.addEventListener('input', score)", None),
-        (f"<div id=a style='{TARGET}'></div>", "a.addEventListener('click', score)", None),
-        (f"<div id=a style='{TARGET}'></div>", "", "responds"),
-        ("<p style='height: 3000px'>A page that Space would scroll</p>", "", "responds"),
-        ("<button onclick='score()'>Start</button>", "", "responds"),
-    ],
-)
-async def test_any_game_finds_what_a_game_listens_to_and_nothing_else(pool, markup, listener, failed):
-    page = f"<h1 id=points>0</h1>{markup}<script>const score = () => points.innerText++; {listener}</script>"
-    verdict = (await Judge(pool, catalog.load("any-game")).judge({"index.html": page.encode()}, 0)).verdict
-    assert verdict.gate == failed, verdict.reasons
-
-
-async def test_any_games_rate_says_what_it_means(run, project):
-    await run(template="any-game", variants=[], dry_run=True)
-    assert (
-        "only that the game runs and responds" in json.loads(project.spike("report", "--json").out)["decision"]["why"]
-    )

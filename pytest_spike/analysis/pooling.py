@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pytest_spike.analysis.cells import CellView, StoredBatch, cells_of
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.contender import Contender, brief_changes
 from pytest_spike.core.records import RunRecord
 from pytest_spike.core.text import name_key
@@ -17,7 +18,8 @@ class _Share:
     model: str
     cells: list[CellView]
     contender: Contender | None
-    briefs: dict[str, str]
+    briefs: dict[str, Brief]
+    search_frames: set[int]
 
     @property
     def records(self) -> list[RunRecord]:
@@ -34,9 +36,10 @@ def _shares(batch: StoredBatch, seen: set[object]) -> Iterator[_Share]:
             seen.add((record.run_id, record.timestamp))
         by_model[name_key(cell.model)].append(cell)
     contenders = {name_key(name): contender for name, contender in batch.state.contenders.items()}
-    briefs = {name_key(name): text for name, text in batch.state.briefs.items()}
+    search_frames = {run.template.search_frames for run in batch.state.runs[-1:] if run.template.search_frames}
+    briefs = {name_key(name): brief for name, brief in batch.state.briefs.items()}
     for key, cells in by_model.items():
-        yield _Share(key, cells, contenders.get(key), briefs)
+        yield _Share(key, cells, contenders.get(key), briefs, search_frames)
 
 
 def _is_a_copy(share: _Share, of: _Share) -> bool:
@@ -65,6 +68,8 @@ def _records_agree(a: list[RunRecord], b: list[RunRecord]) -> bool:
 
 def _same_experiment(a: _Share, b: _Share) -> bool:
     if a.model != b.model or _differ(a.records, b.records, "generator"):
+        return False
+    if len(a.search_frames | b.search_frames) > 1:
         return False
     if a.contender and b.contender:
         return a.contender.hash == b.contender.hash and not brief_changes(a.briefs, b.briefs)

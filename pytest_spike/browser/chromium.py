@@ -102,7 +102,7 @@ class Chromium:
                     timezone_id="Asia/Shanghai",
                 )
                 page = await context.new_page()
-                tab = await Tab.attach(page)
+                tab = await Tab.attach(page, self._proxy)
                 monitor = await browser.new_browser_cdp_session()
                 await monitor.send("Target.setDiscoverTargets", {"discover": True})  # to hear how a page died
             try:

@@ -47,14 +47,24 @@ class Controls:
     async def begin(self, seed: int, pixel_ratio: int = 1, *, smooth_motion: bool = True) -> None:
         """Begin a new play on a freshly loaded game."""
         loaded_as = (seed, pixel_ratio, self.tab.skip_paint, self.tab.setup)
-        is_untouched = loaded_as == self._loaded_as and not self.play.actions
+        is_untouched = loaded_as == self._loaded_as and not self.play.actions and not self.tab.search_settings
         self.play = Play(seed=seed, pixel_ratio=pixel_ratio, smooth_motion=smooth_motion)
         self.tab.smooth_motion = smooth_motion
         if not is_untouched:
             await self._let_go()
             await self.tab.set_pixel_ratio(pixel_ratio)
             await self.tab.open(seed)
-            self._loaded_as = loaded_as
+            self._loaded_as = () if self.tab.search_settings else loaded_as
+
+    async def replay(self, play: Play) -> None:
+        """Load the game afresh, and do all that a play did."""
+        await self.begin(play.seed, play.pixel_ratio, smooth_motion=play.smooth_motion)
+        for action in play.actions:
+            await self.perform(action)
+
+    async def let_go_of_keys(self) -> None:
+        for key in sorted(self._held):
+            await self.perform(Key(key=key, down=False))
 
     async def perform(self, action: Action, read: Sequence[str] = ()) -> Any:
         """Do one action and add it to the play. A wait returns the JSON of `read`, and a script its value."""

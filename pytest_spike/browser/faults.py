@@ -17,5 +17,13 @@ class GameError(AssertionError):
     """A gate asked the page for something that the game does not have, or that throws."""
 
 
+class GoalMissed(GameError):
+    """No input was found that reaches a goal. If it `seemed_reached`, the replay did not bear the search out."""
+
+    def __init__(self, message: str, *, seemed_reached: bool) -> None:
+        super().__init__(message)
+        self.seemed_reached = seemed_reached
+
+
 class Misuse(Exception):
     """A gate asked for something that no game could give."""

@@ -60,7 +60,10 @@ class Mouse:
 
     async def drag(self, start: Point, *path: Point) -> None:
         """Drag through `path`, whether the game listens to the pointer or to HTML drag and drop."""
-        rest = 9 if self.unhurried else 1
+        rest = 1
+        if self.unhurried:
+            rest = 9
+            await self._tab.step(0, read=["0"])  # a reading drops any selected text, which would be dragged instead
         await self._press(start)
         await self._frames(rest)
         x, y = path[-1]

@@ -9,17 +9,18 @@ import json
 import re
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import resources
 from typing import Any, Self
 
 from playwright.async_api import CDPSession, Error, Page
 
 from pytest_spike.browser.faults import Misuse, PageCrash, PageFault, StalePicture
-from pytest_spike.browser.proxy import FOLDER, HOST
+from pytest_spike.browser.proxy import FOLDER, HOST, Proxy
 from pytest_spike.browser.reading import Reading
 from pytest_spike.browser.setup import Setup
 from pytest_spike.core.errors import InfraFault
+from pytest_spike.core.package import Files
 from pytest_spike.core.text import one_line, well_formed
 
 _FRAMES_TO_REPAINT = 4
@@ -28,11 +29,18 @@ _REPLACED = ("context was destroyed", "Cannot find context", "navigated or close
 
 
 @functools.cache
-def _harness() -> str:
-    folder = resources.files(__package__) / "page"
+def _harness(*, searches: bool) -> str:
+    """The scripts that run before a game's own, as the body of one function."""
     reader = ("writing", "letters", "reader")
-    parts = ("prelude", "clock", "motion", "canvas", "webgl", *reader, "files", "worker", "harness")
-    return "\n".join((folder / f"{part}.js").read_text("utf-8") for part in parts)
+    parts = [f"page/{name}" for name in ("prelude", "clock", "motion", "canvas", "webgl", *reader, "files", "worker")]
+    parts.append("page/harness")
+    offered = "step, paintOnce, readScreen"
+    if searches:
+        search = ("stand-ins", "snapshots", "hands", "eyes", "moves", "goal", "survey", "archive", "deaths", "explore")
+        parts += [f"search/{name}" for name in search]
+        offered += ", search"
+    sources = [(resources.files(__package__) / f"{part}.js").read_text("utf-8") for part in parts]
+    return "\n".join([*sources, f"return {{ {offered} }};"])
 
 
 def tidy(error: str) -> str:
@@ -44,7 +52,7 @@ def tidy(error: str) -> str:
 class Tab:
     """One page. `skip_paint` is a short cut that a play may take until it turns out to matter."""
 
-    def __init__(self, page: Page, session: CDPSession) -> None:
+    def __init__(self, page: Page, session: CDPSession, proxy: Proxy) -> None:
         self.page = page
         self.session = session
         self.setup = Setup()
@@ -60,6 +68,10 @@ class Tab:
         self.smooth_motion = True
         self.is_idle = False  # a gate is thinking, so the page is not what is being waited for
         self.dragging = False
+        self.search_settings: dict[str, Any] | None = None  # set while the page is the search's copy of the game
+        self.searches: dict[str, list[Any]] = {}  # what each has found, so that none is made twice
+        self.may_restore = True  # else a search broke the page by restoring its state, and must do without
+        self._proxy = proxy
         # A top-level const with a random name: page scripts can neither list nor replace it.
         self._name = f"judge{secrets.token_hex(12)}"
         self._ports = itertools.count(20_000)
@@ -72,8 +84,8 @@ class Tab:
         self._loading: dict[str, float] = {}
 
     @classmethod
-    async def attach(cls, page: Page) -> Self:
-        tab = cls(page, await page.context.new_cdp_session(page))
+    async def attach(cls, page: Page, proxy: Proxy) -> Self:
+        tab = cls(page, await page.context.new_cdp_session(page), proxy)
         tab.session.on("Network.requestWillBeSent", tab._on_request)
         tab.session.on("Network.responseReceived", tab._on_response)
         tab.session.on("Network.loadingFinished", tab._on_loaded)
@@ -132,9 +144,11 @@ class Tab:
             "elapsed": round((self.played - self._opened_at) * 1000),
             "fps": self.setup.fps,
             "name": self._name,
-            "skipPaint": self.skip_paint,
+            "skipPaint": self.skip_paint and not self.search_settings,
+            "search": self.search_settings,
         }
-        source = f"const {self._name} = (config => {{ 'use strict';\n{_harness()}\n}})({json.dumps(config)});"
+        harness = _harness(searches=bool(self.search_settings))
+        source = f"const {self._name} = (config => {{ 'use strict';\n{harness}\n}})({json.dumps(config)});"
         self._script = (await self.send("Page.addScriptToEvaluateOnNewDocument", source=source))["identifier"]
         self._loading.clear()
         await self.send("Page.navigate", url=self._address)
@@ -151,6 +165,29 @@ class Tab:
         self.frame += frames
         self.played += frames / self.setup.fps
         return list(answer.get("values") or [""] * len(read))
+
+    @contextlib.contextmanager
+    def searching(self, files: Files, settings: dict[str, Any]) -> Iterator[None]:
+        """Within this, each load is of these files and can search. If the page breaks, it stays marked as searching."""
+        own_files = self._proxy.files
+        warnings = dict(self.warnings)
+        self._proxy.files = files
+        self.search_settings = settings
+        try:
+            yield
+        finally:
+            self._proxy.files = own_files
+            self.warnings = warnings
+        self.search_settings = None
+
+    async def search(self, memory: object) -> dict[str, Any] | None:
+        """Let the search work for a moment. Returns its outcome once there is one."""
+        call = f"{self._name}.search({json.dumps(memory)})"
+        answer = await self.send("Runtime.evaluate", expression=call, awaitPromise=True)
+        if "exceptionDetails" in answer:
+            return {"fault": tidy(answer["result"].get("description", ""))}
+        outcome: dict[str, Any] | None = json.loads(answer["result"]["value"])
+        return outcome
 
     async def screenshot(self) -> bytes:
         await self._files_loaded()

@@ -91,7 +91,7 @@ class Watchdog:
         return _Load(cpu, memory, asleep and not is_drawing)
 
     def _check(self, load: _Load) -> None:
-        if self._cpu_at_start is None:
+        if self._cpu_at_start is None or self._tab.search_settings:  # a search's time is not the game's
             self._cpu_at_start = load.cpu_seconds
         if self._tab.calls != self._calls or self._tab.is_idle:
             self._calls = self._tab.calls

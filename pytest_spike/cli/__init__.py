@@ -44,6 +44,15 @@ def _once(flag: str) -> dict[str, Any]:
     return {name: value for name, value in flags.FLAGS[flag].items() if (name, value) != ("action", "append")}
 
 
+def _goal(text: str) -> str:
+    from pytest_spike.core.briefs import checked_goal  # only now, since it needs pydantic
+
+    try:
+        return checked_goal(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="spike", description="Judge games, and look at batches. To run a batch, use pytest.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -63,6 +72,8 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     calibrate = command("calibrate", "calibrate:calibrate", "try a template's gates on good and bad games")
+    for each in (judge, calibrate):
+        each.add_argument("--goal", type=_goal, help="win, score, lose, respond or says:WORDS (default: a cell's own)")
     for label in ("--good", "--bad"):
         calibrate.add_argument(label, nargs="+", action="extend", default=[], type=Path, metavar="DIR")
     calibrate.add_argument("--seeds", type=int, default=3, metavar="N", help="default 3")

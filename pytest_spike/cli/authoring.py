@@ -55,7 +55,8 @@ def prompt(options: Namespace) -> int:
     wanted = []
     if options.variant:
         wanted.append(options.variant)
-    brief, *_ = names.briefs(wanted, template, config).values()
+    first, *_ = names.briefs(wanted, template, config).values()
+    brief = first.as_told
     if options.runner_command:
         print(printable(whole_task(template, brief)))
         return 0

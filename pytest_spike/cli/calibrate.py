@@ -5,6 +5,7 @@ from argparse import Namespace
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.errors import InfraFault, Refusal
 from pytest_spike.core.text import count, printable
 from pytest_spike.core.verdict import Judgement, Verdict
@@ -83,7 +84,10 @@ def _samples(options: Namespace) -> list[_Sample]:
 def calibrate(options: Namespace) -> int:
     samples = _samples(options)
     template = catalog.load(options.template)
-    games = [FolderGame(sample.folder, template, seed) for sample in samples for seed in range(options.seeds)]
+    games = []
+    for sample in samples:
+        brief = Brief(name=sample.folder.resolve().name, goal=options.goal)
+        games += [FolderGame(sample.folder, template, seed, brief=brief) for seed in range(options.seeds)]
     failed_gates: set[str | None] = {"structure", "loads"}  # which are not the user's to prove
 
     def note(index: int, result: Judgement | InfraFault) -> None:

@@ -7,6 +7,7 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.errors import InfraFault
 from pytest_spike.core.layers import layered
 from pytest_spike.core.text import printable
@@ -16,7 +17,9 @@ from pytest_spike.experiment import settings
 from pytest_spike.genres import catalog
 from pytest_spike.pipeline import evidence
 from pytest_spike.store.games import GAME
+from pytest_spike.store.paths import as_file_name
 from pytest_spike.store.replay import read_runs
+from pytest_spike.store.rows import RunRow
 from pytest_spike.system.importing import project_root
 
 
@@ -32,11 +35,22 @@ def _to_play(folder: Path, options: Namespace, default_template: str) -> FolderG
     seed = options.seed
     if seed is None:
         seed = evidence.last_seed(cell) if is_in_a_cell else 0
+    brief = _brief_of(cell, runs) or Brief(name=folder.resolve().name)
+    if options.goal:
+        brief = brief.model_copy(update={"goal": options.goal})
     if not runs:
-        return FolderGame(game, catalog.load(options.template or default_template), seed)
+        return FolderGame(game, catalog.load(options.template or default_template), seed, brief=brief)
     stored = runs[-1].template
     template = catalog.load(options.template or stored.reference)
-    return FolderGame(game, template, seed, template.locale or stored.locale)
+    return FolderGame(game, template, seed, template.locale or stored.locale, brief)
+
+
+def _brief_of(cell: Path, runs: list[RunRow]) -> Brief | None:
+    names = [each.variant for run in runs for each in run.new_cells if as_file_name(each.run_id) == cell.name]
+    for run in reversed(runs):
+        if names and names[0] in run.briefs:
+            return run.brief(names[0])
+    return None
 
 
 def _print_error(game: str, seed: int, fault: InfraFault, *, as_json: bool) -> None:
@@ -52,16 +66,19 @@ def _print(game: str, judgement: Judgement, place: Path, *, as_json: bool) -> No
     verdict = judgement.verdict
     if as_json:
         more = judgement.model_dump(include={"seed", "warnings", "notes", "browser", "fonts"})
-        print(json.dumps({"game": game, **layered(verdict), **more, "evidence": str(place)}))
+        print(json.dumps({"game": game, **layered(verdict), **more, "goal": verdict.goal, "evidence": str(place)}))
         return
     result = "passed" if verdict.passed else "failed"
+    if verdict.goal:
+        result += f" (goal: {verdict.goal})"
     remarks = [*verdict.reasons, *(f"warning: {warning}" for warning in judgement.warnings), *judgement.notes]
     print(printable("\n  ".join([f"{game}: {result}", *remarks, f"evidence: {place}"])))
 
 
 def judge(options: Namespace) -> int:
     config = settings.load(options.spike_config, project_root())
-    games = [_to_play(folder, options, config.experiment.template) for folder in options.folders]
+    default_template = "any-game" if options.goal else config.experiment.template
+    games = [_to_play(folder, options, default_template) for folder in options.folders]
     if not options.template and all(game.template.design and not game.design_size for game in games):
         name = games[0].template.name
         print(f"spike: judging as {name}; for another kind of game, give --template.", file=sys.stderr)

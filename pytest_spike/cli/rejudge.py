@@ -24,9 +24,9 @@ async def _rejudge(options: Namespace, origin: StoredBatch, config: Settings) ->
     if origin.state.runs:
         reference = origin.state.runs[-1].template.reference
     template = catalog.load(options.template or reference)
-    rejudging = Rejudging(origin, BatchPaths(plan.records_path(options.out)), template, Printing())
+    rejudging = Rejudging(origin, BatchPaths(plan.records_path(options.out)), template, config, Printing())
     async with contextlib.aclosing(local_pool(config.limits.browsers)) as pool:
-        return await rejudging.run(pool, config.limits)
+        return await rejudging.run(pool)
 
 
 def rejudge(options: Namespace) -> int:

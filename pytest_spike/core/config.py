@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from pytest_spike.core.briefs import WrittenBrief
 from pytest_spike.core.money import YUAN, Currency, dollar, in_yuan
 from pytest_spike.core.text import nearest
 
@@ -19,6 +20,7 @@ Role = Literal["prove", "cheap", "baseline"]
 Thinking = Literal["none", "budget", "adaptive", "minimax", "deepseek", "effort", "kimi", "qwen", "glm"]
 
 SETTLE_CEILING = 20
+SEARCH_FRAMES = 3_000_000
 DEFAULT_MAX_TOKENS = 16_000
 DEFAULT_TEMPLATE = "business-sim"
 
@@ -86,11 +88,12 @@ class Experiment(_Strict):
 
 
 class Limits(_Strict):
-    """`[limits]`. None of them shapes a verdict, so they may change between the runs of a batch."""
+    """`[limits]`. Only `search_frames` shapes a verdict. The others may change between the runs of a batch."""
 
     design_calls: Count = 8
     plays: Count = 3
     gate_seconds: Positive = 120
+    search_frames: Annotated[int, Field(ge=10_000, strict=True)] = SEARCH_FRAMES
     request_attempts: Count = 6
     request_seconds: Positive | None = None
     idle_seconds: Positive = 600
@@ -117,7 +120,7 @@ class Settings(_Strict):
     experiment: Experiment = Experiment()
     limits: Limits = Limits()
     models: dict[str, ModelSettings] = {}
-    variants: dict[str, Annotated[str, Field(pattern=r"\S")]] = {}
+    variants: dict[str, WrittenBrief] = {}
 
 
 class BatchConfig(_Strict):

@@ -1,10 +1,12 @@
 """What makes two cells the same experiment. Resuming, pooling and comparing all go by this."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.text import digest, one_line
 
 _OF_ONE_MODEL = ("id", "params", "max_tokens")  # the other fields are the same for a whole batch
@@ -84,6 +86,7 @@ class TemplateFacts(BaseModel):
     locale: str
     meanings: dict[str, str] = {}
     caveat: str = ""
+    search_frames: int | None = None  # None: it was stored before there was a search
 
     @property
     def surface(self) -> str:
@@ -96,21 +99,23 @@ class TemplateFacts(BaseModel):
         versions = {self.gate_version, self.gate_sources} - {None}
         if versions.isdisjoint((new.gate_version, new.gate_sources)):
             return [Change("gates", "the gates", self.gate_version, new.gate_version)]
+        if self.search_frames and new.search_frames and self.search_frames != new.search_frames:
+            return [Change("search", "limits.search_frames", self.search_frames, new.search_frames)]
         if self.locale != new.locale:
             return [Change("locale", "the locale", self.locale, new.locale)]
         return []
 
 
-def brief_changes(old: dict[str, str], new: dict[str, str]) -> list[Change]:
-    """The briefs whose text has changed.
-
-    Only the briefs that both have are compared, since more briefs are no change.
-    """
-    return [
-        Change("brief", f"the brief of {name}", old[name], new[name])
-        for name in old
-        if new.get(name, old[name]) != old[name]
-    ]
+def brief_changes(old: Mapping[str, Brief], new: Mapping[str, Brief]) -> list[Change]:
+    """How the briefs that both have differ. More briefs are no change, and nor are other tags."""
+    changes = []
+    for name, was in old.items():
+        now = new.get(name, was)
+        if now.text != was.text:
+            changes.append(Change("brief", f"the brief of {name}", was.text, now.text))
+        if now.goal != was.goal:
+            changes.append(Change("goal", f"the goal of {name}", was.goal, now.goal))
+    return changes
 
 
 def fingerprint(contender: Contender, surface: str, prefix: str, brief: str) -> str:

@@ -71,6 +71,7 @@ class RunRecord(Build):
     fail_stage: str | None = None
     fail_system: str | None = None
     fail_gate: str | None = None
+    goal: str | None = None  # that the game had to reach
     revision: int | None = None  # of the judge and the builder's tools; None is 1
     surface: str | None = None  # the template and its gate version
     fingerprint: str | None = None

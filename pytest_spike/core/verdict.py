@@ -25,6 +25,7 @@ class Verdict(BaseModel):
     system: str | None = None
     detail: str = ""
     box: Box | None = None
+    goal: str | None = None  # that the game had to reach
 
 
 class Judgement(BaseModel):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from pytest_spike.browser.discovery import NoBrowser
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.config import Limits
 from pytest_spike.core.errors import InfraFault, Refusal
 from pytest_spike.core.verdict import Judgement
@@ -29,6 +30,7 @@ class FolderGame(NamedTuple):
     template: Template
     seed: int
     locale: str | None = None
+    brief: Brief | None = None
 
     @property
     def design_size(self) -> int:
@@ -74,7 +76,7 @@ async def _judged(game: FolderGame, judge: Judge) -> Judgement | InfraFault:
     if submission.verdict:
         return Judgement(verdict=submission.verdict, seed=game.seed)
     try:
-        return await judge.judge(submission.files, game.seed)
+        return await judge.judge(submission.files, game.seed, game.brief or Brief(name=game.folder.resolve().name))
     except NoBrowser:
         raise
     except InfraFault as fault:

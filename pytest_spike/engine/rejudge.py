@@ -9,11 +9,13 @@ from functools import partial
 from pytest_spike.analysis.cells import StoredBatch
 from pytest_spike.browser.discovery import NoBrowser
 from pytest_spike.core.cells import Cell
-from pytest_spike.core.config import Limits
+from pytest_spike.core.config import Settings
+from pytest_spike.core.contender import brief_changes
 from pytest_spike.core.errors import InfraFault, Refusal
 from pytest_spike.core.text import one_line
 from pytest_spike.engine.folders import running_in_turns
 from pytest_spike.engine.takeover import NewJudge, Takeover
+from pytest_spike.experiment.names import known_briefs
 from pytest_spike.experiment.resume import kept_facts
 from pytest_spike.gates.template import Template
 from pytest_spike.generators.folder import StoredGenerator
@@ -35,7 +37,9 @@ class Rejudging:
     Each cell keeps its cost, its seed and its locale, so only the gates can change its verdict.
     """
 
-    def __init__(self, origin: StoredBatch, paths: BatchPaths, template: Template, listener: Listener) -> None:
+    def __init__(
+        self, origin: StoredBatch, paths: BatchPaths, template: Template, settings: Settings, listener: Listener
+    ) -> None:
         if paths.folder.resolve() == origin.paths.folder.resolve():
             raise Refusal("--out must name a new batch, since the original is never changed.")
         if not origin.state.runs or origin.state.runs[-1].source == "synthetic":
@@ -47,9 +51,11 @@ class Rejudging:
         self._paths = paths
         self._template = template
         self._listener = listener
-        self._facts = kept_facts(template, origin.state.runs[-1].template)
+        self._limits = settings.limits
+        self._briefs = known_briefs(template, settings)
+        self._facts = kept_facts(template, origin.state.runs[-1].template, self._limits.search_frames)
 
-    async def run(self, pool: Pool, limits: Limits) -> StoredBatch:
+    async def run(self, pool: Pool) -> StoredBatch:
         with Ledger.open(self._paths) as ledger:
             records = RecordsFile.read(self._paths.records)
             self._take_over(ledger, records)
@@ -57,7 +63,7 @@ class Rejudging:
             known = {run_id: entry.record for run_id, entry in state.cells.items() if entry.record}
             records.reconcile(known, has_ledger=True)
             try:
-                await self._judge_all(ledger, Judge(pool, self._template, limits, self._facts.locale), records)
+                await self._judge_all(ledger, Judge(pool, self._template, self._limits, self._facts.locale), records)
             finally:
                 ledger.append(rows.MarkRow(type="end"))
         return StoredBatch(self._paths, state)
@@ -68,12 +74,16 @@ class Rejudging:
         holds_another = bool(records.records)
         if state.runs:
             last = state.runs[-1]
-            self._facts = kept_facts(self._template, last.template)
+            self._facts = kept_facts(self._template, last.template, self._limits.search_frames)
             holds_another = last.origin != self._origin.paths.batch_id or bool(last.template.changes(self._facts))
+            changes = brief_changes(state.briefs, self._briefs)
+            holds_another |= any(change.field == "goal" for change in changes)
         if holds_another:
-            raise Refusal(f"{shown(self._paths.records)} holds another batch, or other gates. Use another --out.")
+            raise Refusal(
+                f"{shown(self._paths.records)} holds another batch, or other gates or goals. Use another --out."
+            )
 
-        judge = NewJudge(self._facts, self._template.prompts_hash, self._template.scaffold_hash)
+        judge = NewJudge(self._facts, self._template.prompts_hash, self._template.scaffold_hash, self._briefs)
         takeover = Takeover(self._origin.paths, self._origin.state, judge)
         for run_id, entry in self._origin.state.cells.items():
             if entry.built and not state[run_id].record:
@@ -98,7 +108,7 @@ class Rejudging:
             "command": ledger.privacy.hide(shlex.join(["spike", *sys.argv[1:]])),
             "is_taken_over": False,
             "contenders": state.contenders,
-            "briefs": state.briefs,
+            **rows.brief_fields(state.briefs),
             "new_cells": [],
             "budget": budget,
             "todo": len(_unjudged(state)),

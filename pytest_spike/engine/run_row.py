@@ -15,7 +15,7 @@ from pytest_spike.core.text import storable
 from pytest_spike.engine.preparation import Prepared
 from pytest_spike.experiment.plan import Plan
 from pytest_spike.llm.profiles import Profile
-from pytest_spike.store.rows import ModelFacts, RunRow
+from pytest_spike.store.rows import ModelFacts, RunRow, brief_fields
 from pytest_spike.system.privacy import Privacy
 
 _NEVER_A_DEVIATION = {
@@ -81,7 +81,7 @@ def run_row(prepared: Prepared, command: str, new_cells: list[Cell]) -> RunRow:
         source=plan.source,
         template=plan.facts,
         contenders=plan.contenders,
-        briefs=plan.briefs,
+        **brief_fields(plan.whole_briefs),
         prefix=plan.config.game_id_prefix,
         is_runner_named=bool(plan.runner and plan.runner.binds),
         settle=plan.config.settle,

@@ -2,10 +2,11 @@
 
 import contextlib
 import shutil
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 from pytest_spike.browser import standalone
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.contender import Contender, TemplateFacts
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.package import version_id
@@ -30,6 +31,7 @@ class NewJudge(NamedTuple):
     facts: TemplateFacts
     prompts: str
     scaffold: str | None
+    briefs: Mapping[str, Brief]  # whose goals take the place of the stored ones
 
 
 def _mark(row: Row) -> tuple[object, ...]:
@@ -100,6 +102,13 @@ class Takeover:
         # The cells that are still to be built will be built for the new template.
         return new.but(prompts=old.prompts and self._judge.prompts, scaffold=self._judge.scaffold)
 
+    def _briefs(self, stored: Mapping[str, Brief]) -> dict[str, Any]:
+        briefs = dict(stored)
+        for name in stored.keys() & self._judge.briefs.keys():
+            today = self._judge.briefs[name]
+            briefs[name] = today.model_copy(update={"text": stored[name].text})
+        return rows.brief_fields(briefs)
+
     def run_row(self, old: rows.RunRow, paths: BatchPaths) -> rows.RunRow:
         """One of the origin's runs, as the new batch has it."""
         changes = {
@@ -108,6 +117,7 @@ class Takeover:
             "template": self._judge.facts,
             "contenders": {name: self._contender(each) for name, each in old.contenders.items()},
             "flags": old.flags | {"template": self._judge.facts.reference},
+            **self._briefs({name: old.brief(name) for name in old.briefs}),
             "origin": self._origin.batch_id,
             "is_taken_over": True,
         }
@@ -154,7 +164,11 @@ class Takeover:
         verdict = counting_verdict(build, entry.verdicts)
         if verdict and self._has_no_game(entry, verdict):  # so no gate can change its verdict
             run = self._state.runs[-1].model_copy(
-                update={"template": self._judge.facts, "contenders": self.contenders, "briefs": self._state.briefs}
+                update={
+                    "template": self._judge.facts,
+                    "contenders": self.contenders,
+                    **self._briefs(self._state.briefs),
+                }
             )
             changes = {"surface": run.template.surface, "fingerprint": run.fingerprint(entry.model, entry.brief)}
             yield verdict.model_copy(update=changes | {"screenshots": [], "revision": REVISION})

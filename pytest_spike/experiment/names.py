@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Mapping
 
+from pytest_spike.core.briefs import Brief, named
 from pytest_spike.core.config import ModelSettings, Settings
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.text import nearest
@@ -43,11 +44,16 @@ def _config_keys(table: Iterable[str], spellings: dict[str, str], what: str) -> 
     return keys
 
 
-def briefs(wanted: Iterable[str], template: Template, settings: Settings) -> dict[str, str]:
+def known_briefs(template: Template, settings: Settings) -> dict[str, Brief]:
+    """A template's briefs, with those that the config adds or replaces."""
+    keys = _config_keys(settings.variants, _spellings(template.briefs, template.aliases), "variants")
+    return {**template.whole_briefs, **named({name: settings.variants[key] for name, key in keys.items()})}
+
+
+def briefs(wanted: Iterable[str], template: Template, settings: Settings) -> dict[str, Brief]:
     """The named briefs, or with none named the template's own."""
-    spellings = _spellings(template.briefs, template.aliases)
-    keys = _config_keys(settings.variants, spellings, "variants")
-    known = {**template.briefs, **{name: settings.variants[key] for name, key in keys.items()}}
+    known = known_briefs(template, settings)
+    spellings = _spellings(known, template.aliases)
     chosen = {}
     for word in words(wanted) or template.briefs:
         if word.casefold() not in spellings:

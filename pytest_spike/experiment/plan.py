@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.cells import Cell, repeats
 from pytest_spike.core.config import SETTLE_CEILING, BatchConfig, Limits, ModelSettings, Settings
 from pytest_spike.core.contender import Contender, TemplateFacts
@@ -51,11 +52,16 @@ class Plan:
     runner: Runner | None
     profiles: dict[str, Profile]  # the reviewer's and the auditor's too
     own_settings: dict[str, ModelSettings]  # what the config says of each of those
-    briefs: dict[str, str]
+    whole_briefs: dict[str, Brief]
     cells: list[Cell]
     paths: BatchPaths
     facts: TemplateFacts
     origin: str | None = None  # the batch that this one was judged again from
+
+    @cached_property
+    def briefs(self) -> dict[str, str]:
+        """The text of each, by its name."""
+        return {name: brief.text for name, brief in self.whole_briefs.items()}
 
     @property
     def limits(self) -> Limits:
@@ -332,8 +338,8 @@ def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
         runner=runner,
         profiles=models.profiles,
         own_settings=models.own_settings,
-        briefs=briefs,
+        whole_briefs=briefs,
         cells=_cells(config),
         paths=paths,
-        facts=template.facts(),
+        facts=template.facts(settings.limits.search_frames),
     )

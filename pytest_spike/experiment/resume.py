@@ -15,7 +15,7 @@ from pytest_spike.store.paths import shown
 from pytest_spike.store.state import State
 
 _FIX = "Restore it, or start a new batch with another --out."
-_OF_THE_JUDGE = {"template", "gates", "locale"}
+_OF_THE_JUDGE = {"template", "gates", "locale", "search", "goal"}
 _OF_THE_TEMPLATE = _OF_THE_JUDGE | {"prompts", "scaffold"}
 
 
@@ -23,19 +23,21 @@ def continued(plan: Plan, state: State) -> Plan:
     """The plan, with what its batch keeps. It is refused if the experiment has changed."""
     if state.runs:
         last = state.runs[-1]
-        plan = replace(plan, facts=kept_facts(plan.template, last.template), origin=last.origin)
+        plan = replace(
+            plan, facts=kept_facts(plan.template, last.template, plan.limits.search_frames), origin=last.origin
+        )
         plan = _with_kept_caps(plan, state)
         plan = _with_kept_runner(plan, state)
         _check_ledger(plan, state)
     elif state.adopted:
-        plan = replace(plan, facts=_facts_of_records(plan.template, state.adopted[0]))
+        plan = replace(plan, facts=_facts_of_records(plan, state.adopted[0]))
     _check_records_without_rows(plan, state)
     return plan
 
 
-def kept_facts(template: Template, stored: TemplateFacts) -> TemplateFacts:
+def kept_facts(template: Template, stored: TemplateFacts, search_frames: int) -> TemplateFacts:
     """A template's facts in a batch. That keeps its locale, and the version of gates that have not changed."""
-    facts = template.facts().model_copy(update={"locale": template.locale or stored.locale})
+    facts = template.facts(search_frames).model_copy(update={"locale": template.locale or stored.locale})
     if facts.gate_version == stored.gate_version:
         return facts
     is_unchanged = stored.gate_sources == facts.gate_version
@@ -46,11 +48,10 @@ def kept_facts(template: Template, stored: TemplateFacts) -> TemplateFacts:
     return facts.model_copy(update={"gate_version": stored.gate_version, "gate_sources": facts.gate_version})
 
 
-def _facts_of_records(template: Template, record: RunRecord) -> TemplateFacts:
+def _facts_of_records(plan: Plan, record: RunRecord) -> TemplateFacts:
     """A template's facts in a batch whose ledger is gone. A record still tells the version of its gates."""
-    facts = template.facts()
     version = (record.surface or "").rpartition("/gates-")[2]
-    return kept_facts(template, facts.model_copy(update={"gate_version": version}))
+    return kept_facts(plan.template, plan.facts.model_copy(update={"gate_version": version}), plan.limits.search_frames)
 
 
 def _paid_cells(state: State) -> list[Cell]:
@@ -110,7 +111,7 @@ def _changes(plan: Plan, state: State, paid: list[Cell]) -> list[Change]:
             changes += [change for change in stored.changes(planned, name) if change not in changes]
     if last.prefix != plan.config.game_id_prefix:
         changes.append(Change("prefix", "--prefix", last.prefix, plan.config.game_id_prefix))
-    changes += brief_changes({name: text for name, text in state.briefs.items() if name in briefs}, plan.briefs)
+    changes += brief_changes({name: brief for name, brief in state.briefs.items() if name in briefs}, plan.whole_briefs)
     return changes + _respellings(models, set(plan.contenders)) + _respellings(briefs, set(plan.briefs))
 
 
@@ -121,7 +122,7 @@ def _not_binding(plan: Plan, state: State) -> set[str]:
     if not any(entry.review.calls or entry.record for entry in entries):
         free.add("reviewer")
     if not any(entry.record or (entry.progress and entry.progress.plays) for entry in entries):
-        free.add("gates")
+        free |= {"gates", "search"}
     if not (plan.runner and plan.runner.binds and any(run.is_runner_named for run in state.runs)):
         free.add("runner")
     return free
@@ -169,7 +170,7 @@ def _has_the_plans_settings(record: RunRecord, cell: Cell, plan: Plan) -> bool:
     if plan.runner and not plan.runner.binds:
         contender = contender.but(runner=record.generator)
     prefix = plan.config.game_id_prefix
-    brief = plan.briefs[cell.variant]
+    brief = plan.whole_briefs[cell.variant].as_told
     if record.fingerprint in (None, fingerprint(contender, plan.facts.surface, prefix, brief)):
         return True
     return record.fingerprint == upgrade.fingerprint(

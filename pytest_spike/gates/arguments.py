@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, InstanceOf, ValidationError
 
+from pytest_spike.core.briefs import Brief, WrittenBrief
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.package import Files, GameLimits, path_problem
 from pytest_spike.core.text import one_line
@@ -21,14 +22,14 @@ def _no_text(path: Path) -> Path:
     return path
 
 
-def _distinct(briefs: Mapping[str, str]) -> Mapping[str, str]:
+def _distinct(briefs: Mapping[str, Brief]) -> Mapping[str, Brief]:
     if not briefs or len({name.casefold() for name in briefs}) < len(briefs):
         raise ValueError
     return briefs
 
 
 _Place = Annotated[Path, AfterValidator(_no_text)]
-_Briefs = Annotated[Mapping[Annotated[str, Field(pattern=r"^[^\s,，、]+$")], str], AfterValidator(_distinct)]
+_Briefs = Annotated[Mapping[Annotated[str, Field(pattern=r"^[^\s,，、]+$")], WrittenBrief], AfterValidator(_distinct)]
 _Side = Annotated[int, Field(ge=100, le=4096, strict=True)]
 _A_PATH = "a path, relative to this file"
 
@@ -64,6 +65,10 @@ def checked(place: str, given: dict[str, Any]) -> Arguments:
         return Arguments(**given)
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
+        problem = error.errors()[0]
+        if name == "briefs" and len(problem["loc"]) == 2:
+            cause = problem["msg"].removeprefix("Value error, ")
+            raise Refusal(f"{place}: in the brief {problem['loc'][1]}, {cause}.") from None
         wanted = Arguments.model_fields[name].description
         raise Refusal(f"{place}: {name} must be {wanted}, not {one_line(repr(given[name]), 80)}.") from None
 

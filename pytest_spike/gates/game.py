@@ -8,17 +8,22 @@ import math
 import re
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from pytest_spike.browser.faults import GameError, Misuse
+from pytest_spike.browser.faults import GameError, GoalMissed, Misuse
 from pytest_spike.core.actions import Action, Click, Drag, Key, Look, Play, Reload, Script, Wait
+from pytest_spike.core.briefs import Brief
+from pytest_spike.core.config import SEARCH_FRAMES
 from pytest_spike.core.package import Files
+from pytest_spike.gates.goals import Goal
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
     from pytest_spike.browser.controls import Controls
     from pytest_spike.browser.reading import Reading
+    from pytest_spike.gates.reaching import Attempt
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -38,6 +43,7 @@ class Steps:
     def __init__(self, controls: "Controls", relay: Relay | None = None) -> None:
         self.controls = controls
         self.trouble: BaseException | None = None  # of the page or the harness; every later step raises it too
+        self.off_the_clock: Callable[[], AbstractContextManager[object]] = nullcontext  # stops a gate's time limit
         self._relay = relay
         self._turn = asyncio.Lock()
         self._begun: list[tuple[str, Coroutine[Any, Any, Any]]] = []
@@ -119,7 +125,13 @@ def _text(value: Any, what: str) -> str:
 class Game:
     """A loaded game, on a virtual clock, with seeded randomness and no network."""
 
-    def __init__(self, steps: Steps, files: Files, seed: int) -> None:
+    def __init__(
+        self, steps: Steps, files: Files, seed: int, brief: Brief | None = None, search_frames: int = SEARCH_FRAMES
+    ) -> None:
+        self.brief = brief or Brief()
+        self.goal: str | None = None  # the last that `reach` was given
+        self.lines_read: list[str] = []  # on the way to goals
+        self._search_frames = search_frames
         self.files = dict(files)
         self.seed = seed
         self.moves: list[str] = []  # in words, for the evidence
@@ -266,8 +278,43 @@ class Game:
     async def replay(self, play: Play) -> None:
         """Load the game afresh, and do all that a stored play did."""
         self.moves.append(f"replayed {len(play.actions)} actions with seed {play.seed}")
-        await self._controls.begin(play.seed, play.pixel_ratio, smooth_motion=play.smooth_motion)
-        await self._perform(*play.actions)
+        await self._controls.replay(play)
+
+    @_step
+    async def reach(self, goal: str | re.Pattern[str]) -> None:
+        """Find input that leads from here to the goal, play it, and leave the game there. With none, the game fails."""
+        attempt = await self._attempt(Goal.of(goal), self._search_frames)
+        self.goal = Goal.of(goal).name
+        self.kept["run"] = attempt.film
+        if attempt.is_reached:
+            self.kept["goal"] = attempt.last_picture
+            return
+        self.kept["failure"] = attempt.last_picture
+        raise GoalMissed(attempt.why_not, seemed_reached=attempt.was_claimed)
+
+    @_step
+    async def can_reach(self, goal: str | re.Pattern[str], *, effort: float = 1) -> bool:
+        """Like `reach`, but it answers instead of failing. `effort` is the share of limits.search_frames to use."""
+        attempt = await self._attempt(Goal.of(goal), round(effort * self._search_frames))
+        return attempt.is_reached
+
+    @_step
+    async def stay_alive(self, seconds: float) -> None:
+        """Start the game if need be, and play for so long without losing, or for as long as a short search can."""
+        goal = Goal(f"{_seconds(seconds):g} s of play", "last", frames=round(seconds * self._tab.setup.fps))
+        await self._attempt(goal, self._search_frames // 20)
+
+    async def _attempt(self, goal: Goal, frames: int) -> "Attempt":
+        from pytest_spike.gates.reaching import attempt  # only now, since it needs a JavaScript parser
+
+        with self._steps.off_the_clock():
+            tried = await attempt(self._controls, self.files, goal, frames)
+        self._spare_frames = 0
+        self.lines_read += tried.lines_read
+        outcome = "reached it" if tried.is_reached else "did not reach it"
+        seconds = self._tab.frame / self._tab.setup.fps
+        self.moves.append(f"searched for the goal {goal.name}, and {outcome} in a play of {seconds:.0f} s")
+        return tried
 
     @_step
     async def do(self, action: Action, read: Sequence[str] = ()) -> list[str]:

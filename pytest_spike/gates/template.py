@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pytest_spike.browser.setup import DEFAULT_LOCALE, Setup
+from pytest_spike.core.briefs import Brief, named
 from pytest_spike.core.contender import TemplateFacts
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.package import Files, GameLimits, package_problem, version_id
@@ -67,7 +68,7 @@ class Template:
         name: str,
         *,
         prompt: Place | Prompts | None = None,
-        briefs: Mapping[str, str] | None = None,
+        briefs: Mapping[str, str | Mapping[str, str]] | None = None,
         base: "Template | str | None" = None,
         scaffold: Place | None = None,
         window: tuple[int, int] | None = None,
@@ -149,7 +150,12 @@ class Template:
 
     @property
     def briefs(self) -> Mapping[str, str]:
-        return dict(self._setting("briefs", {"default": "The game as it is described."}))
+        """The text of each, by its name."""
+        return {name: brief.text for name, brief in self.whole_briefs.items()}
+
+    @cached_property
+    def whole_briefs(self) -> Mapping[str, Brief]:
+        return named(self._setting("briefs", {"default": Brief(text="The game as it is described.")}))
 
     @property
     def aliases(self) -> Mapping[str, str]:
@@ -217,7 +223,7 @@ class Template:
     def surface(self) -> str:
         return f"{self.name}/gates-{self.gate_version}"
 
-    def facts(self) -> TemplateFacts:
+    def facts(self, search_frames: int | None = None) -> TemplateFacts:
         return TemplateFacts(
             reference=self.reference,
             name=self.name,
@@ -225,6 +231,7 @@ class Template:
             locale=self.locale or DEFAULT_LOCALE,
             meanings={name: check.meaning for name, check in self.checks.items()},
             caveat=self.caveat,
+            search_frames=search_frames,
         )
 
     # Its files

@@ -98,7 +98,7 @@ class CommandGenerator:
 
     async def _run(self, place: Path, log: evidence.Transcript) -> _Exit:
         """Run the command until it exits, reaches its time limit, or is interrupted."""
-        brief = self._plan.briefs[self._cell.variant]
+        brief = self._plan.whole_briefs[self._cell.variant].as_told
         prompt = with_tag(whole_task(self._plan.template, brief).rstrip(), new_tag())
         (place / "prompt.md").write_text(prompt, "utf-8")
         log("task", prompt)

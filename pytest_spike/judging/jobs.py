@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from pytest_spike.browser.discovery import BrowserFacts, NoBrowser
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.errors import GateBug, InfraFault
 from pytest_spike.core.verdict import Judgement
 
@@ -28,6 +29,8 @@ class JudgeJob(_Message):
     seed: int
     locale: str
     gate_seconds: float
+    brief: Brief
+    search_frames: int
 
 
 class BootJob(_Message):

@@ -2,6 +2,7 @@
 
 from pytest_spike.browser.discovery import BrowserFacts, NoBrowser
 from pytest_spike.browser.setup import DEFAULT_LOCALE
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.config import Limits
 from pytest_spike.core.errors import GateBug, InfraFault
 from pytest_spike.core.package import Files
@@ -21,7 +22,7 @@ class Judge:
         self._locale = locale or template.locale or DEFAULT_LOCALE
         self._limits = limits or Limits(plays=1)
 
-    async def judge(self, files: Files, seed: int) -> Judgement:
+    async def judge(self, files: Files, seed: int, brief: Brief | None = None) -> Judgement:
         template = self.template
         verdict = verdicts.from_files_alone(template, files)
         if verdict:
@@ -34,6 +35,8 @@ class Judge:
                 seed=seed,
                 locale=self._locale,
                 gate_seconds=self._limits.gate_seconds,
+                brief=brief or Brief(),
+                search_frames=self._limits.search_frames,
             )
             try:
                 result = await self._pool.run(job)

@@ -24,19 +24,21 @@ class _Plays:
     def __init__(self, template: Template, trial: Trial) -> None:
         self._template, self._trial = template, trial
         self._crashed_at: list[float] = []
+        self._may_restore = True
 
     async def until_judged(self, browser: Chromium) -> Judgement:
         while True:
             try:
                 return await browser.play(self._trial.files, self._try, self._trial.locale)
-            except PageFault as fault:
-                return self.latest.broken(str(fault))
-            except PageCrash as crash:
-                if self._is_repeat(crash):
-                    return self.latest.broken(str(crash))
+            except (PageFault, PageCrash) as fault:
+                if self.tab.search_settings and self._may_restore:  # a state that was restored wrongly may be to blame
+                    self._may_restore = False
+                elif isinstance(fault, PageFault) or self._is_repeat(fault):
+                    return self.latest.broken(str(fault))
 
     async def _try(self, tab: Tab) -> Judgement:
         self.tab = tab
+        tab.may_restore = self._may_restore
         self.latest = Playthrough(tab, self._template, self._trial)
         return await self.latest.run()
 

@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 import inspect
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from typing import NamedTuple
 
 from pytest_spike.browser.controls import Controls
-from pytest_spike.browser.faults import PageFault, StalePicture
+from pytest_spike.browser.faults import GoalMissed, PageFault, StalePicture
 from pytest_spike.browser.tab import Tab
 from pytest_spike.core.actions import Wait
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.errors import GateBug
 from pytest_spike.core.package import Files
 from pytest_spike.core.text import one_line
@@ -19,19 +20,22 @@ from pytest_spike.gates import pixels, verdicts
 from pytest_spike.gates.game import Game, Steps
 from pytest_spike.gates.parts import Failure
 from pytest_spike.gates.template import LOADS, Gate, Template
+from pytest_spike.judging.time_limit import Alarm, TimeLimit
 
 _MOST_MOVES = 600  # the last, in the evidence
 STUCK_FIX = "give each of its loops an end, or raise limits.gate_seconds"
 
 
 class Trial(NamedTuple):
-    """A game to be judged. Within `alarm(seconds)`, the process ends if it is still there after so long."""
+    """A game to be judged, and how."""
 
     files: Files
     seed: int
     locale: str
+    brief: Brief
+    search_frames: int
     gate_seconds: float
-    alarm: Callable[[float], contextlib.AbstractContextManager[None]]
+    alarm: Alarm
 
 
 class Playthrough:
@@ -68,7 +72,8 @@ class Playthrough:
                 await self._keep("failure", failure)
                 return self._judgement(failure)
             self._passed |= {check.name for check in gate.checks}
-        await self._keep("middle")
+        if "goal" not in self._screenshots:
+            await self._keep("middle")
         return self._judgement(None)
 
     async def _try_quickly(self, gate: Gate) -> Failure | None:
@@ -84,7 +89,7 @@ class Playthrough:
 
     async def _try(self, gate: Gate) -> Failure | None:
         steps = Steps(self._controls)
-        game = Game(steps, self._trial.files, self._trial.seed)
+        game = Game(steps, self._trial.files, self._trial.seed, self._trial.brief, self._trial.search_frames)
         self._games.append(game)
         self._tab.has_skipped_paint = False
         if gate.is_plain:
@@ -95,12 +100,14 @@ class Playthrough:
         await self._controls.begin(game.seed)
         seconds = max(self._trial.gate_seconds, gate.owner.own.gate_seconds or 0)
         self._tab.is_idle = True
+        limit = TimeLimit(seconds, self._trial.alarm)
+        steps.off_the_clock = limit.paused
         try:
-            with self._trial.alarm(seconds):
-                ending = await _ending_of(gate, game, seconds)
+            ending = await _ending_of(gate, game, limit)
             if steps.trouble:
                 raise steps.trouble
         finally:
+            limit.stop()
             steps.trouble = GateBug("the gate is over")
             self._tab.is_idle = False
         return _failure_of(gate, ending, steps.forgotten())
@@ -133,6 +140,9 @@ class Playthrough:
                 blocked = ", ".join(list(self._tab.blocked_scripts)[:3])
                 failure.detail += f"; there is no network, so the import of {blocked} was blocked"
             verdict = verdicts.failing(self._template, failure, self._passed.union(*(g.passed for g in self._games)))
+        goals = [game.goal for game in self._games if game.goal]
+        if goals:
+            verdict = verdict.model_copy(update={"goal": goals[0]})
         return Judgement(
             verdict=verdict,
             seed=self._trial.seed,
@@ -144,7 +154,7 @@ class Playthrough:
         )
 
 
-async def _ending_of(gate: Gate, game: Game, seconds: float) -> object:
+async def _ending_of(gate: Gate, game: Game, limit: TimeLimit) -> object:
     """What a gate returned or raised."""
 
     async def play() -> object:
@@ -156,12 +166,11 @@ async def _ending_of(gate: Gate, game: Game, seconds: float) -> object:
 
     task = asyncio.create_task(play())
     try:
-        await asyncio.wait([task], timeout=seconds)
+        has_ended = await limit.lets_end(task)
     finally:
-        has_ended = task.done()
         task.cancel()
     if not has_ended:
-        raise _bug(gate, gate.place, f"had not returned after {seconds:g} s, and was stopped; {STUCK_FIX}")
+        raise _bug(gate, gate.place, f"had not returned after {limit.seconds:g} s, and was stopped; {STUCK_FIX}")
     return task.result()
 
 
@@ -175,6 +184,10 @@ def _failure_of(gate: Gate, ending: object, forgotten: list[str]) -> Failure | N
         raise ending
     if isinstance(ending, Failure) and ending.check in (check.name for check in gate.checks):
         return ending
+    if isinstance(ending, GoalMissed) and gate.is_plain:
+        failure = Failure(gate.name, str(ending))
+        failure.may_be_unpainted = ending.seemed_reached
+        return failure
     if isinstance(ending, AssertionError) and gate.is_plain:
         return Failure(gate.name, _reason(ending))
     if isinstance(ending, BaseException):

@@ -7,7 +7,6 @@ import gc
 import os
 import sys
 import threading
-from collections.abc import Iterator
 from multiprocessing.connection import Connection
 
 from pytest_spike.browser.chromium import Chromium
@@ -24,14 +23,12 @@ from pytest_spike.system import channel
 _GRACE_SECONDS = 2  # in which a gate that merely waits is stopped without ending the process
 
 
-@contextlib.contextmanager
-def _alarm(seconds: float) -> Iterator[None]:
+def _alarm(seconds: float | None) -> None:
     """End the process after so long, and say where it was. This works even inside one long call of C code."""
-    faulthandler.dump_traceback_later(seconds + _GRACE_SECONDS, exit=True, file=int(sys.argv[2]))
-    try:
-        yield
-    finally:
+    if seconds is None:
         faulthandler.cancel_dump_traceback_later()
+    else:
+        faulthandler.dump_traceback_later(seconds + _GRACE_SECONDS, exit=True, file=int(sys.argv[2]))
 
 
 def _template_of(job: JudgeJob) -> Template:
@@ -49,7 +46,7 @@ async def _work(browser: Chromium, job: Job) -> JobResult:
         return JobResult(id=job.id, facts=await browser.describe(job.text))
     if isinstance(job, BootJob):
         return JobResult(id=job.id, boot_problem=await boot_problem(browser, job.page, job.has_booted))
-    trial = Trial(job.files, job.seed, job.locale, job.gate_seconds, _alarm)
+    trial = Trial(job.files, job.seed, job.locale, job.brief, job.search_frames, job.gate_seconds, _alarm)
     return JobResult(id=job.id, judgement=await play(browser, _template_of(job), trial))
 
 

@@ -36,6 +36,7 @@ def save_judgement(folder: Path, judgement: Judgement) -> list[str]:
     """Write a verdict and its screenshots into a folder. Returns the screenshots' file names."""
     folder.mkdir(parents=True, exist_ok=True)
     told = judgement.model_dump(exclude={"screenshots", "browser_seconds"}) | {"verdict": layered(judgement.verdict)}
+    told["goal"] = judgement.verdict.goal
     (folder / VERDICT).write_text(json.dumps(told, ensure_ascii=False, indent=1), "utf-8", "replace")
     for name, png in judgement.screenshots.items():
         (folder / f"{name}.png").write_bytes(png)

@@ -88,7 +88,7 @@ class Publisher:
 
         stage = self._plan.template.design
         assert stage
-        brief = self._state.briefs[row.record.brief_variant]
+        brief = self._state.briefs[row.record.brief_variant].text
         ask = partial(self._service.ask, run_id, model, kind)
         found = await review(kind, ask, lambda *_: None, stage, brief, row.design)
 

@@ -13,7 +13,7 @@ from pytest_spike.report import exhibits, notes
 from pytest_spike.store.paths import BatchPaths, as_file_name
 from pytest_spike.store.state import Gates
 
-_COVERS = ("failure", "middle", "start")  # the screenshot that stands for a cell, the best first
+_COVERS = ("failure", "goal", "middle", "start")  # the screenshot that stands for a cell, the best first
 
 
 def _cover(shots: list[str]) -> str | None:

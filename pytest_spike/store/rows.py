@@ -4,12 +4,14 @@ A later release may add a kind of row, a field, a stage, a purpose or a kind of 
 ignore fields that they do not know, and the stored stages, purposes and kinds are read as plain text.
 """
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic.alias_generators import to_camel
 
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.chat import Reply
 from pytest_spike.core.config import Role
@@ -69,6 +71,8 @@ class RunRow(_Row):
     template: TemplateFacts
     contenders: dict[str, Contender]  # by model
     briefs: dict[str, str]
+    goals: dict[str, str] = {}  # by brief
+    tags: dict[str, dict[str, str]] = {}
     prefix: str
     is_runner_named: bool = True  # else it was a function passed in, whose name is too loose to bind the batch
     settle: bool = False
@@ -88,8 +92,20 @@ class RunRow(_Row):
     budget: float | None
     machine: dict[str, str]
 
+    def brief(self, name: str) -> Brief:
+        return Brief(name=name, text=self.briefs[name], goal=self.goals.get(name), tags=self.tags.get(name, {}))
+
     def fingerprint(self, model: str, brief: str) -> str:
-        return fingerprint(self.contenders[model], self.template.surface, self.prefix, self.briefs[brief])
+        return fingerprint(self.contenders[model], self.template.surface, self.prefix, self.brief(brief).as_told)
+
+
+def brief_fields(briefs: Mapping[str, Brief]) -> dict[str, Any]:
+    """The fields of a run row that hold these briefs."""
+    return {
+        "briefs": {name: brief.text for name, brief in briefs.items()},
+        "goals": {name: brief.goal for name, brief in briefs.items() if brief.goal},
+        "tags": {name: brief.tags for name, brief in briefs.items() if brief.tags},
+    }
 
 
 class StageRow(_Row):

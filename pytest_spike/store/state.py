@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.contender import Contender
 from pytest_spike.core.records import RunRecord, usage_of
@@ -247,8 +248,8 @@ class State:
         return {name: latest.in_place_of(contender) for name, contender in asked.items()}
 
     @property
-    def briefs(self) -> dict[str, str]:
-        return {name: text for run in self.runs for name, text in run.briefs.items()}
+    def briefs(self) -> dict[str, Brief]:
+        return {name: run.brief(name) for run in self.runs for name in run.briefs}
 
     @property
     def adopted(self) -> list[RunRecord]:

@@ -25,6 +25,7 @@ def record_of(build: Build, row: VerdictRow) -> RunRecord:
         fail_stage=row.verdict.stage,
         fail_system=row.verdict.system,
         fail_gate=row.verdict.gate,
+        goal=row.verdict.goal,
         revision=row.revision,
         surface=row.surface,
         fingerprint=row.fingerprint,
@@ -39,7 +40,12 @@ def parts_of(record: RunRecord, gates: dict[str, bool | None]) -> tuple[Build, V
     elif not record.version_id and record.fail_stage != NO_GAME:
         by = "runner"
     verdict = Verdict(
-        passed=record.pass_gate, gates=gates, gate=record.fail_gate, stage=record.fail_stage, system=record.fail_system
+        passed=record.pass_gate,
+        gates=gates,
+        gate=record.fail_gate,
+        stage=record.fail_stage,
+        system=record.fail_system,
+        goal=record.goal,
     )
     row = VerdictRow(
         run_id=record.run_id,

@@ -1,5 +1,6 @@
 // The judge's end of the page: it collects errors, moves time and reads values.
 let warnings = '', told = 0, frame = 0, leaving = false, dragStart = null;
+let overhear = null;  // takes what would be told to the judge
 
 function describe(error, place = '') {
   try {
@@ -15,7 +16,8 @@ function warn(text) {
 
 // At once, since a game may alert its ending and reload in one breath.
 function tell(kind, text) {
-  if (told++ < 500) tellJudge(stringify([kind, text.slice(0, 2000)]));
+  if (overhear) overhear(kind, text);
+  else if (told++ < 500) tellJudge(stringify([kind, text.slice(0, 2000)]));
 }
 
 function fail(text) {
@@ -120,5 +122,3 @@ async function paintOnce() {
   await settle();
   runFrameCallbacks();
 }
-
-return { step, paintOnce, readScreen };

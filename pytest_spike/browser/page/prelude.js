@@ -4,6 +4,7 @@ const { floor, imul, max } = Math;
 const { stringify } = JSON;
 const NativePromise = Promise;
 const nativeTimeout = setTimeout.bind(window), nativeFrame = requestAnimationFrame.bind(window);
+const realNow = performance.now.bind(performance);
 const listen = EventTarget.prototype.addEventListener;
 const channel = new MessageChannel(), post = channel.port2.postMessage.bind(channel.port2);
 const tellJudge = window[config.name + 'Tell'];

@@ -27,7 +27,7 @@ class AgentGenerator:
         self._recorder = recorder
         self._plan = context.plan
         self._cell = recorder.cell
-        self._brief = self._plan.briefs[self._cell.variant]
+        self._brief = self._plan.whole_briefs[self._cell.variant].as_told
         self._log = recorder.open_transcript()
         self._builder: Builder | None = None
         self._design = b""  # the last that was looked at

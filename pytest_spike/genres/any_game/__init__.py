@@ -1,29 +1,53 @@
-"""Any brief, and no contract: does the game run and respond?"""
+"""Any brief, and no contract: can a player get the game going, reach its goal, and start again?"""
+
+import re
 
 from pytest_spike.core.package import GameLimits
 from pytest_spike.gates.game import Game
+from pytest_spike.gates.goals import Goal, likely_goal
 from pytest_spike.gates.template import Template
+from pytest_spike.genres.any_game import restarting
 from pytest_spike.genres.any_game.gestures import COMMON, TRIALS, Gesture, photograph
 from pytest_spike.genres.any_game.twins import begin, differ, first_response
 
+_FIRST_SECONDS = 30
+_SMALL_EFFORT = 0.05
+_NO_VALUE = re.compile(r"NaN(?![a-z])|(?<![a-z])undefined\b")
+
+
+def _brief(genre: str, goal: str, text: str) -> dict[str, str]:
+    return {"brief": text, "goal": goal, "genre": genre}
+
+
 any_game = Template(
     "any-game",
-    version=1,
+    version=2,
+    window=(1280, 900),
     gate_seconds=900,
     limits=GameLimits(files=2000, megabytes=50),
     caveat=(
-        "With any-game, a pass means only that the game runs and responds. It says nothing of its rules or its brief."
+        "With any-game, a pass means that the game runs and responds, and that its goal can be reached. "
+        "It does not say that the game matches its brief, or is fair."
     ),
     prompt="prompt.md",
-    demo="../snake/demo",
+    demo="demo",
     briefs={
-        "blocks": "Falling blocks: move and turn them, and clear full rows.",
-        "bricks": "A paddle, a ball and a wall of bricks.",
-        "runner": "An endless runner who jumps over obstacles.",
-        "memory": "A memory game with pairs of cards.",
-        "shooter": "A ship that shoots at waves of invaders.",
+        "blocks": _brief("puzzle", "score", "Falling blocks: move and turn them, and clear full rows."),
+        "bricks": _brief("ball", "win", "A paddle, a ball and a wall of bricks."),
+        "runner": _brief("runner", "score", "An endless runner who jumps over obstacles."),
+        "memory": _brief("cards", "win", "A memory game with pairs of cards."),
+        "shooter": _brief("shooter", "win", "A ship that shoots at waves of invaders."),
+        "maze": _brief("maze", "win", "A maze with a key, a locked door and a guard."),
+        "platforms": _brief("platformer", "win", "A short platform level with pits, coins and a flag at its end."),
+        "crossing": _brief("arcade", "win", "A hen crosses busy roads and a river to her nest."),
+        "towers": _brief("strategy", "win", "Place towers with the mouse to stop three waves of raiders."),
+        "moles": _brief("reflex", "score", "Click the moles before they hide again."),
     },
 )
+
+
+def _goal_of(game: Game) -> str:
+    return game.brief.goal or likely_goal(game.files)
 
 
 @any_game.gate
@@ -38,35 +62,91 @@ async def draws(game: Game) -> None:
 
 
 async def _opening(game: Game) -> list[Gesture]:
+    """The gestures up to the first that changes the screen, or none if none does."""
     for trial in TRIALS:
         gestures = await first_response(game, [], trial, is_likely=trial is COMMON)
         if gestures:
             return gestures
-    raise AssertionError("no key, click or drag changes what is on the screen")
+    return []
+
+
+async def _responds_after(game: Game, opening: list[Gesture]) -> bool:
+    for trial in TRIALS:
+        gestures = sorted(trial, key=lambda gesture: gesture.kind != "wait" and gesture.may_restart)
+        if trial is COMMON:  # a game may have one button
+            gestures.insert(0, opening[-1])
+        if await first_response(game, opening, gestures, is_likely=trial is COMMON):
+            return True
+    return False
 
 
 @any_game.gate
 async def responds(game: Game) -> None:
     """Past its title screen, keys or the mouse change what happens."""
     opening = await _opening(game)
-    for trial in TRIALS:
-        steering_first = sorted(trial, key=lambda gesture: gesture.kind != "wait" and gesture.may_restart)
-        again = [] if trial is not COMMON else opening[-1:]  # a game may have one button
-        if await first_response(game, opening, [*again, *steering_first], is_likely=trial is COMMON):
-            return
+    goal = _goal_of(game)
+    if opening and (goal != "respond" or not opening[-1].may_restart):
+        return  # it was steered, or else reaching its goal will show that it can be
+    if opening and await _responds_after(game, opening):
+        return
+
+    # It may be over too soon for fixed gestures, or take only some input that they miss.
+    await game.reset()
+    if await game.can_reach("score" if goal == "respond" else goal, effort=_SMALL_EFFORT):
+        return
+    assert opening, "no key, click or drag changes what is on the screen"
     raise AssertionError("it leaves its first screen, but after that no key, click or drag changes what happens")
 
 
-@any_game.gate
-async def survives_play(game: Game) -> None:
-    """Some seconds of play do not hang it, and no error stops it."""
-    await begin(game, [*COMMON, *TRIALS[1][:4], *COMMON[2:]])
-    await game.advance(3)
-    if not game.errors:
-        return
+async def _shows_no_missing_value(game: Game) -> None:
+    for line in [*game.lines_read, *(await game.text()).splitlines()]:
+        found = _NO_VALUE.search(line)
+        assert not found or found[0] in game.brief.text, f"the screen shows “{line}”"
+
+
+async def _still_runs(game: Game) -> bool:
+    if Goal.of("lose").is_told_by((await game.text()).splitlines()):
+        return True  # it has ended, and whether it starts again is another gate's matter
     before = await photograph(game)
     for gesture in [*COMMON, *TRIALS[1], *TRIALS[2]]:
         await gesture.make(game)
         if differ(before, await photograph(game)):
-            return
-    raise AssertionError(f"it stopped after an error: {game.errors[-1]}")
+            return True
+    return False
+
+
+@any_game.gate
+async def survives_play(game: Game) -> None:
+    """No error stops it in its first 30 seconds of play, and it never shows NaN or undefined."""
+    await game.stay_alive(_FIRST_SECONDS)
+    await game.advance(max(1, _FIRST_SECONDS - game.frame / 60))
+    errors = game.errors
+    await _shows_no_missing_value(game)
+    assert not errors or await _still_runs(game), f"it stopped after an error: {errors[-1]}"
+
+
+@any_game.gate
+async def reaches_its_goal(game: Game) -> None:
+    """A player can reach its goal."""
+    goal = _goal_of(game)
+    if goal != "respond":
+        await game.reach(goal)
+        await _shows_no_missing_value(game)
+
+
+@any_game.gate
+async def starts_again(game: Game) -> None:
+    """After an ending, a key or a button starts it again."""
+    goal = _goal_of(game)
+    endings = {"lose": _SMALL_EFFORT}
+    if goal == "win":
+        endings[goal] = 1
+
+    for ending, effort in endings.items():
+        await game.reset()
+        await game.advance(0.5)
+        usual = (await game.text()).splitlines()
+        await game.reset()
+        if await game.can_reach(ending, effort=effort):
+            await _shows_no_missing_value(game)
+            await restarting.check(game, Goal.of(ending), usual)

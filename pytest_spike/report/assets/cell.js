@@ -1,5 +1,6 @@
 // One cell in full, or two side by side.
-const MOMENTS = { start: 'At the start', middle: 'In play', won: 'After a win', lost: 'After a loss', failure: 'At the failure' };
+const MOMENTS = { start: 'At the start', middle: 'In play', won: 'After a win', lost: 'After a loss', failure: 'At the failure',
+  goal: 'At the goal', run: 'The judge’s run, sped up' };
 const LAST_MOVES = 8;
 const dialog = document.querySelector('dialog');
 
@@ -35,7 +36,7 @@ function stageOf(cell) {
     play.textContent = '■ Stop the game';
   }
   const thumbnail = shot => h('button', { onclick: () => show(shot), title: momentOf(shot) }, h('img', { src: fileOf(cell, shot), alt: momentOf(shot) }));
-  show(cell.cover);
+  show(cell.shots?.find(shot => shot.endsWith('/run.png')) ?? cell.cover);
   return h('div.stage', {}, screen, h('p.controls', {}, play, caption), cell.shots?.length > 1 && h('div.shots', {}, cell.shots.map(thumbnail)));
 }
 
