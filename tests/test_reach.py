@@ -121,3 +121,20 @@ async def test_it_goes_on_from_where_a_test_left_the_game(spike_game, tmp_path):
     assert re.search(r"Score: [34]", await game.text())
     with pytest.raises(Misuse, match="no goal"):
         await game.reach("finish")
+
+
+async def test_a_score_that_needs_a_board_to_be_packed_is_reached_on_a_page_that_the_keys_scroll(reach):
+    page = b"""<p id=said>Score: 0</p><pre id=well style="height: 3000px"></pre><script>
+      const rows = Array.from({length: 8}, () => Array(12).fill(0));
+      let x = 0, score = 0, isOver = false;
+      onkeydown = ({key}) => {
+        if (isOver) return;
+        x = Math.max(0, Math.min(11, x + (key === 'ArrowRight') - (key === 'ArrowLeft')));
+        if (key === 'ArrowDown') (rows.findLast(row => !row[x]) ?? [isOver = true])[x] = 1;
+        if (rows[7].every(Boolean)) { rows.unshift(rows.pop().fill(0)); score++; }
+        said.textContent = isOver ? 'Game over' : `Score: ${score}`;
+        well.textContent = [' '.repeat(x) + 'v', ...rows.map(row => row.map(cell => '.#'[cell]).join(''))].join('\\n');
+      };
+    </script>"""
+    verdict = (await reach({"index.html": page}, "score", 400_000)).verdict
+    assert verdict.passed, verdict.reasons

@@ -48,6 +48,7 @@ _FLAGS = (
     "--disable-lcd-text",
     "--disable-checker-imaging",
     "--disable-threaded-animation",
+    "--disable-smooth-scrolling",  # which would follow the real clock
     f"--disable-features={','.join(_FEATURES_OFF)}",
 )
 _MISSING_GLYPHS = """text => {

@@ -36,7 +36,19 @@ def _harness(*, searches: bool) -> str:
     parts.append("page/harness")
     offered = "step, paintOnce, readScreen"
     if searches:
-        search = ("stand-ins", "snapshots", "hands", "eyes", "moves", "goal", "survey", "archive", "deaths", "explore")
+        search = (
+            "stand-ins",
+            "snapshots",
+            "hands",
+            "eyes",
+            "moves",
+            "goal",
+            "survey",
+            "archive",
+            "deaths",
+            "grids",
+            "explore",
+        )
         parts += [f"search/{name}" for name in search]
         offered += ", search"
     sources = [(resources.files(__package__) / f"{part}.js").read_text("utf-8") for part in parts]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pytest_spike.browser.controls import Controls
 from pytest_spike.browser.reading import Reading
 from pytest_spike.browser.search.session import Claim, Found
-from pytest_spike.core.actions import Action, Play, Wait
+from pytest_spike.core.actions import Action, Play, Script, Wait
 from pytest_spike.gates.goals import LEVEL, Goal
 
 _FILM_PICTURES = 16
@@ -83,6 +83,7 @@ class Proof:
         self._goal = goal
         self._found = found
         self._dialogs_before = 0
+        self._home: list[float] = []  # how far the page was scrolled at first
 
     async def holds(self) -> bool:
         """Whether the goal is confirmed. A best attempt, which claims nothing, is only played and filmed."""
@@ -120,6 +121,7 @@ class Proof:
     async def _with_no_input(self) -> Look:
         """What the screen says if the game is started and then left alone for as long."""
         await self._controls.replay(self._start)
+        self.looks = []
         await self._perform(self._found.opening)
         frames = sum(action.frames for action in self._found.actions if isinstance(action, Wait))
         await self._perform([Wait(frames=_FRAMES_AT_ONCE)] * (frames // _FRAMES_AT_ONCE + 1))
@@ -153,7 +155,20 @@ class Proof:
             elif done % every == 0 and done < waits:
                 self.pictures.append(await self._tab.screenshot())
 
+    async def _scroll(self) -> list[float]:
+        answer = await self._tab.send("Runtime.evaluate", expression="[scrollX, scrollY]", returnByValue=True)
+        return list(answer["result"].get("value") or [0, 0])
+
     async def _look(self) -> Look:
+        """Read the screen. If the arrow keys have scrolled the page, a player would first scroll back."""
+        if not self.looks:
+            self._home = await self._scroll()
+        elif await self._scroll() != self._home:
+            left, top = self._home
+            await self._controls.perform(
+                Script(expression=f"scrollTo({{left: {left}, top: {top}, behavior: 'instant'}})")
+            )
+
         self.pictures.append(await self._tab.screenshot())
         reading = await self._tab.read(self.pictures[-1])
         lines = [phrase.text for phrase in reading.phrases()] + self._tab.dialogs[self._dialogs_before :]

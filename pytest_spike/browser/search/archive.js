@@ -116,8 +116,9 @@ class Archive {
   branches = new Map();
   #added = 0;
 
-  constructor(scoreOf) {
+  constructor(scoreOf, board) {
     this.score = new Track(scoreOf);
+    this.order = board && new Track(() => board.order());
   }
 
   trackOf(branch) {
@@ -135,6 +136,7 @@ class Archive {
   }
 
   pickTrack() {
+    if (this.order && chance(0.7)) return this.order;
     if (this.boards.tiers[0]?.list.length > 1 && chance(0.3)) return this.boards;
     if (this.score.tiers.length > 1 && chance(0.45)) return this.score;
     return (chance(this.places.tiers[0].list.length > 40 ? 0.5 : 0.85) && this.#anyBranch()) || this.places;
@@ -144,7 +146,7 @@ class Archive {
     this.#added += node.state.size;
     if (this.#added < MOST_OBJECTS / 4) return;
     this.#added = 0;
-    const tracks = [this.places, this.boards, this.score, ...this.branches.values()];
+    const tracks = [this.places, this.boards, this.score, this.order, ...this.branches.values()].filter(Boolean);
     for (let kept = 40; kept >= 2; kept = floor(kept * 0.75)) {
       const tiers = tracks.flatMap(track => track.tiers), nodes = new Set(tiers.flatMap(tier => [tier.earliest, ...tier.list.map(cell => cell.node)]));
       if ([...nodes].reduce((size, each) => size + each.state.size, 0) < MOST_OBJECTS) return;

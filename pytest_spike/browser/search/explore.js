@@ -31,7 +31,7 @@ class Explorer {
   #before = ran.slice();
   #isCommon = new Uint8Array(ran.length);
 
-  constructor(referee, controls, player, start, opening) {
+  constructor(referee, controls, player, board, start, opening) {
     restore(start);
     Object.assign(this, { referee, controls, player, startFrame: frame, hadLoop: frameCallbacks.size > 0 });
     const score = variableNamed(/^(score|points|playerScore|p1Score|score1|leftScore)$/i);
@@ -39,12 +39,12 @@ class Explorer {
     const pastIdle = () => max(0, ...Object.entries(referee.look().scores).map(([name, value]) => (referee.idleScore(name) > 0 && name.startsWith('bare') ? 0 : value)));
     const lives = variableNamed(/^(lives|life|playerLives|livesLeft)$/i);
     this.livesOf = lives ?? (() => referee.look().lives);
-    this.archive = new Archive({ last: () => floor((frame - this.startFrame) / config.fps), score: pastIdle }[config.search.goal] ?? score ?? shownScore);
+    this.archive = new Archive({ last: () => floor((frame - this.startFrame) / config.fps), score: pastIdle }[config.search.goal] ?? score ?? shownScore, board);
 
     this.deaths = new Deaths();
     this.floor = (player?.y() ?? 0) + 300;
     const root = { state: start, path: { actions: opening, before: null }, frame, score: 0 };
-    for (const track of [this.archive.places, this.archive.score]) track.add(track.measure(), this.#place(), root);
+    for (const track of [this.archive.places, this.archive.score, this.archive.order]) track?.add(track.measure(), this.#place(), root);
     this.best.shown = root.path;
   }
 
@@ -88,10 +88,11 @@ class Explorer {
 
   // Where the present state would be kept: each is a track, a value and a place.
   #openings(picked, further, isLastMove, isStill) {
-    const { places, boards, score } = this.archive, place = this.#place();
+    const { places, boards, score, order } = this.archive, place = this.#place();
     const found = further.map(track => [track, track.measure(), place]);
     const offer = (track, at) => { const value = track.measure(); if (track.wants(value, at)) found.push([track, value, at]); };
     if (picked === score || score.measure() > score.best) offer(score, place);
+    if (order && order.measure() > order.best && picked !== order) offer(order, place);
     if (picked !== score && picked !== boards) offer(picked, place);
     if (picked !== places && !places.tiers[0].cells.has(place)) offer(places, place);
     if (isStill && !boards.tiers[0]?.cells.has(picture())) offer(boards, picture());
@@ -106,7 +107,7 @@ class Explorer {
       if (track.add(value, place, node) && track === this.archive.score) this.#goodStyles = [...this.#goodStyles.slice(-20), style];
     }
     this.archive.note(node);
-    const { best, extent } = this, isHigher = (this.player?.hasY ? y < extent.top : isFurther) && best.score <= 0;
+    const { best, extent } = this, isHigher = (this.player?.hasY && !this.archive.order ? y < extent.top : isFurther) && best.score <= 0;
     if (node.frame < LONGEST_SHOWN && (score > best.score || isHigher)) best.shown = node.path;
     best.score = max(best.score, score);
     Object.assign(extent, { left: Math.min(extent.left, x), right: max(extent.right, x), top: Math.min(extent.top, y), bottom: max(extent.bottom, y) });
@@ -211,8 +212,9 @@ async function searchByRestoring() {
   }
   controls.waits = await waitsForMoves(start);
   const player = controls.steers ? await findPlayer(moments, controls.directions[0]) : null;
+  const board = config.search.goal === 'last' ? null : await findBoard(start, controls);
   const frames = controls.responds ? config.search.frames : Math.min(config.search.frames, spent() + config.search.frames / 10);
-  return { ...facts, ...await new Explorer(referee, controls, player, start, opening).run(frames) };
+  return { ...facts, ...await new Explorer(referee, controls, player, board, start, opening).run(frames) };
 }
 
 // One play of a freshly loaded game, for a game that cannot be restored. `memory` is what the plays so far have taught.

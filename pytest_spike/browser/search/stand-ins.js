@@ -4,7 +4,7 @@
 const world = {
   storage: new Map(), pens: new Map(), scopes: new Map(), listeners: [],
   held: [], swallowed: null, pointer: [-1, -1], hovered: null, captor: null,
-  dialog: '', errors: 0, hasLeft: false, rises: {},
+  dialog: '', errors: 0, hasLeft: false, rises: {}, filled: 0, cleared: 0,
 };
 const ran = window.__spikeRan = new Int32Array(config.search.branches);
 const lastRan = ran.slice();  // the frame by which each branch had last run
