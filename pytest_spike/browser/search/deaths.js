@@ -1,8 +1,11 @@
 // Many games take a life only after an animation. The branch that begins it is known by always coming the same time
 // before the loss, and a play that runs it can be given up at once.
 
-const DEATHS_NEEDED = 8, LONGEST_DYING = 6 * config.fps, SAME_DELAY = config.fps / 2;
+const DEATHS_NEEDED = 8;
+const LONGEST_DYING = 6 * config.fps;
+const SAME_DELAY = config.fps / 2;
 
+// Learns which branches mean that the player is dying.
 class Deaths {
   #delays = new Map();
   #frames = [];
@@ -16,12 +19,24 @@ class Deaths {
   note() {
     if (this.#fatal.length || this.#frames.includes(frame)) return;
     this.#frames = [...this.#frames.slice(-50), frame];
+    this.#noteDelays();
+    this.#findFatal();
+  }
+
+  // Records, for each branch that has run once and lately, how long before this loss it ran.
+  #noteDelays() {
     ran.forEach((times, branch) => {
       const delay = frame - lastRan[branch];
-      if (times - this.atStart[branch] !== 1 || delay > LONGEST_DYING) this.#delays.delete(branch);
-      else this.#delays.set(branch, [...(this.#delays.get(branch) ?? []).slice(-DEATHS_NEEDED), [delay, frame]]);
+      if (times - this.atStart[branch] !== 1 || delay > LONGEST_DYING) {
+        this.#delays.delete(branch);
+        return;
+      }
+      const earlier = this.#delays.get(branch) ?? [];
+      this.#delays.set(branch, [...earlier.slice(-DEATHS_NEEDED), [delay, frame]]);
     });
+  }
 
+  #findFatal() {
     const spread = values => max(...values) - Math.min(...values);
     for (const [branch, seen] of this.#delays) {
       const delays = seen.map(([delay]) => delay);

@@ -1,17 +1,38 @@
 // The search: go back to a promising state, play on at random for a few seconds, and keep what is new.
 
-const MOVES_AT_ONCE = 28, MOVES_TO_OUTLIVE = 1, MOST_RUNS_OF_A_BRANCH = 400, FEW_RUNS = 10, HEAVY_PICTURE = 500;
-const LONGEST_PLAY = 600 * config.fps, LONGEST_SHOWN = 120 * config.fps;
-let branchesRun = 0, resume = null, pause = null, breathedAt = 0, outcome = null;
+const MOVES_AT_ONCE = 28;
+const MOVES_TO_OUTLIVE = 1;
+const MOST_RUNS_OF_A_BRANCH = 400;
+const FEW_RUNS = 10;
+const HEAVY_PICTURE = 500;
+const LONGEST_PLAY = 600 * config.fps;
+const LONGEST_SHOWN = 120 * config.fps;
+const MS_BETWEEN_BREATHS = 400;
+const STROKES_IN_A_FRAME = 300;  // this and the next three: how many cost as much as one frame
+const BRANCHES_IN_A_FRAME = 1500;
+const COPIES_IN_A_FRAME = 25;
+const EVENTS_IN_A_FRAME = 2;
+const LONGEST_FALL = 300;  // below where the player starts
+const SQUARES_IN_A_COLUMN = 4096;
+const NEW_MOVES_IN_A_REPLAY = 200;
+const SCORE_VARIABLE = /^(score|points|playerScore|p1Score|score1|leftScore)$/i;
+const LIVES_VARIABLE = /^(lives|life|playerLives|livesLeft)$/i;
+
+let branchesRun = 0;
+let resume = null;
+let pause = null;
+let breathedAt = 0;
+let outcome = null;
 
 // The work so far, in frames. One that is heavy counts as several, by what it did and never by the time that it took.
 function spent() {
-  return framesRun + floor(Math.min(6 * framesRun, strokes / 300 + branchesRun / 1500) + copied / 25 + events / 2);
+  const heaviness = Math.min(6 * framesRun, strokes / STROKES_IN_A_FRAME + branchesRun / BRANCHES_IN_A_FRAME);
+  return framesRun + floor(heaviness + copied / COPIES_IN_A_FRAME + events / EVENTS_IN_A_FRAME);
 }
 
 // Lets the judge see that the page is alive.
 async function breathe() {
-  if (realNow() - breathedAt < 400) return;
+  if (realNow() - breathedAt < MS_BETWEEN_BREATHS) return;
   await new NativePromise(go => { resume = go; pause(); });
 }
 
@@ -23,6 +44,7 @@ function actionsOf(path) {
 
 const isStopped = () => world.errors > 0 && !frameCallbacks.size && !timers.size;
 
+// Searches a game that can be restored, and remembers the best attempt in case the goal is not reached.
 class Explorer {
   best = { score: -Infinity, path: null, shown: null };
   extent = { left: Infinity, right: -Infinity, top: Infinity, bottom: -Infinity };
@@ -34,18 +56,32 @@ class Explorer {
   constructor(referee, controls, player, board, start, opening) {
     restore(start);
     Object.assign(this, { referee, controls, player, startFrame: frame, hadLoop: frameCallbacks.size > 0 });
-    const score = variableNamed(/^(score|points|playerScore|p1Score|score1|leftScore)$/i);
-    const shownScore = () => { const { scores } = referee.look(); return scores['labelled 0'] ?? 0; };
-    const pastIdle = () => max(0, ...Object.entries(referee.look().scores).map(([name, value]) => (referee.idleScore(name) > 0 && name.startsWith('bare') ? 0 : value)));
-    const lives = variableNamed(/^(lives|life|playerLives|livesLeft)$/i);
-    this.livesOf = lives ?? (() => referee.look().lives);
-    this.archive = new Archive({ last: () => floor((frame - this.startFrame) / config.fps), score: pastIdle }[config.search.goal] ?? score ?? shownScore, board);
+    const scoreOf = this.#measureOfScore();
+    this.livesOf = variableNamed(LIVES_VARIABLE) ?? (() => referee.look().lives);
+    this.archive = new Archive(scoreOf, board);
 
     this.deaths = new Deaths();
-    this.floor = (player?.y() ?? 0) + 300;
+    this.floor = (player?.y() ?? 0) + LONGEST_FALL;
     const root = { state: start, path: { actions: opening, before: null }, frame, score: 0 };
-    for (const track of [this.archive.places, this.archive.score, this.archive.order]) track?.add(track.measure(), this.#place(), root);
+    for (const track of [this.archive.places, this.archive.score, this.archive.order]) {
+      track?.add(track.measure(), this.#place(), root);
+    }
     this.best.shown = root.path;
+  }
+
+  // A function that says how well a play is doing, for the goal that is sought.
+  #measureOfScore() {
+    const variable = variableNamed(SCORE_VARIABLE);
+    if (config.search.goal === 'last') return () => floor((frame - this.startFrame) / config.fps);
+    if (config.search.goal === 'score') return () => this.#earnedScore();
+    return variable ?? (() => this.referee.look().scores['labelled 0'] ?? 0);
+  }
+
+  // The highest score on the screen, leaving out bare numbers that show with no input too.
+  #earnedScore() {
+    const isEarned = ([name]) => !(name.startsWith('bare') && this.referee.idleScore(name) > 0);
+    const earned = Object.entries(this.referee.look().scores).filter(isEarned);
+    return max(0, ...earned.map(([, value]) => value));
   }
 
   // A play that only has to last must not steer round an error that stops the game.
@@ -55,18 +91,23 @@ class Explorer {
   }
 
   #hasFallenOut() {
-    return !!this.player && this.player.y() > this.floor && this.player.y() > 1.1 * max(900, ...[...world.pens.keys()].map(pen => pen.canvas.height));
+    if (!this.player || this.player.y() <= this.floor) return false;
+    const heights = [...world.pens.keys()].map(pen => pen.canvas.height);
+    return this.player.y() > 1.1 * max(900, ...heights);
   }
 
+  // The square of a grid that the player is in, as one number.
   #place() {
     if (!this.player) return 0;
-    const { x, y, width, height } = this.player, square = (value, side) => Math.round(Math.min(max(value, -60 * side), 2000 * side) / side);
-    return square(x(), width) * 4096 + square(y(), height);
+    const { x, y, width, height } = this.player;
+    const square = (value, side) => Math.round(Math.min(max(value, -60 * side), 2000 * side) / side);
+    return square(x(), width) * SQUARES_IN_A_COLUMN + square(y(), height);
   }
 
   // The tracks whose branch ran in the last move, more often than on any path so far.
   #furtherBranches() {
-    const further = [], moves = (frame - this.startFrame) / 8;
+    const further = [];
+    const moves = (frame - this.startFrame) / 8;
     for (let branch = 0; branch < ran.length; branch++) {
       const times = ran[branch];
       if (times === this.#before[branch]) continue;
@@ -88,39 +129,68 @@ class Explorer {
 
   // Where the present state would be kept: each is a track, a value and a place.
   #openings(picked, further, isLastMove, isStill) {
-    const { places, boards, score, order } = this.archive, place = this.#place();
+    const { places, boards, score, order } = this.archive;
+    const place = this.#place();
     const found = further.map(track => [track, track.measure(), place]);
-    const offer = (track, at) => { const value = track.measure(); if (track.wants(value, at)) found.push([track, value, at]); };
+    const offer = (track, at) => {
+      const value = track.measure();
+      if (track.wants(value, at)) found.push([track, value, at]);
+    };
     if (picked === score || score.measure() > score.best) offer(score, place);
     if (order && order.measure() > order.best && picked !== order) offer(order, place);
     if (picked !== score && picked !== boards) offer(picked, place);
     if (picked !== places && !places.tiers[0].cells.has(place)) offer(places, place);
     if (isStill && !boards.tiers[0]?.cells.has(picture())) offer(boards, picture());
-    if (isLastMove && !isStill && picked !== boards && picked !== places) offer(picked, `after ${floor(frame / config.fps / 3)}`);  // it may take waiting
+    const mayTakeWaiting = isLastMove && !isStill && picked !== boards && picked !== places;
+    if (mayTakeWaiting) offer(picked, `after ${floor(frame / config.fps / 3)}`);
     return found;
   }
 
+  // Puts a state into the archive, once the player has outlived it.
   #keep({ node, style, openings, x, y }) {
-    const { score } = node;
     const isFurther = openings.some(([track, value]) => value > track.best && value <= FEW_RUNS);
     for (const [track, value, place] of openings) {
-      if (track.add(value, place, node) && track === this.archive.score) this.#goodStyles = [...this.#goodStyles.slice(-20), style];
+      const isProgress = track.add(value, place, node);
+      if (isProgress && track === this.archive.score) this.#goodStyles = [...this.#goodStyles.slice(-20), style];
     }
     this.archive.note(node);
-    const { best, extent } = this, isHigher = (this.player?.hasY && !this.archive.order ? y < extent.top : isFurther) && best.score <= 0;
-    if (node.frame < LONGEST_SHOWN && (score > best.score || isHigher)) best.shown = node.path;
-    best.score = max(best.score, score);
-    Object.assign(extent, { left: Math.min(extent.left, x), right: max(extent.right, x), top: Math.min(extent.top, y), bottom: max(extent.bottom, y) });
+    const goesByHeight = this.player?.hasY && !this.archive.order;
+    this.#noteAttempt(node, goesByHeight ? y < this.extent.top : isFurther);
+    this.#widenExtent(x, y);
+  }
+
+  // Chooses the attempt to show: the best score, or until there is one, the play that got furthest.
+  #noteAttempt(node, isFurthest) {
+    const { best } = this;
+    const isBetter = node.score > best.score || (isFurthest && best.score <= 0);
+    if (isBetter && node.frame < LONGEST_SHOWN) best.shown = node.path;
+    best.score = max(best.score, node.score);
+  }
+
+  #widenExtent(x, y) {
+    const { extent } = this;
+    extent.left = Math.min(extent.left, x);
+    extent.right = max(extent.right, x);
+    extent.top = Math.min(extent.top, y);
+    extent.bottom = max(extent.bottom, y);
+  }
+
+  #isOver(seen) {
+    if (seen.isLost || seen.isPaused || world.hasLeft) return true;
+    return (this.hadLoop && isStopped()) || this.#hasFallenOut();
   }
 
   // Plays on from one state. Returns the path to the goal and its claim, if it gets there.
   async #playOn(track) {
-    const cell = track.pick(), from = cell.node, unproven = [];
+    const cell = track.pick();
+    const from = cell.node;
+    const unproven = [];
     const style = new Style(this.controls, chance(0.6) && anyOf(this.#goodStyles));
     const sparesLives = spent() < 0.75 * config.search.frames || chance(0.7);
     restore(from.state);
     this.#before.set(ran);
-    let { path } = from, lives = this.livesOf();
+    let { path } = from;
+    let lives = this.livesOf();
     for (let move = 0; move < MOVES_AT_ONCE && frame < LONGEST_PLAY; move++) {
       const actions = style.next();
       const strokesBefore = strokes;
@@ -131,7 +201,8 @@ class Explorer {
       path = { actions, before: path };
       let isStill = false;
       if (this.controls.waits && !world.held.length) {
-        const before = picture(), rest = [wait(3)];
+        const before = picture();
+        const rest = [wait(3)];
         await perform(rest);
         path = { actions: rest, before: path };
         isStill = picture() === before;
@@ -140,10 +211,11 @@ class Explorer {
       const seen = this.referee.look();
       const claim = this.referee.claim(seen) ?? (this.#hasLasted() && {});
       if (claim) return { path, claim };
-      const further = this.#furtherBranches(), hasLostALife = this.livesOf() < lives;
+      const further = this.#furtherBranches();
+      const hasLostALife = this.livesOf() < lives;
       if (hasLostALife) this.deaths.note();
       const isDown = config.search.goal !== 'lose' && sparesLives && (hasLostALife || this.deaths.isDying());
-      if (seen.isLost || seen.isPaused || world.hasLeft || isDown || (this.hadLoop && isStopped()) || this.#hasFallenOut()) {
+      if (isDown || this.#isOver(seen)) {
         cell.failures += 2;
         return null;
       }
@@ -154,7 +226,8 @@ class Explorer {
         const node = { state: save(), path, frame, score: this.archive.score.measure() };
         unproven.push({ move, node, style, openings, x: this.player?.x(), y: this.player?.y() });
       }
-      while (unproven[0]?.move <= move - (isStill ? 0 : MOVES_TO_OUTLIVE)) this.#keep(unproven.shift());
+      const provenUpTo = isStill ? move : move - MOVES_TO_OUTLIVE;
+      while (unproven[0]?.move <= provenUpTo) this.#keep(unproven.shift());
     }
     return null;
   }
@@ -165,8 +238,9 @@ class Explorer {
       if (found) return { actions: actionsOf(found.path), claim: found.claim };
       await breathe();
     }
-    const extent = this.player && { ...this.extent, hasY: this.player.hasY };
-    return { actions: actionsOf(this.best.shown), bestScore: this.best.score, extent: Number.isFinite(extent?.left) ? extent : null };
+    const hasExtent = this.player && Number.isFinite(this.extent.left);
+    const extent = hasExtent ? { ...this.extent, hasY: this.player.hasY } : null;
+    return { actions: actionsOf(this.best.shown), bestScore: this.best.score, extent };
   }
 }
 
@@ -188,42 +262,70 @@ async function waitsForMoves(start) {
   return picture() === before && !needs.scene;
 }
 
+// The actions that reach the goal with no input after the opening, or null.
+async function reachByWaiting(start, opening, referee) {
+  await from(start, []);
+  const actions = [...opening];
+  for (let half = 0; half < 2 * IDLE_SECONDS && !world.hasLeft; half++) {
+    actions.push(wait(30));
+    await perform(actions.slice(-1));
+    if (referee.claim(referee.look())) return actions;
+  }
+  return null;
+}
+
+// The quick search: survey the game, then explore it from saved states.
 async function searchByRestoring() {
   prepare();
-  const referee = new Referee(nothingUsual()), guess = guessedControls();
+  const referee = new Referee(nothingUsual());
+  const guess = guessedControls();
   referee.noteOpening();
   const atFirst = save();
   if (logicFollowsMotion || !await canRestore(atFirst, { ...guess, startShare: 0.2 })) return { cannotRestore: true };
 
   restore(atFirst);
-  const opening = await findOpening(referee), start = save();
+  const opening = await findOpening(referee);
+  const start = save();
   if (config.search.skipsPainting) await findPainters(start, { ...guess, startShare: 0 });
-  const moments = await idle(start, referee), controls = await findControls(moments, referee);
+  const moments = await idle(start, referee);
+  const controls = await findControls(moments, referee);
   if (needs.pixels || !await canRestore(start, controls)) return { cannotRestore: true, needsPixels: needs.pixels };
 
   const facts = { opening, controls };
   if (config.search.goal === 'lose' || config.search.goal === 'says') {
-    await from(start, []);
-    for (const actions = [...opening]; actions.length < opening.length + 2 * IDLE_SECONDS && !world.hasLeft;) {
-      actions.push(wait(30));
-      await perform(actions.slice(-1));
-      if (referee.claim(referee.look())) return { ...facts, actions, claim: {} };
-    }
+    const actions = await reachByWaiting(start, opening, referee);
+    if (actions) return { ...facts, actions, claim: {} };
   }
   controls.waits = await waitsForMoves(start);
   const player = controls.steers ? await findPlayer(moments, controls.directions[0]) : null;
   const board = config.search.goal === 'last' ? null : await findBoard(start, controls);
-  const frames = controls.responds ? config.search.frames : Math.min(config.search.frames, spent() + config.search.frames / 10);
+  let { frames } = config.search;
+  if (!controls.responds) frames = Math.min(frames, spent() + frames / 10);
   return { ...facts, ...await new Explorer(referee, controls, player, board, start, opening).run(frames) };
 }
 
-// One play of a freshly loaded game, for a game that cannot be restored. `memory` is what the plays so far have taught.
+// Tries the starting moves, buttons first, until a prompt to start goes away.
+async function getPastTitle(play, referee) {
+  await play([wait(30)]);
+  referee.noteOpening();
+  const [enter, space, ...clicks] = startingMoves();
+  for (const move of [...clicks.slice(0, -1), enter, space, clicks.at(-1)]) {
+    const prompts = startPrompts();
+    if (prompts) await play([...move, wait(20)]);
+    if (startPrompts() < prompts) break;
+  }
+  referee.noteOpening();
+}
+
+// One play of a freshly loaded game, for a game that cannot be restored. `memory` is what earlier plays have taught.
 async function searchByReplaying(memory) {
   prepare();
-  const { goal, lastFrames } = config.search, startFrame = frame;
+  const { goal, lastFrames } = config.search;
+  const startFrame = frame;
   memory ??= { dice, usual: nothingUsual(), opening: null, most: [], plays: [] };
   dice = memory.dice;
-  const referee = new Referee(memory.usual), moves = [];
+  const referee = new Referee(memory.usual);
+  const moves = [];
   const play = async actions => {
     moves.push(actions);
     await perform(actions);
@@ -231,20 +333,14 @@ async function searchByReplaying(memory) {
     return referee.claim(referee.look()) ?? (goal === 'last' && frame - startFrame >= lastFrames && {});
   };
 
+  const reached = claim => ({ opening: memory.opening.flat(), actions: moves.flat(), claim });
+
   if (!memory.opening) {
-    await play([wait(30)]);
-    referee.noteOpening();
-    const starts = startingMoves();
-    for (const move of [...starts.slice(2, -1), ...starts.slice(0, 2), starts.at(-1)]) {
-      const prompts = startPrompts();
-      if (prompts) await play([...move, wait(20)]);
-      if (startPrompts() < prompts) break;
-    }
-    referee.noteOpening();
+    await getPastTitle(play, referee);
     memory.opening = [...moves];
     for (let half = 0; half < IDLE_SECONDS; half++) {
       const claim = await play([wait(30)]);
-      if (claim && goal !== 'win' && goal !== 'score') return { opening: memory.opening.flat(), actions: moves.flat(), claim };
+      if (claim && goal !== 'win' && goal !== 'score') return reached(claim);
       if (!referee.noteIdle()) break;
     }
     return { memory: { ...memory, dice }, opening: memory.opening.flat(), actions: memory.opening.flat() };
@@ -253,11 +349,13 @@ async function searchByReplaying(memory) {
   const earlier = chance(0.6) ? anyOf(memory.plays.slice(-8)) : null;
   const known = earlier?.slice(0, max(memory.opening.length, earlier.length - roll(6))) ?? memory.opening;
   const controls = { ...guessedControls(), startShare: 0.01 };
-  let style = null, furthest = null;
-  for (let move = 0; move < known.length + 200 && frame < LONGEST_PLAY; move++) {
+  let style = null;
+  let furthest = null;
+  for (let move = 0; move < known.length + NEW_MOVES_IN_A_REPLAY && frame < LONGEST_PLAY; move++) {
     if (!style || move % 12 === 0) style = new Style(controls);
-    const claim = await play(known[move] ?? style.next()), seen = referee.look();
-    if (claim) return { opening: memory.opening.flat(), actions: moves.flat(), claim };
+    const claim = await play(known[move] ?? style.next());
+    const seen = referee.look();
+    if (claim) return reached(claim);
     if (seen.isLost || world.hasLeft) break;
     const measures = [seen.scores['labelled 0'] ?? 0, ...ran.map(times => Math.min(times, 8))];
     if (measures.some((value, at) => value > (memory.most[at] ?? 0))) furthest = moves.slice();
@@ -275,7 +373,10 @@ async function search(memory) {
     pause = paused;
     if (resume) return resume();
     const searching = config.search.isExact ? searchByReplaying(memory) : searchByRestoring();
-    return searching.then(found => { outcome = found; }, error => { outcome = { fault: describe(error) }; }).then(() => pause());
+    return searching
+      .then(found => { outcome = found; }, error => { outcome = { fault: describe(error) }; })
+      .then(() => pause());
   });
-  return stringify(outcome && { ...outcome, frames: framesRun, spent: spent(), needsPixels: needs.pixels, firstError });
+  if (!outcome) return stringify(null);
+  return stringify({ ...outcome, frames: framesRun, spent: spent(), needsPixels: needs.pixels, firstError });
 }

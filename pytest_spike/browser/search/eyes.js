@@ -1,23 +1,35 @@
 // What the search sees: the words that the page claims to show, a hash of its picture, and places to click.
 
 const SHOWN = { opacityProperty: true, visibilityProperty: true };
-const BUTTONS = 'button, input, select, summary, a[href^="#"], a[href^="javascript"], [role=button], [onclick], [draggable=true]';
+const LEAST_STAGE_AREA = 20000;
+const MOST_CLICKABLE = 1500;
+const BUTTONS = 'button, input, select, summary, a[href^="#"], a[href^="javascript"], '
+  + '[role=button], [onclick], [draggable=true]';
 
 // A transition would hold a faded-in banner at its start, since only the judge's clock moves it.
 function skipTransitions() {
   const instant = new CSSStyleSheet();
-  instant.replaceSync('*, ::before, ::after { transition: none !important; animation-duration: 0s !important; animation-delay: 0s !important }');
+  instant.replaceSync(`*, ::before, ::after {
+    transition: none !important; animation-duration: 0s !important; animation-delay: 0s !important
+  }`);
   document.adoptedStyleSheets = [...document.adoptedStyleSheets, instant];
 }
 
+// The document's visible lines and a hash of its looks, which are kept until it changes.
 function readDocument() {
   const current = currentPage();
   if (current.lines) return current;
-  let hash = 0, line = '';
-  const lines = [], endLine = () => { if (line.trim()) lines.push(line.replace(/\s+/g, ' ').trim()); line = ''; };
+  let hash = 0;
+  let line = '';
+  const lines = [];
+  const endLine = () => {
+    if (line.trim()) lines.push(line.replace(/\s+/g, ' ').trim());
+    line = '';
+  };
   const visit = element => {
     copied += 3;
-    if (element.localName === 'script' || element.localName === 'style' || !element.checkVisibility(SHOWN) && element.localName !== 'slot') return;
+    if (element.localName === 'script' || element.localName === 'style') return;
+    if (!element.checkVisibility(SHOWN) && element.localName !== 'slot') return;
     const isInline = /^(span|b|i|em|strong|output|kbd|small|tspan|u)$/.test(element.localName);
     hash = mixed(mixed(hash, hashOf(`#${element.getAttribute('class')}`)), hashOf(`#${element.getAttribute('style')}`));
     if (!isInline) endLine();
@@ -33,8 +45,10 @@ function readDocument() {
 }
 
 function linesOnScreen() {
-  const lines = [...readDocument().lines], drawings = [...world.pens];
-  const isComposed = drawings.some(([pen]) => pen.canvas.isConnected);  // else WebGL shows the flat canvases as textures
+  const lines = [...readDocument().lines];
+  const drawings = [...world.pens];
+  // With no flat canvas in the page, WebGL shows them as textures.
+  const isComposed = drawings.some(([pen]) => pen.canvas.isConnected);
   for (const [pen, { words }] of drawings) if (pen.canvas.isConnected || !isComposed) lines.push(...words);
   for (const canvas of config.search.paints ? document.querySelectorAll('canvas') : []) {
     const runs = [...written.get(canvas)?.values() ?? []];
@@ -56,14 +70,18 @@ function listensFor(...types) {
 }
 
 function boxOf(element) {
-  const { left, top, right, bottom } = element.getBoundingClientRect(), x = max(0, left), y = max(0, top);
+  const { left, top, right, bottom } = element.getBoundingClientRect();
+  const x = max(0, left);
+  const y = max(0, top);
   return [x, y, Math.min(right, innerWidth - 1) - x, Math.min(bottom, innerHeight - 1) - y];
 }
 
 // The largest canvas, or else the window.
 function stage() {
   const current = currentPage();
-  current.stage ??= [...document.querySelectorAll('canvas')].map(boxOf).filter(box => box[2] * box[3] > 20000)
+  current.stage ??= [...document.querySelectorAll('canvas')]
+    .map(boxOf)
+    .filter(box => box[2] * box[3] > LEAST_STAGE_AREA)
     .sort((a, b) => b[2] * b[3] - a[2] * a[3])[0] ?? [0, 0, innerWidth, innerHeight];
   return current.stage;
 }
@@ -74,15 +92,22 @@ function targetsInDocument() {
   if (current.targets) return current.targets;
   const listens = element => takesMouse.has(element) || element.onclick || element.onmousedown || element.onpointerdown;
   const isDelegated = element => !!element && (listens(element) || isDelegated(element.parentElement));
-  const all = elements().slice(0, 1500), pageListens = listens(document) || listens(window);
+  const all = elements().slice(0, MOST_CLICKABLE);
+  const pageListens = listens(document) || listens(window);
   const isControl = element => element.matches(BUTTONS) || listens(element) || element.ondrop;
-  const isPiece = element => !element.firstElementChild && (pageListens || isDelegated(element)) && !element.parentElement.closest(BUTTONS);
+  const isPiece = element =>
+    !element.firstElementChild && (pageListens || isDelegated(element)) && !element.parentElement.closest(BUTTONS);
+  const takesClicks = element =>
+    element.localName !== 'canvas' && !element.disabled && (isControl(element) || isPiece(element));
   copied += 4 * all.length;
   current.targets = all
-    .filter(element => element.localName !== 'canvas' && !element.disabled && (isControl(element) || isPiece(element)) && element.checkVisibility(SHOWN))
+    .filter(element => takesClicks(element) && element.checkVisibility(SHOWN))
     .map(element => [boxOf(element), element])
     .filter(([box]) => box[2] > 5 && box[3] > 5)
-    .map(([[x, y, width, height], element]) => [Math.round(x + width / 2), Math.round(y + height / 2), (element.value || element.textContent).trim().slice(0, 60), element.matches('button')]);
+    .map(([[x, y, width, height], element]) => {
+      const words = (element.value || element.textContent).trim().slice(0, 60);
+      return [Math.round(x + width / 2), Math.round(y + height / 2), words, element.matches('button')];
+    });
   return current.targets;
 }
 
@@ -90,7 +115,9 @@ function targetsOnCanvases() {
   const targets = [];
   for (const [{ canvas }, { spots }] of world.pens) {
     if (!canvas.isConnected) continue;
-    const box = canvas.getBoundingClientRect(), across = box.width / canvas.width, down = box.height / canvas.height;
+    const box = canvas.getBoundingClientRect();
+    const across = box.width / canvas.width;
+    const down = box.height / canvas.height;
     for (const [x, y, words = ''] of spots) {
       const target = [Math.round(box.left + x * across), Math.round(box.top + y * down), words];
       if (target[0] > 0 && target[1] > 0 && target[0] < innerWidth && target[1] < innerHeight) targets.push(target);

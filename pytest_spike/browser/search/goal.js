@@ -1,6 +1,8 @@
 // Tells from the claimed words whether the goal is reached. The patterns come from gates/goals.py.
 
-const patterns = Object.fromEntries(Object.entries(config.search.patterns).map(([name, [source, flags]]) => [name, new RegExp(source, flags)]));
+const patterns = Object.fromEntries(
+  Object.entries(config.search.patterns).map(([name, [source, flags]]) => [name, new RegExp(source, flags)]),
+);
 const numberIn = digits => +digits.replace(/,/g, '');
 
 function levelIn(text) {
@@ -12,9 +14,11 @@ function scoresIn(lines) {
   const labelled = [...lines.join('\n').matchAll(patterns.score)].map(found => numberIn(found.at(-1)));
   if (labelled.length) return Object.fromEntries(labelled.slice(0, 2).map((value, at) => [`labelled ${at}`, value]));
   const plain = lines.filter(line => line.length < 40).join('\n').replace(patterns.noScore, '');
-  return Object.fromEntries((plain.match(/(?<![+\d.])\d[\d,]*/g) ?? []).slice(0, 4).map((digits, at) => [`bare ${at}`, numberIn(digits)]));
+  const bare = plain.match(/(?<![+\d.])\d[\d,]*/g) ?? [];
+  return Object.fromEntries(bare.slice(0, 4).map((digits, at) => [`bare ${at}`, numberIn(digits)]));
 }
 
+// Reads the screen, and says when the goal is reached.
 // `usual` is what is on the screen anyway: its lines, its highest level, and each score over time with no input.
 class Referee {
   #text = null;
@@ -42,7 +46,8 @@ class Referee {
   // Returns whether the game goes on.
   noteIdle() {
     const { lines, scores, level, isLost } = this.look();
-    this.usual.idle = [...new Set([...this.usual.idle, ...lines.filter(line => patterns.won.test(line) || patterns.mayBeWon.test(line))])];
+    const likeWins = lines.filter(line => patterns.won.test(line) || patterns.mayBeWon.test(line));
+    this.usual.idle = [...new Set([...this.usual.idle, ...likeWins])];
     this.usual.level = max(this.usual.level, level);
     this.usual.scores.push([frame, scores]);
     this.#learn();
@@ -55,12 +60,15 @@ class Referee {
   }
 
   look() {
-    const lines = linesOnScreen(), text = lines.join('\n');
+    const lines = linesOnScreen();
+    const text = lines.join('\n');
     if (text === this.#text) return this.#seen;
     const fresh = lines.filter(line => !this.opening.has(line));
-    const told = fresh.filter(line => !patterns.instruction.test(line)), news = told.join('\n');
+    const told = fresh.filter(line => !patterns.instruction.test(line));
+    const news = told.join('\n');
     const earned = told.filter(line => !this.idle.has(line)).join('\n');
-    const isOver = patterns.lost.test(news), isWon = patterns.won.test(earned) || (!isOver && patterns.mayBeWon.test(earned));
+    const isOver = patterns.lost.test(news);
+    const isWon = patterns.won.test(earned) || (!isOver && patterns.mayBeWon.test(earned));
     this.#text = text;
     this.#seen = {
       lines, isWon, isLost: isOver && !isWon, isPaused: patterns.paused.test(news),
@@ -83,7 +91,9 @@ class Referee {
       const rises = world.rises[name] ?? [];
       if (value <= rises.at(-1)?.value) continue;
       world.rises = { ...world.rises, [name]: [...rises.slice(-2), { frame, value }] };
-      if (rises.length >= 2 && value > this.idleScore(name)) return { number: value, frames: rises.slice(-2).map(rise => rise.frame) };
+      if (rises.length >= 2 && value > this.idleScore(name)) {
+        return { number: value, frames: rises.slice(-2).map(rise => rise.frame) };
+      }
     }
     return null;
   }

@@ -17,6 +17,7 @@ function grids() {
   return found;
 }
 
+// One of the game's tables, and a measure of how well it is filled.
 class Board {
   constructor(read) {
     this.read = read;
@@ -32,15 +33,21 @@ class Board {
     return this.rows.reduce((count, row) => count + row.filter(cell => cell !== this.blank).length, 0);
   }
 
-  // Fuller rows and cells that were cleared away count for it, and each edge between a filled and an empty cell against.
+  // Fuller rows and cleared cells count for the board, and each edge between a filled and an empty cell against it.
   order() {
     const { rows, blank } = this;
-    let fullness = 0, edges = 0, filled = 0;
+    let fullness = 0;
+    let edges = 0;
+    let filled = 0;
     rows.forEach((row, y) => {
       let inRow = 0;
       for (let x = 0; x < row.length; x++) {
-        if (row[x] !== blank) inRow++;
-        else edges += (row[x - 1] !== blank) + (row[x + 1] !== blank) + (rows[y + 1]?.[x] !== blank) + 3 * (y > 0 && rows[y - 1][x] !== blank);
+        if (row[x] !== blank) {
+          inRow++;
+          continue;
+        }
+        const isRoofed = y > 0 && rows[y - 1][x] !== blank;
+        edges += (row[x - 1] !== blank) + (row[x + 1] !== blank) + (rows[y + 1]?.[x] !== blank) + 3 * isRoofed;
       }
       fullness += inRow ** 2 / row.length;
       filled += inRow;

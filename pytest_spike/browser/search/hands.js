@@ -4,8 +4,11 @@ const NAMED_KEYS = {
   ArrowLeft: 37, ArrowUp: 38, ArrowRight: 39, ArrowDown: 40, Space: 32, Enter: 13, Shift: 16, Control: 17, Backspace: 8,
 };
 const PRESSED_BY_KEYS = 'button, input[type=button], input[type=submit], summary';
-let framesRun = 0, events = 0, isUnseen = false;
+let framesRun = 0;
+let events = 0;
+let isUnseen = false;
 
+// Runs frames. Functions that only paint are left out of all but the last.
 async function pass(frames) {
   framesRun += frames;
   if (config.search.isExact) return void await step(frames, 0, true, true, []);
@@ -32,13 +35,15 @@ function keyFacts(name) {
 
 function send(target, Kind, type, details) {
   events++;
-  return target.dispatchEvent(new Kind(type, { bubbles: !/enter|leave/.test(type), cancelable: true, composed: true, view: window, ...details }));
+  const bubbles = !/enter|leave/.test(type);
+  return target.dispatchEvent(new Kind(type, { bubbles, cancelable: true, composed: true, view: window, ...details }));
 }
 
 // A browser takes the focus from an element that has been hidden.
 function focused() {
   const element = document.activeElement ?? document.body;
-  if (element === document.body || (element.checkVisibility({ visibilityProperty: true }) && !element.disabled)) return element;
+  if (element === document.body) return element;
+  if (element.checkVisibility({ visibilityProperty: true }) && !element.disabled) return element;
   element.blur();
   return document.body;
 }
@@ -49,7 +54,9 @@ function moveFocus(element) {
 }
 
 function key(name, isDown) {
-  const facts = keyFacts(name), target = focused(), details = { ...facts, which: facts.keyCode };
+  const facts = keyFacts(name);
+  const target = focused();
+  const details = { ...facts, which: facts.keyCode };
   world.held = isDown ? [...world.held, name] : world.held.filter(each => each !== name);
   let goesOn = send(target, KeyboardEvent, isDown ? 'keydown' : 'keyup', details);
   if (isDown && name === 'Space') world.swallowed = goesOn ? null : name;
@@ -73,7 +80,8 @@ Element.prototype.releasePointerCapture = () => { world.captor = null; };
 
 function mouse(target, kind, buttons, more = {}) {
   const [clientX, clientY] = world.pointer;
-  const details = { clientX, clientY, screenX: clientX, screenY: clientY, buttons, pointerId: 1, pointerType: 'mouse', isPrimary: true, ...more };
+  const position = { clientX, clientY, screenX: clientX, screenY: clientY };
+  const details = { ...position, buttons, pointerId: 1, pointerType: 'mouse', isPrimary: true, ...more };
   if (target.closest(':disabled')) return false;
   return send(target, PointerEvent, `pointer${kind}`, details) && send(target, MouseEvent, `mouse${kind}`, details);
 }
@@ -94,12 +102,14 @@ async function press(point) {
   moveTo(point);
   await pass(1);
   const target = elementAt(point);
-  if (mouse(target, 'down', 1, { detail: 1 })) moveFocus(target.closest('button, a[href], input, select, textarea, [tabindex]'));
+  const goesOn = mouse(target, 'down', 1, { detail: 1 });
+  if (goesOn) moveFocus(target.closest('button, a[href], input, select, textarea, [tabindex]'));
   return target;
 }
 
 function release(pressed) {
-  const target = world.captor ?? elementAt(world.pointer), [clientX, clientY] = world.pointer;
+  const target = world.captor ?? elementAt(world.pointer);
+  const [clientX, clientY] = world.pointer;
   mouse(target, 'up', 0, { detail: 1 });
   world.captor = null;
   let clicked = pressed.isConnected ? target : null;
@@ -108,8 +118,11 @@ function release(pressed) {
 }
 
 async function drag([start, end]) {
-  const pressed = await press(start), source = pressed.closest('[draggable=true]'), dataTransfer = source && new DataTransfer();
-  const dragEvent = (target, type) => send(target, DragEvent, type, { dataTransfer, clientX: world.pointer[0], clientY: world.pointer[1] });
+  const pressed = await press(start);
+  const source = pressed.closest('[draggable=true]');
+  const dataTransfer = source && new DataTransfer();
+  const dragEvent = (target, type) =>
+    send(target, DragEvent, type, { dataTransfer, clientX: world.pointer[0], clientY: world.pointer[1] });
   const between = share => start.map((from, axis) => from + (end[axis] - from) * share);
   await pass(9);
   moveTo(between(1 / 6), 1);

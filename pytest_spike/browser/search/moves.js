@@ -1,10 +1,19 @@
 // The moves that the search tries. None is quicker than a person's: about 7 key presses or 3 clicks a second.
 
-const ARROWS = ['ArrowLeft', 'ArrowRight', 'ArrowUp', 'ArrowDown'], WASD = ['a', 'd', 'w', 's'];
-const STARTS = /\b(start|play|begin|go|new game|continue|next|easy|ok|launch|(1|one) ?player|single)\b|开始|进入|继续|下一|▶/i;
-const ASIDE = /restart|new game|pause|reset|again|retry|mute|sound|music|setting|option|help|how to|about|menu|quit|undo|hint|skip|暂停|重|声音|音效|设置|帮助/i;
+const ARROWS = ['ArrowLeft', 'ArrowRight', 'ArrowUp', 'ArrowDown'];
+const WASD = ['a', 'd', 'w', 's'];
+const STARTS =
+  /\b(start|play|begin|go|new game|continue|next|easy|ok|launch|(1|one) ?player|single)\b|开始|进入|继续|下一|▶/i;
+const ASIDE = new RegExp(
+  'restart|new game|pause|reset|again|retry|mute|sound|music|setting|option|help|how to|about|menu|quit|undo|hint|skip'
+  + '|暂停|重|声音|音效|设置|帮助',
+  'i',
+);
+const HABITS = ['usesMouse', 'usesKeys', 'persistence', 'acting', 'tapping', 'patience', 'drags'];
 
 let dice = config.seed + 1;
+
+// A whole number below `sides`, from the search's own generator, so that the game's is left alone.
 function roll(sides) {
   dice = dice + 0x6d2b79f5 | 0;
   let x = imul(dice ^ dice >>> 15, dice | 1);
@@ -19,8 +28,15 @@ const wait = time => ({ kind: 'wait', frames: max(1, Math.round(time * config.fp
 const keyAction = (key, down) => ({ kind: 'key', key, down });
 const tap = key => [keyAction(key, true), wait(5), keyAction(key, false), wait(3)];
 const clickAt = ([x, y]) => [{ kind: 'click', target: [x, y] }, wait(14)];
-const dragBetween = (start, end) => [{ kind: 'drag', path: [start.slice(0, 2), end.slice(0, 2)], is_slow: true }, wait(10)];
-const middleOfStage = () => { const [x, y, width, height] = stage(); return [Math.round(x + width / 2), Math.round(y + height / 2)]; };
+
+function dragBetween(start, end) {
+  return [{ kind: 'drag', path: [start.slice(0, 2), end.slice(0, 2)], is_slow: true }, wait(10)];
+}
+
+function middleOfStage() {
+  const [x, y, width, height] = stage();
+  return [Math.round(x + width / 2), Math.round(y + height / 2)];
+}
 
 function holding(keys) {
   const released = world.held.filter(key => !keys.includes(key)).map(key => keyAction(key, false));
@@ -34,7 +50,8 @@ function anyPoint() {
 
 function anyTarget() {
   const isInPlay = target => !ASIDE.test(target[2]);
-  const inDocument = targetsInDocument().filter(isInPlay), drawn = targetsOnCanvases();
+  const inDocument = targetsInDocument().filter(isInPlay);
+  const drawn = targetsOnCanvases();
   const hasCanvas = stage()[2] < innerWidth || world.pens.size > 0 || !!document.querySelector('canvas');
   if (inDocument.length && chance(hasCanvas ? 0.25 : 0.97)) return anyOf(inDocument);
   const spot = anyOf(drawn);
@@ -43,7 +60,8 @@ function anyTarget() {
 
 function takesDrags() {
   const current = currentPage();
-  current.takesDrags ??= listensFor('dragstart') || (listensFor('mousedown', 'pointerdown') && listensFor('mouseup', 'pointerup'));
+  current.takesDrags ??=
+    listensFor('dragstart') || (listensFor('mousedown', 'pointerdown') && listensFor('mouseup', 'pointerup'));
   return current.takesDrags;
 }
 
@@ -51,12 +69,13 @@ function takesDrags() {
 function startingMoves() {
   const labelled = [...targetsInDocument(), ...targetsOnCanvases()].filter(target => target[2]);
   const starts = labelled.filter(target => STARTS.test(target[2]) && !/how to|auto/i.test(target[2]));
-  const others = targetsInDocument().filter(target => target[3] && !starts.includes(target) && !ASIDE.test(target[2]));
+  const isOtherButton = target => target[3] && !starts.includes(target) && !ASIDE.test(target[2]);
+  const others = targetsInDocument().filter(isOtherButton);
   const buttons = [...starts.slice(0, 4), ...(others.length <= 3 ? others : [])];
   return [tap('Enter'), tap('Space'), ...buttons.map(clickAt), clickAt(middleOfStage())];
 }
 
-// A way of playing for a few seconds. `controls` says what the game was seen to take, and `like` is a way that did well.
+// A way of playing for a few seconds. `controls` says what the game was seen to take. `like` is a way that did well.
 class Style {
   constructor(controls, like = null) {
     this.controls = controls;
@@ -67,18 +86,24 @@ class Style {
     this.tapping = controls.needsTaps ? 0.9 : anyOf([0, 0, 0.2, 0.8]);
     this.patience = anyOf([0, 0, 0.15, 0.5]);
     this.drags = this.usesMouse && chance(0.6) && takesDrags();
-    for (const habit of like ? ['usesMouse', 'usesKeys', 'persistence', 'acting', 'tapping', 'patience', 'drags'] : []) {
+    for (const habit of like ? HABITS : []) {
       if (chance(0.85) || habit.startsWith('uses')) this[habit] = like[habit];
     }
     this.direction = [];
     this.isFresh = true;
   }
 
+  #anyDirection([left, right, up, down]) {
+    if (chance(this.patience)) return [];
+    const diagonal = [anyOf([left, right]), anyOf([up, up, down])];
+    return anyOf([[left], [left], [right], [right], [up], [up], [down], [], diagonal]);
+  }
+
+  // The keys to press in the next move, and those of them that stay down after it.
   #keys() {
     const { directions, buttons, rare } = this.controls;
     if (this.isFresh || !chance(this.persistence)) {
-      const [left, right, up, down] = anyOf(directions);
-      this.direction = chance(this.patience) ? [] : anyOf([[left], [left], [right], [right], [up], [up], [down], [], [anyOf([left, right]), anyOf([up, up, down])]]);
+      this.direction = this.#anyDirection(anyOf(directions));
       this.taps = chance(this.tapping);
       this.holdsButton = chance(0.3);
     }
@@ -89,7 +114,8 @@ class Style {
   }
 
   #mouse() {
-    const { clicks, hovers } = this.controls, drags = this.drags;
+    const { clicks, hovers } = this.controls;
+    const drags = this.drags;
     if (chance(this.patience)) return [wait(anyOf([12, 30]))];
     if (drags && chance(0.8)) return dragBetween(anyTarget(), chance(0.5) ? anyTarget() : anyPoint());
     if (hovers && chance(clicks ? 0.3 : 0.95)) return [{ kind: 'hover', point: anyPoint() }, wait(12 + roll(20))];
@@ -103,7 +129,8 @@ class Style {
     this.isFresh = false;
     if (this.usesMouse) return [...holding(pressed), ...this.#mouse()];
 
-    const actions = holding(pressed), lifted = pressed.filter(key => !kept.includes(key));
+    const actions = holding(pressed);
+    const lifted = pressed.filter(key => !kept.includes(key));
     if (!lifted.length) return [...actions, wait(6 + roll(7))];
     return [...actions, wait(5), ...lifted.map(key => keyAction(key, false)), wait(3 + roll(3))];
   }

@@ -2,13 +2,18 @@
 
 const SCOPES_OF_LOADING = 200, SCOPES_OF_PLAY = 4;  // kept for one block of the source: the latest
 const LARGEST_BUFFER = 20000;
-const HANDLERS = ['onclick', 'onkeydown', 'onkeyup', 'onmousedown', 'onmouseup', 'onmousemove', 'onpointerdown', 'onpointerup', 'onpointermove'];
+const HANDLERS = [
+  'onclick', 'onkeydown', 'onkeyup', 'onmousedown', 'onmouseup', 'onmousemove',
+  'onpointerdown', 'onpointerup', 'onpointermove',
+];
 const builtIns = new Set([...Object.keys(window), '__spikeScope', '__spikeSkips']);
 const everSaved = new WeakSet([window, document]);
-let saves = 0, copied = 0;
+let saves = 0;
+let copied = 0;
 
 window.__spikeScope = (block, names, read, write) => {
-  const earlier = world.scopes.get(block) ?? [], room = frame ? max(SCOPES_OF_PLAY, earlier.length) : SCOPES_OF_LOADING;
+  const earlier = world.scopes.get(block) ?? [];
+  const room = frame ? max(SCOPES_OF_PLAY, earlier.length) : SCOPES_OF_LOADING;
   world.scopes.set(block, [...earlier.slice(1 - room), { names, read, write }]);
 };
 
@@ -24,16 +29,25 @@ function namesIn({ names }) {
 
 // The variables that a game has put on the window, with or without declaring them.
 function globals() {
-  const isVariable = name => !builtIns.has(name) && 'value' in Object.getOwnPropertyDescriptor(window, name) && typeof window[name] !== 'function';
+  const isVariable = name =>
+    !builtIns.has(name) && 'value' in Object.getOwnPropertyDescriptor(window, name)
+    && typeof window[name] !== 'function';
   if (saves > 300 && saves % 50) return globals.names;  // listing them is slow, and new ones come early
   const keys = Object.keys(window);
-  if (keys.length !== globals.among) Object.assign(globals, { among: keys.length, names: keys.filter(name => /^[\w$]+$/.test(name) && isVariable(name)) });
+  if (keys.length !== globals.among) {
+    globals.among = keys.length;
+    globals.names = keys.filter(name => /^[\w$]+$/.test(name) && isVariable(name));
+  }
   return globals.names;
 }
 
 function allScopes() {
   const names = globals();
-  const onWindow = { names: names.join(' '), read: at => window[names[at]], write(at, value) { if (at < names.length) window[names[at]] = value; } };
+  const onWindow = {
+    names: names.join(' '),
+    read: at => window[names[at]],
+    write(at, value) { if (at < names.length) window[names[at]] = value; },
+  };
   return [...[...world.scopes.values()].flat(), onWindow];
 }
 
@@ -42,11 +56,13 @@ function isData(value) {
   if (typeof value === 'function') return Object.keys(value).length > 0;
   if (Array.isArray(value) || value instanceof Map || value instanceof Set) return true;
   if (ArrayBuffer.isView(value)) return value.length <= LARGEST_BUFFER;
-  return value !== window && value !== storage && value !== GRADIENT && !(value instanceof Pen) && toString.call(value) === '[object Object]';
+  if (value === window || value === storage || value === GRADIENT || value instanceof Pen) return false;
+  return toString.call(value) === '[object Object]';
 }
 
 function copiesOf(roots) {
-  const copies = new Map(), waiting = roots.filter(isData);
+  const copies = new Map();
+  const waiting = roots.filter(isData);
   while (waiting.length) {
     const object = waiting.pop();
     if (copies.has(object)) continue;
@@ -55,7 +71,8 @@ function copiesOf(roots) {
     } else if (Array.isArray(object) || object instanceof Set || object instanceof Map) {
       const copy = Array.isArray(object) ? object.slice() : [...object];
       copies.set(object, copy);
-      for (const item of object instanceof Map ? copy.flat() : copy) if (typeof item === 'object' && isData(item)) waiting.push(item);
+      const items = object instanceof Map ? copy.flat() : copy;
+      for (const item of items) if (typeof item === 'object' && isData(item)) waiting.push(item);
     } else {
       const copy = { ...object };
       copies.set(object, copy);
@@ -85,11 +102,15 @@ function writeBack(object, copy) {
 
 // Listeners
 
-const listenedFor = new Set(), takesMouse = new WeakSet();
+const listenedFor = new Set();
+const takesMouse = new WeakSet();
 const { addEventListener: addListener, removeEventListener: removeListener } = EventTarget.prototype;
 const captures = options => (typeof options === 'object' ? !!options?.capture : !!options);
-const findListener = (target, type, given, options) =>
-  world.listeners.find(each => each.target === target && each.type === type && each.given === given && each.captures === captures(options));
+
+function findListener(target, type, given, options) {
+  return world.listeners.find(each =>
+    each.target === target && each.type === type && each.given === given && each.captures === captures(options));
+}
 
 function forget(entry) {
   world.listeners = world.listeners.filter(each => each !== entry);
@@ -101,7 +122,8 @@ EventTarget.prototype.addEventListener = function (type, given, options) {
   const target = this ?? window;
   listenedFor.add(type);
   if (/^(click|mousedown|pointerdown|mouseup|pointerup|dragstart|drop)$/.test(type)) takesMouse.add(target);
-  if (!everSaved.has(target) || typeof given !== 'function' || options?.signal) return apply(addListener, target, [type, given, options]);
+  const isTracked = everSaved.has(target) && typeof given === 'function' && !options?.signal;
+  if (!isTracked) return apply(addListener, target, [type, given, options]);
   if (findListener(target, type, given, options)) return undefined;
 
   const entry = { target, type, given, captures: captures(options), listener: given };
@@ -118,7 +140,9 @@ EventTarget.prototype.removeEventListener = function (type, given, options) {
 
 function restoreListeners(wanted) {
   if (wanted === world.listeners) return;
-  for (const { target, type, listener, captures } of world.listeners) apply(removeListener, target, [type, listener, captures]);
+  for (const { target, type, listener, captures } of world.listeners) {
+    apply(removeListener, target, [type, listener, captures]);
+  }
   for (const { target, type, listener, captures } of wanted) apply(addListener, target, [type, listener, captures]);
 }
 
@@ -132,17 +156,21 @@ function currentPage() {
   return page;
 }
 
-const elements = () => roots.flatMap(root => [...root.querySelectorAll(root === document ? 'body, body *:not(script, style)' : '*')]);
+function elements() {
+  return roots.flatMap(root => [...root.querySelectorAll(root === document ? 'body, body *:not(script, style)' : '*')]);
+}
 
 function watchDocument() {
-  for (const root of roots) changes.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
+  const everything = { subtree: true, childList: true, attributes: true, characterData: true };
+  for (const root of roots) changes.observe(root, everything);
 }
 
 function savedNodes() {
   const current = currentPage();
   current.nodes ??= elements().map(node => {
     everSaved.add(node);
-    const children = [...node.childNodes], attributes = node.getAttributeNames().map(name => [name, node.getAttribute(name)]);
+    const children = [...node.childNodes];
+    const attributes = node.getAttributeNames().map(name => [name, node.getAttribute(name)]);
     copied += 6;
     return { node, attributes, children, texts: children.map(child => child.data), onclick: node.onclick };
   });
@@ -152,10 +180,13 @@ function savedNodes() {
 function restoreNodes(saved) {
   if (currentPage() === saved) return;
   for (const { node, attributes, children, texts, onclick } of saved.nodes) {
-    for (const name of node.getAttributeNames()) if (!attributes.some(([kept]) => kept === name)) node.removeAttribute(name);
+    for (const name of node.getAttributeNames()) {
+      if (!attributes.some(([kept]) => kept === name)) node.removeAttribute(name);
+    }
     for (const [name, value] of attributes) if (node.getAttribute(name) !== value) node.setAttribute(name, value);
     const now = node.childNodes;
-    if (children.length !== now.length || children.some((child, at) => child !== now[at])) node.replaceChildren(...children);
+    const hasChanged = children.length !== now.length || children.some((child, at) => child !== now[at]);
+    if (hasChanged) node.replaceChildren(...children);
     texts.forEach((text, at) => { if (text !== children[at].data) children[at].data = text; });
     if (node.onclick !== onclick) node.onclick = onclick;
   }
@@ -166,9 +197,15 @@ function restoreNodes(saved) {
 
 // The whole game
 
+// A copy of a world with maps of its own, since those are changed in place.
+function copyOfWorld(given) {
+  return { ...given, storage: new Map(given.storage), pens: new Map(given.pens), scopes: new Map(given.scopes) };
+}
+
 function save() {
   saves++;
-  const scopes = allScopes(), values = scopes.map(scope => namesIn(scope).map((_, at) => valueOf(scope.read, at)));
+  const scopes = allScopes();
+  const values = scopes.map(scope => namesIn(scope).map((_, at) => valueOf(scope.read, at)));
   const document_ = savedNodes();
   document_.withData ??= document_.nodes.map(({ node }) => node).filter(node => Object.keys(node).length);
   const ownData = document_.withData.map(node => ({ ...node }));
@@ -176,8 +213,15 @@ function save() {
   document_.withData.forEach((node, at) => copies.set(node, ownData[at]));
   copied += copies.size;
   return {
-    scopes, values, copies, globals: globals(), page: document_, focus: document.activeElement, ran: ran.slice(), lastRan: lastRan.slice(),
-    world: { ...world, storage: new Map(world.storage), pens: new Map(world.pens), scopes: new Map(world.scopes) },
+    scopes,
+    values,
+    copies,
+    globals: globals(),
+    page: document_,
+    focus: document.activeElement,
+    ran: ran.slice(),
+    lastRan: lastRan.slice(),
+    world: copyOfWorld(world),
     handlers: [window, document].map(target => HANDLERS.map(name => target[name])),
     clock: [frame, now, lastId, randomState],
     size: copies.size + 2 * document_.nodes.length + ran.length / 10 + 30,
@@ -186,7 +230,9 @@ function save() {
 
 function restore(state) {
   saves++;
-  for (const name of globals()) if (state.globals !== globals.names && !state.globals.includes(name)) Reflect.deleteProperty(window, name);
+  for (const name of globals()) {
+    if (state.globals !== globals.names && !state.globals.includes(name)) Reflect.deleteProperty(window, name);
+  }
   state.scopes.forEach((scope, number) => state.values[number].forEach((value, at) => {
     try { scope.write(at, value); } catch { /* it has not been declared yet */ }
   }));
@@ -204,8 +250,7 @@ function restore(state) {
     if (target[name] !== state.handlers[number][at]) target[name] = state.handlers[number][at];
   }));
   if (document.activeElement !== state.focus) moveFocus(state.focus);
-  const saved = state.world;
-  Object.assign(world, saved, { storage: new Map(saved.storage), pens: new Map(saved.pens), scopes: new Map(saved.scopes) });
+  Object.assign(world, copyOfWorld(state.world));
   ran.set(state.ran);
   lastRan.set(state.lastRan);
   [frame, now, lastId, randomState] = state.clock;

@@ -1,4 +1,4 @@
-// What the search puts in place of the slow parts of a page: canvases that paint nothing, no sound, and storage in memory.
+// Stand-ins for the slow parts of a page: canvases that paint nothing, no sound, and storage in memory.
 
 // All that the search itself adds to a game's state. It is saved and restored with the game's own.
 const world = {
@@ -12,7 +12,8 @@ const lastRan = ran.slice();  // the frame by which each branch had last run
 const skipped = window.__spikeSkips = new Uint8Array(config.search.painters);
 const skippable = skipped.slice();
 const needs = { pixels: false, spots: false, scene: false };
-let strokes = 0, firstError = '';
+let strokes = 0;
+let firstError = '';
 
 const mixed = (hash, number) => imul(hash ^ number, 0x01000193) + 0x9e3779b9 | 0;
 const hashes = new Map();
@@ -28,11 +29,16 @@ function hashOf(text) {
 }
 
 const GRADIENT = {
-  addColorStop(offset) { if (!(offset >= 0 && offset <= 1)) throw new DOMException('A colour stop is out of range', 'IndexSizeError'); },
+  addColorStop(offset) {
+    if (!(offset >= 0 && offset <= 1)) throw new DOMException('A colour stop is out of range', 'IndexSizeError');
+  },
   setTransform() {},
 };
 const widths = new Map();
-const MOST_PENS = 80, MOST_SPOTS = 400;
+const MOST_PENS = 80;
+const MOST_SPOTS = 400;
+const LEAST_READABLE_ALPHA = 0.2;
+const MOST_SAVED_BY_A_PEN = 200;
 
 // Keeps, of the last frame in which it drew: a hash of its strokes, its words, and the spots where it drew things.
 class Pen {
@@ -41,8 +47,10 @@ class Pen {
   #drawing = { frame: -1 };
 
   constructor(canvas) {
-    Object.assign(this, { canvas, font: '10px sans-serif', fillStyle: '#000000', strokeStyle: '#000000', textAlign: 'start' });
-    Object.assign(this, { textBaseline: 'alphabetic', globalAlpha: 1, lineWidth: 1, shadowBlur: 0, shadowColor: '', lineCap: 'butt' });
+    Object.assign(this, {
+      canvas, font: '10px sans-serif', fillStyle: '#000000', strokeStyle: '#000000', textAlign: 'start',
+      textBaseline: 'alphabetic', globalAlpha: 1, lineWidth: 1, shadowBlur: 0, shadowColor: '', lineCap: 'butt',
+    });
   }
 
   // A drawing is never changed once it may have been saved, so a new one is begun.
@@ -73,7 +81,7 @@ class Pen {
   #write(text) {
     const drawing = this.#current();
     if (!drawing.isRewritten) Object.assign(drawing, { words: [], isRewritten: true });
-    if (text && text !== drawing.words.at(-1) && this.globalAlpha > 0.2) drawing.words.push(text);
+    if (text && text !== drawing.words.at(-1) && this.globalAlpha > LEAST_READABLE_ALPHA) drawing.words.push(text);
   }
 
   #cover(x, y, width, height) {
@@ -81,7 +89,11 @@ class Pen {
     else this.#thing(x + width / 2, y + height / 2);
   }
 
-  fillRect(x, y, width, height) { if (width > 200) this.#cover(x, y, width, height); else this.#thing(x + width / 2, y + height / 2); }
+  fillRect(x, y, width, height) {
+    if (width > 200) this.#cover(x, y, width, height);
+    else this.#thing(x + width / 2, y + height / 2);
+  }
+
   clearRect(x, y, width, height) { this.#cover(x, y, width, height); }
   strokeRect(x, y, width, height) { this.#thing(x + width / 2, y + height / 2); }
   rect(x, y, width, height) { this.#thing(x + width / 2, y + height / 2); }
@@ -97,7 +109,8 @@ class Pen {
   }
 
   fillText(given, x, y) {
-    const text = `${given}`, inward = { center: 0, right: -8, end: -8 }[this.textAlign] ?? 8;
+    const text = `${given}`;
+    const inward = { center: 0, right: -8, end: -8 }[this.textAlign] ?? 8;
     this.#write(text);
     this.#thing(x + inward, y - 2, text);
     this.#drawing.hash = mixed(this.#drawing.hash, hashOf(text));
@@ -128,8 +141,13 @@ class Pen {
   rotate(angle) { this.transform(Math.cos(angle), Math.sin(angle), -Math.sin(angle), Math.cos(angle), 0, 0); }
   resetTransform() { this.setTransform(); }
   getTransform() { return new DOMMatrix(this.#matrix); }
-  save() { if (this.#saved.length < 200) this.#saved.push(this.#matrix, this.globalAlpha); }
-  restore() { if (this.#saved.length) [this.globalAlpha, this.#matrix] = [this.#saved.pop(), this.#saved.pop()]; }
+  save() { if (this.#saved.length < MOST_SAVED_BY_A_PEN) this.#saved.push(this.#matrix, this.globalAlpha); }
+
+  restore() {
+    if (!this.#saved.length) return;
+    this.globalAlpha = this.#saved.pop();
+    this.#matrix = this.#saved.pop();
+  }
 
   measureText(text) {
     const key = `${this.font}|${text}`;
@@ -138,7 +156,10 @@ class Pen {
     return widths.get(key);
   }
 
-  createImageData(width, height) { return new ImageData(max(1, width.width ?? width), max(1, width.height ?? height)); }
+  createImageData(width, height) {
+    return new ImageData(max(1, width.width ?? width), max(1, width.height ?? height));
+  }
+
   getContextAttributes() { return { alpha: true }; }
   getLineDash() { return []; }
   isPointInPath() { needs.pixels = true; return false; }
@@ -153,7 +174,8 @@ for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(
   if (typeof value === 'function') Pen.prototype[name] ??= () => GRADIENT;
 }
 Object.setPrototypeOf(Pen.prototype, new Proxy({}, {  // for methods that a game adds to the real prototype
-  get: (_, name) => Object.getOwnPropertyDescriptor(CanvasRenderingContext2D.prototype, name)?.value ?? Object.prototype[name],
+  get: (_, name) =>
+    Object.getOwnPropertyDescriptor(CanvasRenderingContext2D.prototype, name)?.value ?? Object.prototype[name],
 }));
 
 const pens = new WeakMap();
@@ -166,12 +188,18 @@ for (const kind of config.search.paints ? [] : [HTMLCanvasElement, OffscreenCanv
   };
 }
 
+const SLOW_IN_WEBGL = /^(clear|draw(Arrays|Elements).*|tex(Sub)?Image2D|buffer(Sub)?Data|uniform(Matrix)?\d.*)$/;
 for (const kind of [window.WebGLRenderingContext, window.WebGL2RenderingContext]) {
   for (const name of Object.keys(kind?.prototype ?? {})) {
-    if (/^(clear|draw(Arrays|Elements).*|tex(Sub)?Image2D|buffer(Sub)?Data|uniform(Matrix)?\d.*)$/.test(name)) kind.prototype[name] = () => { strokes += 5; needs.scene = true; };
+    if (!SLOW_IN_WEBGL.test(name)) continue;
+    kind.prototype[name] = () => {
+      strokes += 5;
+      needs.scene = true;
+    };
   }
 }
 
+// Stands in for any audio node: whatever is done with it succeeds.
 const nothing = new Proxy(function () {}, {
   get: (_, key) => (key === Symbol.toPrimitive ? () => 0 : nothing),
   set: () => true,
@@ -216,7 +244,14 @@ function standIn() {
     event.preventDefault();
     world.hasLeft = true;
   });
-  overhear = (kind, text) => { if (kind === 'dialog') world.dialog = text; else [world.errors, firstError] = [world.errors + 1, firstError || text]; };
+  overhear = (kind, text) => {
+    if (kind === 'dialog') {
+      world.dialog = text;
+      return;
+    }
+    world.errors++;
+    firstError ||= text;
+  };
 }
 
 // Games set their labels on every frame. Leaving an unchanged one alone saves reading the page again.

@@ -1,6 +1,12 @@
 // Before the search: how the game is started, which controls it takes, and which of its variables are a guide.
 
 const IDLE_SECONDS = 90;
+const MOST_TITLE_SCREENS = 3;
+const MOST_PAINTERS_TRIED = 40;
+const DEEPEST_NUMBER = 4;
+const MOST_NUMBERS = 3000;
+const PLACE_NAME = /(^x|[a-z_]X|_x|^[a-z]x|[cC]ol(umn)?|^c|\.0)$/;
+const SPEED_NAME = /^(v|d|vel|dir|speed|next.*|cam.*|scroll.*|last.*|prev.*)_?x$/i;
 const covered = () => ran.reduce((count, times) => count + (times > 0), 0);
 
 async function from(state, actions) {
@@ -16,7 +22,8 @@ function trace() {
 // Whether a restored game goes on exactly as it did the first time, whatever was played in between.
 async function canRestore(state, controls) {
   for (let trial = 0; trial < 2; trial++) {
-    const moves = [], traces = [];
+    const moves = [];
+    const traces = [];
     restore(state);
     for (let style; moves.length < 25; traces.push(trace())) {
       if (moves.length % 5 === 0) style = new Style(controls);
@@ -46,7 +53,8 @@ async function findPainters(state, controls) {
     return [picture(), numbersHash(), world.errors, frameCallbacks.size].join();
   };
 
-  const expected = await outcome(), calls = new Int32Array(skippable.length);
+  const expected = await outcome();
+  const calls = new Int32Array(skippable.length);
   // A function that was never called has not been shown to be harmless.
   window.__spikeSkips = new Proxy(skipped, { get: (_, painter) => void calls[painter]++ });
   await outcome();
@@ -56,7 +64,7 @@ async function findPainters(state, controls) {
   if (await outcome() === expected) return;
 
   skippable.fill(0);
-  for (const painter of called.slice(0, 40)) {
+  for (const painter of called.slice(0, MOST_PAINTERS_TRIED)) {
     skippable[painter] = 1;
     skippable[painter] = await outcome() === expected;
   }
@@ -78,14 +86,21 @@ async function findOpening(referee) {
   const opening = [wait(30)];
   await perform(opening);
   referee.noteOpening();
-  for (let depth = 0; depth < 3; depth++) {
-    const state = save(), moves = startingMoves(), prompts = startPrompts(), before = await liveliness(state, []);
-    let best = null, most = before * 1.15 + 2;
+  for (let depth = 0; depth < MOST_TITLE_SCREENS; depth++) {
+    const state = save();
+    const moves = startingMoves();
+    const prompts = startPrompts();
+    const before = await liveliness(state, []);
+    let best = null;
+    let most = before * 1.15 + 2;
     for (const move of moves) {
       let alive = await liveliness(state, move);
       await from(state, [...move, wait(20)]);
       if (alive >= 0 && startPrompts() < prompts) alive += 1000;  // a start button that goes away has done its job
-      if (alive > most) [best, most] = [move, alive * 1.05];
+      if (alive > most) {
+        best = move;
+        most = alive * 1.05;
+      }
     }
     await from(state, best ? [...best, wait(6)] : []);
     if (!best) break;
@@ -101,16 +116,20 @@ function startPrompts() {
 
 // Every number that the game keeps, down to the fields of its objects' objects, by its path.
 function numbers() {
-  const found = new Map(), seen = new Set();
+  const found = new Map();
+  const seen = new Set();
   const visit = (path, name, read, depth) => {
     const value = valueOf(read);
     if (typeof value === 'number') found.set(path, { path, name, read, value });
-    if (depth === 4 || found.size > 3000 || !isData(value) || seen.has(value)) return;
+    if (depth === DEEPEST_NUMBER || found.size > MOST_NUMBERS || !isData(value) || seen.has(value)) return;
     seen.add(value);
     const keys = Array.isArray(value) || ArrayBuffer.isView(value) ? ['0', '1'] : Object.keys(value).slice(0, 80);
-    for (const key of keys) waiting.push([`${path}.${key}`, key.replace('$private_', ''), () => read()[key], depth + 1]);
+    for (const key of keys) {
+      waiting.push([`${path}.${key}`, key.replace('$private_', ''), () => read()[key], depth + 1]);
+    }
   };
-  const waiting = allScopes().flatMap((scope, number) => namesIn(scope).map((name, at) => [`${number}:${name}`, name, () => scope.read(at), 0]));
+  const waiting = allScopes().flatMap((scope, number) =>
+    namesIn(scope).map((name, at) => [`${number}:${name}`, name, () => scope.read(at), 0]));
   for (const each of waiting) visit(...each);
   return found;
 }
@@ -128,35 +147,58 @@ function variableNamed(pattern) {
   return number && readerOf(number);
 }
 
+// The path of the y that goes with an x, going by its name.
+function pathOfY(pathOfX) {
+  return pathOfX
+    .replace(/x$/, 'y').replace(/X$/, 'Y')
+    .replace(/col(umn)?$/, 'row').replace(/Col$/, 'Row').replace(/\bc$/, 'r')
+    .replace(/0$/, '1');
+}
+
 // The player is at the x that Right raises above what Left makes it, and at the y that goes with that.
 async function findPlayer(moments, [left, right]) {
   const votes = new Map();
   for (const state of moments) {
-    const after = async key => { await from(state, [keyAction(key, true), wait(20), keyAction(key, false), wait(4)]); return numbers(); };
-    const leftward = await after(left), rightward = await after(right);
+    const after = async key => {
+      await from(state, [keyAction(key, true), wait(20), keyAction(key, false), wait(4)]);
+      return numbers();
+    };
+    const leftward = await after(left);
+    const rightward = await after(right);
     for (const [path, number] of rightward) {
-      const isPlace = /(^x|[a-z_]X|_x|^[a-z]x|[cC]ol(umn)?|^c|\.0)$/.test(number.name === '0' ? path : number.name);
-      const isSpeed = /^(v|d|vel|dir|speed|next.*|cam.*|scroll.*|last.*|prev.*)_?x$/i.test(number.name) || /dir|vel|cam|particle/i.test(path);
+      const isInArray = number.name === '0';
+      const isPlace = PLACE_NAME.test(isInArray ? path : number.name);
+      const isSpeed = SPEED_NAME.test(number.name) || /dir|vel|cam|particle/i.test(path);
       if (isPlace && !isSpeed && number.value > leftward.get(path)?.value) {
-        votes.set(path, { number, all: rightward, count: (votes.get(path)?.count ?? 0) + (number.name === '0' ? 0.5 : 1) });
+        const weight = isInArray ? 0.5 : 1;
+        votes.set(path, { number, all: rightward, count: (votes.get(path)?.count ?? 0) + weight });
       }
     }
   }
   const [best] = [...votes.values()].sort((a, b) => b.count - a.count);
   if (!best) return null;
-  const yPath = best.number.path.replace(/x$/, 'y').replace(/X$/, 'Y').replace(/col(umn)?$/, 'row').replace(/Col$/, 'Row').replace(/\bc$/, 'r').replace(/0$/, '1');
-  const y = best.all.get(yPath), isInPixels = max(Math.abs(best.number.value), y?.value ?? 0) > 40;
-  return { x: readerOf(best.number), y: y ? readerOf(y) : () => 0, hasY: !!y, width: isInPixels ? 20 : 1, height: isInPixels ? 14 : 1 };
+  const y = best.all.get(pathOfY(best.number.path));
+  const isInPixels = max(Math.abs(best.number.value), y?.value ?? 0) > 40;
+  const square = isInPixels ? { width: 20, height: 14 } : { width: 1, height: 1 };
+  return { x: readerOf(best.number), y: y ? readerOf(y) : () => 0, hasY: !!y, ...square };
 }
 
 // Controls for a game that could not be surveyed: all that it listens for.
 function guessedControls() {
-  const hasKeys = listensFor('keydown', 'keyup', 'keypress'), hasMouse = listensFor('click', 'mousedown', 'pointerdown', 'mouseup', 'pointerup', 'dragstart');
-  const hovers = listensFor('mousemove', 'pointermove'), { keys } = config.search;
+  const hasKeys = listensFor('keydown', 'keyup', 'keypress');
+  const hasMouse = listensFor('click', 'mousedown', 'pointerdown', 'mouseup', 'pointerup', 'dragstart');
+  const hovers = listensFor('mousemove', 'pointermove');
+  const { keys } = config.search;
   return {
     directions: WASD.every(key => keys.includes(key)) ? [ARROWS, WASD] : [ARROWS],
-    buttons: ['Space'], rare: keys.filter(key => !WASD.includes(key)), steers: hasKeys, needsTaps: false, startShare: 0.05,
-    mouseShare: hasKeys ? 0.4 * (hasMouse || hovers) : 1, clicks: true, hovers,
+    buttons: ['Space'],
+    rare: keys.filter(key => !WASD.includes(key)),
+    steers: hasKeys,
+    needsTaps: false,
+    startShare: 0.05,
+    mouseShare: hasKeys ? 0.4 * (hasMouse || hovers) : 1,
+    clicks: true,
+    hovers,
   };
 }
 
@@ -167,7 +209,8 @@ async function findControls(moments, referee) {
     const traces = [];
     for (const state of moments) {
       restore(state);
-      const move = makeMove(), start = frame;
+      const move = makeMove();
+      const start = frame;
       await from(state, move);
       await pass(max(1, wait(60).frames - (frame - start)));
       if (referee.look().isPaused) return null;
@@ -175,15 +218,21 @@ async function findControls(moments, referee) {
     }
     return traces.join();
   };
-  const still = await effects(() => []), holdOf = key => () => [keyAction(key, true), wait(20), keyAction(key, false)];
+  const ofHolding = (key, time) => effects(() => [keyAction(key, true), wait(time), keyAction(key, false)]);
+  const still = await effects(() => []);
   const byKey = new Map();
-  for (const key of new Set([...ARROWS, 'Space', ...config.search.keys])) byKey.set(key, guess.steers ? await effects(holdOf(key)) : still);
+  for (const key of new Set([...ARROWS, 'Space', ...config.search.keys])) {
+    byKey.set(key, guess.steers ? await ofHolding(key, 20) : still);
+  }
 
   const works = key => byKey.get(key) && byKey.get(key) !== still;
   const isOwn = key => works(key) && [...byKey.keys()].find(other => byKey.get(other) === byKey.get(key)) === key;
-  const directions = [ARROWS, WASD].filter(keys => keys.some(isOwn)), steers = directions.length > 0;
-  const others = [...byKey.keys()].filter(key => byKey.get(key) && !directions.flat().includes(key) && (isOwn(key) || !works(key)));
-  const buttons = others.filter(key => (key === 'Space' && guess.steers) || (isOwn(key) && !['r', 'Enter', ...ARROWS].includes(key)));
+  const directions = [ARROWS, WASD].filter(keys => keys.some(isOwn));
+  const steers = directions.length > 0;
+  const isOther = key => byKey.get(key) && !directions.flat().includes(key) && (isOwn(key) || !works(key));
+  const isButton = key => (key === 'Space' && guess.steers) || (isOwn(key) && !['r', 'Enter', ...ARROWS].includes(key));
+  const others = [...byKey.keys()].filter(isOther);
+  const buttons = others.filter(isButton);
 
   const anyWorks = async makeMove => {
     for (let tries = 0; tries < 3; tries++) if (![still, null].includes(await effects(makeMove))) return true;
@@ -195,11 +244,19 @@ async function findControls(moments, referee) {
   let mouseShare = clicks || hovers ? 0.4 : 0.01;
   if (!hasKeys) mouseShare = guess.steers && !clicks ? 0.5 : 0.97;
 
-  const [first = ARROWS] = directions, heldLonger = key => () => [keyAction(key, true), wait(40), keyAction(key, false)];
-  const needsTaps = steers && await effects(heldLonger(first[0])) === byKey.get(first[0]) && await effects(heldLonger(first[1])) === byKey.get(first[1]);
+  const [[left, right] = ARROWS] = directions;
+  const ignoresHolding = async key => await ofHolding(key, 40) === byKey.get(key);
+  const needsTaps = steers && await ignoresHolding(left) && await ignoresHolding(right);
   return {
-    directions: steers ? directions : guess.directions, buttons, rare: others.filter(key => !buttons.includes(key) && !ARROWS.includes(key) && key !== 'r'),
-    steers, needsTaps, mouseShare, clicks: clicks || !hovers, hovers, startShare: hasKeys || clicks ? 0.004 : 0.05,
+    directions: steers ? directions : guess.directions,
+    buttons,
+    rare: others.filter(key => !buttons.includes(key) && !ARROWS.includes(key) && key !== 'r'),
+    steers,
+    needsTaps,
+    mouseShare,
+    clicks: clicks || !hovers,
+    hovers,
+    startShare: hasKeys || clicks ? 0.004 : 0.05,
     responds: hasKeys || clicks || hovers,
   };
 }
