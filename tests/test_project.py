@@ -55,7 +55,7 @@ def test_init_only_adds_and_its_config_is_valid_uncommented(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_config_as_windows_saves_it(tmp_path, encoding):
     (path := tmp_path / "c.toml").write_bytes('[variants]\r\n"奶茶" = "奶茶店"\r\n'.encode(encoding))
-    assert settings.load(path, tmp_path).variants == {"奶茶": "奶茶店"}
+    assert settings.load(path, tmp_path).variants["奶茶"].text == "奶茶店"
 
 
 def files_in(folder):

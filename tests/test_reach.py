@@ -14,7 +14,7 @@ from tests.support import ROOT, edited, faults, game, lay
 GENRES = ROOT / "benchmarks" / "genre_games"
 STARS = catalog.load("any-game").demo()
 LOCK = """<!doctype html><meta charset=utf-8><body style="font: 24px sans-serif"><p>Open the lock and you win!</p>
-<p id=said></p><script>(() => {
+<p id=said></p><progress value=1 max=2 onclick=""></progress><script>(() => {
   let place = 0;
   const code = ['ArrowUp', 'ArrowLeft', 'ArrowLeft', 'ArrowDown', 'ArrowRight', 'ArrowUp'];
   addEventListener('keydown', event => {
@@ -138,3 +138,8 @@ async def test_a_score_that_needs_a_board_to_be_packed_is_reached_on_a_page_that
     </script>"""
     verdict = (await reach({"index.html": page}, "score", 400_000)).verdict
     assert verdict.passed, verdict.reasons
+
+
+async def test_a_level_that_comes_by_time_alone_is_no_win(reach):
+    page = b"<h1 id=said>Wave 1</h1><script>onkeydown = () => {}; setTimeout(() => said.innerText = 'Wave 2', 95000)</script>"
+    assert not (await reach({"index.html": page}, frames=400_000)).verdict.passed

@@ -22,9 +22,10 @@ def _any(*patterns: str) -> re.Pattern[str]:
 WON = _any(
     r"\byou(?:'ve|’ve|\shave)?\s*(?:win|won)\b(?!\s*(?:\$|\d|nothing|'t|’t))",
     r"\b(?:player(?:\s?1|\sone)?|p1|left(?:\splayer)?|x)\s+(?:wins|won)\b(?!\s*:?\s*\d)",
-    r"\bvictor(?:y|ious)\b",
+    r"(?<!(?:enemy|rival)\s)(?<!computer\s)(?<!cpu\s)(?<!\bai\s)\bvictor(?:y|ious)\b",
     rf"\b{_STAGE}\s*\d*\s*(?:is\s+)?(?:complete|clear|passed|solved|won|accomplished)(?:d|ed)?\b(?!\s*:?\s*\d+\s*/)(?!\s*:\s*\d)",
-    r"你赢|您赢|获胜(?!条件)|胜利(?!条件)|通关(?!条件)|过关(?!条件)|闯关成功|挑战成功|大功告成|任务完成",
+    r"(?<!电脑|对手|对方|敌人|敌方|AI)(?<!(?:电脑|对手|对方|敌人|敌方|AI)\s)(?:获胜|胜利)(?!条件)",
+    r"你赢|您赢|通关(?!条件)|过关(?!条件)|闯关成功|挑战成功|大功告成|任务完成",
 )
 # These also appear on screens that say that the game is lost, where they are no win.
 MAY_BE_WON = _any(
@@ -36,8 +37,8 @@ MAY_BE_WON = _any(
 LOST = _any(
     r"game\s*over|\byou(?:'ve|’ve|\shave|\sare|'re|\swere)?\s*(?:lose|lost|died|dead|crashed|failed|caught|defeated\s*[!.])",
     rf"\bdefeat\b\s*(?:[!.]|\n|$)|\b{_STAGE}\sfailed|\btime(?:'s|’s|\sis)?\sup\b|\bout\sof\s(?:time|lives|moves)",
-    rf"\b{_RIVAL}\s+(?:wins|won)\b(?!\s*:?\s*\d)",
-    r"游戏结束|你输|您输|失败|你死|时间到",
+    rf"\b{_RIVAL}\s+(?:wins|won|victory)\b(?!\s*:?\s*\d)",
+    r"游戏结束|你输|您输|失败|你死|时间到|(?:电脑|对手|对方|敌人|敌方|AI)\s?(?:获胜|胜利|赢)",
 )
 # A line that tells how to win, or that is too long to be an announcement.
 INSTRUCTION = _any(
@@ -47,7 +48,7 @@ INSTRUCTION = _any(
     r"[^\n]{160}",
 )
 LEVEL = _any(
-    r"\b(?:level|stage|wave|round|lvl?)(?![a-z])\s*[:=.#]?\s*(\d{1,3})\b",
+    r"\b(?:level|stage|wave|lvl?)(?![a-z])\s*[:=.#]?\s*(\d{1,3})\b",
     r"\bL\s*[:=]\s*(\d{1,3})\b",
     r"(?:关卡|等级|波次)\s*[:：]?\s*(\d{1,3})",
     r"第\s*(\d{1,3})\s*[关波]",

@@ -15,6 +15,7 @@ _FILM_PICTURES = 16
 _LAST_LOOKS = (0, 0.1, 0.3, 0.6, 1)  # seconds between them, for words that fade in
 _SAME_PLACE = 70  # pixels across, since a number moves as it grows
 _FRAMES_AT_ONCE = 120
+_FRAMES_OF_A_GESTURE = {"click": 4, "drag": 25}
 
 
 class _Number(NamedTuple):
@@ -46,6 +47,17 @@ def _numbers_in(reading: Reading) -> Iterator[_Number]:
                 first = piece[digits.start()]
                 last = piece[digits.end() - 1]
                 yield _Number(int(digits[0].replace(",", "")), (first.left + last.right) / 2, first.base)
+
+
+def _frames_of(action: Action) -> int:
+    if isinstance(action, Wait):
+        return action.frames
+    return _FRAMES_OF_A_GESTURE.get(action.kind, 0)
+
+
+def _level_in(look: Look | None) -> int:
+    lines = look.lines if look else []
+    return max((int("".join(groups)) for groups in LEVEL.findall("\n".join(lines))), default=0)
 
 
 def _joined_waits(actions: Sequence[Action]) -> list[Action]:
@@ -89,7 +101,7 @@ class Proof:
         """Whether the goal is confirmed. A best attempt, which claims nothing, is only played and filmed."""
         claim = self._found.claim
         without_input = None
-        if claim and self._goal.kind == "score":
+        if claim and claim.number is not None:
             without_input = await self._with_no_input()
 
         usual = await self._begin()
@@ -123,7 +135,7 @@ class Proof:
         await self._controls.replay(self._start)
         self.looks = []
         await self._perform(self._found.opening)
-        frames = sum(action.frames for action in self._found.actions if isinstance(action, Wait))
+        frames = sum(map(_frames_of, self._found.actions))
         await self._perform([Wait(frames=_FRAMES_AT_ONCE)] * (frames // _FRAMES_AT_ONCE + 1))
         return await self._look()
 
@@ -183,8 +195,7 @@ class Proof:
         rises_needed = 2
         if self._goal.kind == "win":
             rises_needed = 1
-            levels = [int("".join(groups)) for groups in LEVEL.findall("\n".join(last.lines))]
-            if claim.number in levels:
+            if _level_in(last) >= claim.number > _level_in(without_input):
                 return True
 
         for number in last.numbers:

@@ -50,7 +50,8 @@ async def attempt(controls: Controls, files: Files, goal: Goal, frames: int) -> 
             if findings and findings[-1].cannot_restore and way is not ways[-1]:
                 findings.append(findings[-1])
             else:
-                findings.append(await way(frames - sum(each.spent for each in findings)))
+                left = frames - sum(each.spent for each in findings)
+                findings.append(await way(max(left, frames // 4)))
         found = findings[number]
         if found.cannot_restore:
             continue

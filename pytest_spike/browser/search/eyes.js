@@ -105,7 +105,7 @@ function targetsInDocument() {
     .map(element => [boxOf(element), element])
     .filter(([box]) => box[2] > 5 && box[3] > 5)
     .map(([[x, y, width, height], element]) => {
-      const words = (element.value || element.textContent).trim().slice(0, 60);
+      const words = String(element.value || element.textContent).trim().slice(0, 60);
       return [Math.round(x + width / 2), Math.round(y + height / 2), words, element.matches('button')];
     });
   return current.targets;

@@ -89,16 +89,18 @@ class Search:
             "usesPromises": bool(re.search(r"\bawait\b|\.then\(", self._exposed.source)),
             "paints": False,
         }
-        self._deadline = time.monotonic() + MOST_SECONDS
+        self._deadline = 0.0
 
     async def by_restoring(self, frames: int, *, skips_painting: bool) -> Found:
         """The quick way. Leaving out the functions that only paint makes it quicker still, and a little less sure."""
+        self._deadline = time.monotonic() + MOST_SECONDS
         if not self._tab.may_restore:
             return Found.model_validate({"cannotRestore": True})
         return await self._run({"frames": frames, "isExact": False, "skipsPainting": skips_painting})
 
     async def by_replaying(self, frames: int) -> Found:
         """The slow way, which is exact: each try loads the game afresh."""
+        self._deadline = time.monotonic() + MOST_SECONDS
         found = Found()
         run = 0
         spent = 0

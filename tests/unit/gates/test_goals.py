@@ -14,6 +14,8 @@ from pytest_spike.gates.goals import Goal, likely_goal
         ("Game over|Congratulations, a new record", "lose"),
         ("CPU wins", "lose"),
         ("游戏结束", "lose"),
+        ("电脑获胜", "lose"),
+        ("Enemy victory", "lose"),
         ("Collect five coins and you win", None),
         ("Reach the flag for victory", None),
         ("收集十个金币即可获胜", None),
