@@ -141,5 +141,5 @@ async def test_a_score_that_needs_a_board_to_be_packed_is_reached_on_a_page_that
 
 
 async def test_a_level_that_comes_by_time_alone_is_no_win(reach):
-    page = b"<h1 id=said>Wave 1</h1><script>onkeydown = () => {}; setTimeout(() => said.innerText = 'Wave 2', 95000)</script>"
+    page = b"<h1 id=said>Wave 1</h1><script>setTimeout(() => said.innerText = 'Wave 2', 95000)</script>"
     assert not (await reach({"index.html": page}, frames=400_000)).verdict.passed

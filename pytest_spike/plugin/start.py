@@ -59,7 +59,7 @@ def _refuse_paths_for_remote_workers(config: pytest.Config) -> None:
     if is_remote and paths and not (config.option.rsyncdir or config.getini("rsyncdirs")):
         raise Refusal(
             f"xdist cannot give the path {paths[0]} to a worker on another machine. "
-            "Leave it out and name it in testpaths there, or send it with --rsyncdir."
+            "Leave it out and name it in testpaths there."
         )
 
 
