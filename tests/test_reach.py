@@ -68,7 +68,7 @@ async def test_it_presses_no_key_faster_than_a_person(reach):
     ids=["unwinnable", "invisible", "only-for-the-search", "there-anyway"],
 )
 async def test_no_win_counts_that_a_player_would_not_newly_see(reach, edit, reason):
-    judgement = await reach(lock(edit), frames=60_000)
+    judgement = await reach(lock(edit))
     assert reason in judgement.verdict.reasons[0] and {"run", "failure"} <= judgement.screenshots.keys()
 
 
