@@ -74,7 +74,7 @@ def _key(start: Play, goal: Goal, frames: int) -> str:
 
 
 def _why_not(goal: Goal, found: Found, proof: Proof, controls: Controls, *, was_claimed: bool) -> str:
-    screen = f"the screen then reads: {one_line(' | '.join(proof.looks[-1].lines), 200) or 'nothing'}"
+    screen = f"after the best attempt the screen reads: {one_line(' | '.join(proof.looks[-1].lines), 200) or 'nothing'}"
     if was_claimed:
         return (
             f"the game's own text reaches the goal {goal.name}, but a player cannot read that it does: "
@@ -94,4 +94,4 @@ def _why_not(goal: Goal, found: Found, proof: Proof, controls: Controls, *, was_
         parts.append(f"the best score was {found.best_score:g}")
     if found.first_error:
         parts.append(f"on some paths the page threw {tidy(found.first_error).partition(' at ')[0]}")
-    return "; ".join([*parts, screen.replace("the screen then", "after the best attempt the screen")])
+    return "; ".join([*parts, screen])

@@ -78,7 +78,6 @@ class Search:
     def __init__(self, controls: Controls, files: Files, play: Play, goal: Mapping[str, Any]) -> None:
         self._controls = controls
         self._tab = controls.tab
-        self._files = files
         self._play = play
         self._exposed: Exposed = exposed(files)
         self._settings = {
