@@ -2,9 +2,10 @@
 
 rated: arcade games that the author of OscarC178/ai-game-benchmarking played and rated.
 public: games by models and by people, which are model-labelled.
+played: larger games in which the participants of lance-ying/aigamestore's study scored. They need --libraries.
 genres: ten model-written games of other genres, each with a twin that cannot be won.
 
-The first two need a folder with a clone of each repository that their list names, as OWNER+NAME.
+The first three need a folder with a clone of each repository that their list names, as OWNER+NAME.
 """
 
 import argparse
@@ -27,6 +28,10 @@ from pytest_spike.judging.workers import local_pool
 from tests.support import faults, game
 
 HERE = Path(__file__).parent
+# What lets one of the played games play itself.
+SELF_PLAY = re.compile(
+    rb"<button[^>]*TEST.*?</button>|<button[^>]*>\s*TEST.*?</button>|<script[^>]*dev_mode.*?</script>", re.I
+)
 # These games announce a win in words of their own.
 GOALS = {
     "clicker": "says:lemonade tycoon!",
@@ -53,9 +58,9 @@ def files_of(entry, clones):
     files = {
         name: git(["git", "show", f"{entry['commit']}:{page.parent / name}"]).stdout
         for name in names
-        if ":" not in name
+        if ":" not in name and not name.startswith("evaluations/")
     }
-    return files | {"index.html": files[page.name]}
+    return files | {"index.html": SELF_PLAY.sub(b"", files[page.name])}
 
 
 def listed(name, options):
@@ -73,7 +78,7 @@ def genres(options):
             yield Case(f"{name}/{fault}", "broken", goal, files)
 
 
-async def judge_all(cases, seed):
+async def judge_all(cases, seed, libraries):
     results, seconds = Counter(), []
 
     async def judge_one(judge, case):
@@ -89,7 +94,7 @@ async def judge_all(cases, seed):
         print(case.label, case.name, result, f"{seconds[-1]:.0f} s", *judgement.verdict.reasons, flush=True)
 
     async with contextlib.aclosing(local_pool(2)) as pool:
-        judge = Judge(pool, catalog.load("any-game"))
+        judge = Judge(pool, catalog.load("any-game", libraries), owes_libraries=bool(libraries))
         await asyncio.gather(*(judge_one(judge, case) for case in cases))
     print(", ".join(f"{label}, {result}: {number}" for (label, result), number in sorted(results.items())))
     print(f"mean {fmean(seconds):.1f} s a game, in one of two browsers")
@@ -97,14 +102,15 @@ async def judge_all(cases, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("games", choices=("rated", "public", "genres"))
+    parser.add_argument("games", choices=("rated", "public", "played", "genres"))
     parser.add_argument("--clones", type=Path)
+    parser.add_argument("--libraries", type=Path)
     parser.add_argument("--goal", help="for games whose list gives none (default: the judge chooses)")
     parser.add_argument("--only", default="", help="a pattern for the games' names")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     cases = genres(options) if options.games == "genres" else listed(options.games, options)
-    asyncio.run(judge_all(list(cases), options.seed))
+    asyncio.run(judge_all(list(cases), options.seed, options.libraries))
 
 
 if __name__ == "__main__":

@@ -42,6 +42,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "out": {"metavar": "FILE", "help": "the records; its stem is the batch id (default results/spike-runs.jsonl)"},
     "prefix": {"type": _text, "metavar": "TEXT", "help": "the start of each run_id (default feie)"},
     "template": {"metavar": "NAME", "help": "business-sim, snake, any-game, or MODULE:NAME of your own"},
+    "libraries": {"metavar": "DIR", "help": "a node_modules folder that answers for jsDelivr, unpkg and cdnjs"},
     "max-tokens": {"type": int, "metavar": "N", "help": "of one reply (default: the model's own cap, or 16000)"},
     "thinking-budget": {
         "type": int,

@@ -11,7 +11,7 @@ import pytest
 from pytest_spike.browser.discovery import MARKER
 from pytest_spike.core.config import Limits
 from pytest_spike.core.errors import InfraFault
-from pytest_spike.gates.verdicts import from_files_alone
+from pytest_spike.gates.verdicts import over_the_limits
 from pytest_spike.generators.folder import FolderGenerator
 from pytest_spike.genres import catalog
 from pytest_spike.judging.judge import Judge
@@ -203,14 +203,14 @@ async def test_a_starved_page_is_not_a_hung_one(own_pool):
     ],
 )
 def test_a_bad_package_is_refused_without_a_browser(extra, cause):
-    reason = from_files_alone(TEMPLATE, game("tacos") | extra).reasons[0]
+    reason = over_the_limits(TEMPLATE, game("tacos") | extra).reasons[0]
     assert reason.startswith("structure") and cause in reason
 
 
 def test_a_package_at_the_limits_is_played():
     files = game("tacos") | {f"{n}.txt": b"" for n in range(57)}
     files["big.txt"] = b"x" * (2**21 - sum(map(len, files.values())))
-    assert len(files) == 64 and from_files_alone(TEMPLATE, files) is None
+    assert len(files) == 64 and over_the_limits(TEMPLATE, files) is None
 
 
 async def test_nothing_is_read_through_a_link(tmp_path):

@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 import os
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
+from pytest_spike.browser.devices import Device
 from pytest_spike.browser.discovery import CURE, MARKER, BrowserFacts, NoBrowser, candidates
 from pytest_spike.browser.proxy import Proxy
-from pytest_spike.browser.setup import DEFAULT_LOCALE, Setup
+from pytest_spike.browser.setup import Setup, Surroundings
 from pytest_spike.browser.tab import Tab
 from pytest_spike.browser.watchdog import STARVED_SECONDS, Watchdog
 from pytest_spike.core.errors import InfraFault
@@ -20,6 +21,7 @@ from pytest_spike.system.privacy import SECRET_WORDS
 
 T = TypeVar("T")
 
+_PLAIN = Surroundings()
 _FEATURES_OFF = (
     # From Playwright's own list, which this one replaces.
     "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "PaintHolding", "Translate", "MediaRouter",
@@ -68,6 +70,17 @@ _HAS_FAMILIES = """async names => {
 }"""
 
 
+def _options_of(device: Device | None) -> dict[str, Any]:
+    if not device:
+        return {}
+    return {
+        "user_agent": device.user_agent,
+        "has_touch": device.has_touch,
+        "is_mobile": device.is_mobile,
+        "device_scale_factor": device.pixel_ratio,
+    }
+
+
 class Chromium:
     """Starts on first use, and again after it is lost. Plays one game at a time."""
 
@@ -89,9 +102,11 @@ class Chromium:
         self.facts = BrowserFacts(version=version, sandboxed=self._sandboxed, missing=missing, fonts=fonts)
         return self.facts
 
-    async def play(self, files: Files, use: Callable[[Tab], Awaitable[T]], locale: str = DEFAULT_LOCALE) -> T:
+    async def play(self, files: Files, use: Callable[[Tab], Awaitable[T]], around: Surroundings = _PLAIN) -> T:
         """Run `use` on a tab in a fresh context that can reach `files` and nothing else."""
         self._proxy.files = files
+        self._proxy.is_site = around.is_site
+        self._proxy.libraries = around.libraries
         try:
             async with asyncio.timeout(STARVED_SECONDS):
                 browser = await self._started()
@@ -99,15 +114,16 @@ class Chromium:
                     viewport={"width": Setup.window[0], "height": Setup.window[1]},
                     service_workers="block",
                     accept_downloads=False,
-                    locale=locale,
+                    locale=around.locale,
                     timezone_id="Asia/Shanghai",
+                    **_options_of(around.device),
                 )
                 page = await context.new_page()
                 tab = await Tab.attach(page, self._proxy)
                 monitor = await browser.new_browser_cdp_session()
                 await monitor.send("Target.setDiscoverTargets", {"discover": True})  # to hear how a page died
             try:
-                return await Watchdog(tab, monitor).watch(use(tab))
+                return await Watchdog(tab, monitor, around.most_seconds).watch(use(tab))
             finally:
                 async with asyncio.timeout(10):
                     await context.close()

@@ -9,6 +9,7 @@ from typing import Any
 from playwright.async_api import Error
 
 from pytest_spike.browser.faults import GameError, Misuse
+from pytest_spike.browser.finger import Fingers
 from pytest_spike.browser.mouse import Mouse
 from pytest_spike.browser.tab import Tab, tidy
 from pytest_spike.core.actions import (
@@ -24,7 +25,9 @@ from pytest_spike.core.actions import (
     Reload,
     Script,
     Target,
+    Touch,
     Wait,
+    Wheel,
 )
 
 _PROMISE_SECONDS = 5
@@ -41,6 +44,7 @@ class Controls:
         self.tab = tab
         self.play = Play(seed=0)
         self._mouse = Mouse(tab)
+        self._fingers = Fingers(tab, self._mouse)
         self._held: set[str] = set()
         self._loaded_as: tuple[object, ...] = ()
 
@@ -51,7 +55,7 @@ class Controls:
         self.play = Play(seed=seed, pixel_ratio=pixel_ratio, smooth_motion=smooth_motion)
         self.tab.smooth_motion = smooth_motion
         if not is_untouched:
-            await self._let_go()
+            await self._release_all()
             await self.tab.set_pixel_ratio(pixel_ratio)
             await self.tab.open(seed)
             self._loaded_as = () if self.tab.search_settings else loaded_as
@@ -62,16 +66,21 @@ class Controls:
         for action in play.actions:
             await self.perform(action)
 
-    async def let_go_of_keys(self) -> None:
+    async def let_go(self) -> None:
+        """Release the keys and lift the fingers, as a part of the play."""
+        for finger in list(self._fingers.down):
+            await self.perform(Touch(point=None, finger=finger))
         for key in sorted(self._held):
             await self.perform(Key(key=key, down=False))
 
     async def perform(self, action: Action, read: Sequence[str] = ()) -> Any:
         """Do one action and add it to the play. A wait returns the JSON of `read`, and a script its value."""
+        if self.tab.setup.is_touch and isinstance(action, Key | Hover | Click | Drag | Flick | Wheel):
+            raise Misuse("the template's device has no keyboard and no mouse; use tap() and swipe()")
         self.play.actions.append(action)
         match action:
             case Wait():
-                return await self.tab.step(action.frames, action.painted, read)
+                return await self.tab.step(action.frames, action.painted, read, action.fps)
             case Script():
                 return await self._evaluate(action.expression)
             case Key():
@@ -80,25 +89,33 @@ class Controls:
                 await self._mouse.rest_at(action.point)
             case Click():
                 self._mouse.is_painted = action.is_painted
-                await self._mouse.click(await self._point(action.target))
+                await self._mouse.click(await self.point_of(action.target), action.button)
             case Drag():
                 self._mouse.is_painted = action.is_painted
                 self._mouse.unhurried = action.is_slow
-                await self._mouse.drag(*[await self._point(target) for target in action.path])
+                await self._mouse.drag(*[await self.point_of(target) for target in action.path])
             case Flick():
                 await self._mouse.flick(action.start, action.end, jump=action.jumps)
+            case Wheel():
+                await self._mouse.wheel(*action.by)
+            case Touch(point=None):
+                await self._fingers.lift(action.finger)
+            case Touch(point=point) if point:
+                await self._fingers.put(action.finger, point)
             case Reload():
-                await self._let_go()
+                await self._release_all()
                 await self.tab.reload(self.play.seed)
             case Look():
                 await self.tab.paint_once()
         return None
 
-    async def _let_go(self) -> None:
+    async def _release_all(self) -> None:
         for key in sorted(self._held):
             await self.tab.page.keyboard.up(key)
         self._held.clear()
-        await self._mouse.rest_at((-1, -1))
+        for finger in list(self._fingers.down):
+            await self._fingers.lift(finger)
+        await self._mouse.leave()
 
     async def _key(self, key: str, *, down: bool) -> None:
         keyboard = self.tab.page.keyboard
@@ -115,7 +132,7 @@ class Controls:
         else:
             self._held.discard(key)
 
-    async def _point(self, target: Target) -> Point:
+    async def point_of(self, target: Target) -> Point:
         if not isinstance(target, str):
             return target
         await self.tab.paint_once()

@@ -5,7 +5,10 @@ from collections.abc import Awaitable
 from typing import Any
 
 from pytest_spike.browser.tab import Tab
-from pytest_spike.core.actions import Point
+from pytest_spike.core.actions import Button, Point
+
+_AWAY = (-1, -1)
+_BITS = {"left": 1, "right": 2, "middle": 4}
 
 
 class Mouse:
@@ -15,7 +18,7 @@ class Mouse:
         self.unhurried = False
         self.is_painted = False  # whether the frames inside a gesture must be painted
         self._tab = tab
-        self._at: Point = (-1, -1)
+        self._at: Point = _AWAY
         self._native_drags = False
         self._held: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
         tab.session.on("Input.dragIntercepted", lambda event: self._held.put_nowait(event["data"]))
@@ -24,17 +27,28 @@ class Mouse:
         sends = []
         for self._at in path:
             sends.append(self._event("mouseMoved", button="left" if pressed else "none", buttons=int(pressed)))
-            sends.append(self._flush())
+            sends.append(self.flush())
         await asyncio.gather(*sends)
+
+    async def leave(self) -> None:
+        await self.rest_at(_AWAY)
 
     async def rest_at(self, point: Point) -> None:
         if point != self._at:
             await self.move(point)
 
-    async def click(self, point: Point) -> None:
-        await self._press(point)
+    async def click(self, point: Point, button: Button = "left") -> None:
+        await self._press(point, button)
         await self._frames(3)
-        await self._release()
+        await self._release(button)
+
+    async def wheel(self, across: float, down: float) -> None:
+        """Turn it where the mouse is, or else in the middle of the window."""
+        if self._at == _AWAY:
+            width, height = self._tab.setup.window
+            await self.move((width / 2, height / 2))
+        await self._event("mouseWheel", deltaX=across, deltaY=down)
+        await self.flush()
 
     async def flick(self, start: Point, end: Point, *, jump: bool) -> None:
         """A click or a drag with no frame inside it; with `jump`, with no move that it can do without, either."""
@@ -44,7 +58,7 @@ class Mouse:
         if end != start:
             for self._at in [end] if jump else [_between(start, end, 0.5), end]:
                 sends.append(self._event("mouseMoved", button="left", buttons=1))
-                sends += [self._flush()] if self._at != end or self._native_drags else []
+                sends += [self.flush()] if self._at != end or self._native_drags else []
         if end == start or not self._native_drags:
             await asyncio.gather(*sends, self._release())
             return
@@ -95,15 +109,15 @@ class Mouse:
             self._native_drags = True
             await self._drag_event("drop", (x, y), data)
 
-    async def _press(self, point: Point) -> None:
+    async def _press(self, point: Point, button: Button = "left") -> None:
         await self.move(point)
         await self._frames(1)
-        await self._event("mousePressed", button="left", buttons=1, clickCount=1)
+        await self._event("mousePressed", button=button, buttons=_BITS[button], clickCount=1)
 
-    def _release(self) -> Awaitable[object]:
-        return self._event("mouseReleased", button="left", buttons=0, clickCount=1)
+    def _release(self, button: Button = "left") -> Awaitable[object]:
+        return self._event("mouseReleased", button=button, buttons=0, clickCount=1)
 
-    def _flush(self) -> Awaitable[object]:
+    def flush(self) -> Awaitable[object]:
         """Chromium holds a move back until its next real frame, unless another event follows it."""
         return self._tab.send("Input.dispatchKeyEvent", type="keyUp")
 

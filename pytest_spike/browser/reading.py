@@ -13,6 +13,7 @@ _LEAST_FIT = 0.6  # a letter's correlation with the pixels at its place
 _LEAST_FIT_OF_OLD = 0.75  # of a run from an earlier frame, which may have been painted over since
 _SQUARE, _WIDEST = 20, 400  # pixels
 UNSEEN = frozenset("\u00ad\u200b\u200e\u200f\u2060\ufeff")  # marks for wrapping and direction, such as a soft hyphen
+_MOST_REASONS = 3
 _SPACE = 0.2  # of the font size: a wider gap between two runs reads as a space
 
 
@@ -69,12 +70,16 @@ def _fit(run: Sequence[Letter]) -> float:
     return sum(fits) / max(1, len(fits))
 
 
-def _pieces(run: list[Letter]) -> Iterator[Piece]:
+def _goes_on(before: Letter, letter: Letter, *, is_downward: bool) -> bool:
+    if is_downward:
+        return abs(letter.left - before.left) < 0.7 * letter.size and 0 < letter.base - before.base < 2.5 * letter.size
+    return abs(letter.base - before.base) <= 0.7 * letter.size and letter.left <= before.right + letter.size
+
+
+def _pieces(run: list[Letter], *, is_downward: bool) -> Iterator[Piece]:
     piece: Piece = []
     for letter in run:
-        if piece and (
-            abs(letter.base - piece[-1].base) > 0.7 * letter.size or letter.left > piece[-1].right + letter.size
-        ):
+        if piece and not _goes_on(piece[-1], letter, is_downward=is_downward):
             yield piece
             piece = []
         piece.append(letter)
@@ -112,6 +117,25 @@ def _text(piece: Piece) -> str:
     return "".join(letter.letter for letter in piece)
 
 
+class _Run(NamedTuple):
+    """Letters that the page wrote in one go. An old run is from an earlier frame."""
+
+    is_old: bool
+    is_downward: bool
+    letters: list[Letter]
+
+    @property
+    def is_unseen(self) -> bool:
+        words = [letter for letter in self.letters if letter.letter.isalnum()]
+        return not self.is_old and sum(letter.is_found for letter in words) < len(words) / 2
+
+
+def _why_unseen(letters: list[Letter]) -> str:
+    if not any(letter.box[2] for letter in letters):
+        return "lies outside the window"
+    return "is covered, cut off or too faint"
+
+
 class Phrase(NamedTuple):
     """Words that stand together on a line, and the size of their largest letter."""
 
@@ -124,18 +148,19 @@ class Reading:
 
     def __init__(self, found: Iterable[dict[str, Any]], blind_spots: Sequence[Box] = ()) -> None:
         self._blind_spots = blind_spots
-        runs = [(run["isOld"], _letters(run["letters"])) for run in found]
-        likely = [(is_old, run) for is_old, run in runs if not is_old or _fit(run) >= _LEAST_FIT_OF_OLD]
+        runs = [_Run(run["isOld"], run["isDownward"], _letters(run["letters"])) for run in found]
+        likely = [run for run in runs if not run.is_old or _fit(run.letters) >= _LEAST_FIT_OF_OLD]
+        self._unread = [(run.letters, _why_unseen(run.letters)) for run in runs if run.is_unseen]
         self._pieces: list[Piece] = []
         squares: dict[tuple[int, int], list[Letter]] = defaultdict(list)  # the letters that reach into each
         # Where two runs claim one place (a shadow, an outline, a stale or covered text), the better one is read.
-        for _, run in sorted(likely, key=lambda each: 0.1 * each[0] - _fit(each[1])):
-            seen = _seen(run)
+        for run in sorted(likely, key=lambda each: 0.1 * each.is_old - _fit(each.letters)):
+            seen = _seen(run.letters)
             inked = [letter for letter in seen if letter.letter.strip()]
             taken = sum(any(map(letter.is_on, squares.get(_square(letter), ()))) for letter in inked)
             if 2 * taken >= len(inked):
                 continue
-            self._pieces += _pieces(seen)
+            self._pieces += _pieces(seen, is_downward=run.is_downward)
             for letter in inked:
                 columns = range(
                     int(letter.left // _SQUARE), int(min(letter.right, letter.left + _WIDEST) // _SQUARE) + 1
@@ -147,10 +172,28 @@ class Reading:
     def is_blind_in(self, box: Box | None = None) -> bool:
         return any(box is None or _overlap(box, spot) for spot in self._blind_spots)
 
-    def only(self, keep: Callable[[Piece], bool]) -> "Reading":
+    def only(self, why_not: Callable[[Piece], str | None]) -> "Reading":
+        """The same without the pieces that there is a reason not to read."""
         reading = Reading([], self._blind_spots)
-        reading._pieces = list(filter(keep, self._pieces))
+        reading._unread = list(self._unread)
+        for piece in self._pieces:
+            reason = why_not(piece)
+            if reason:
+                reading._unread.append((piece, reason))
+            else:
+                reading._pieces.append(piece)
         return reading
+
+    def why_unread(self, box: Box | None = None) -> str:
+        """The end of a failure's reason: the text that the page has there, and why a player cannot read it."""
+        shown = "".join(self.text(box).split())
+        reasons = {}
+        for letters, reason in self._unread:
+            text = " ".join(_text(letters).split())
+            is_there = box is None or any(_overlap(box, letter.box) for letter in letters)
+            if is_there and text.replace(" ", "") not in shown:
+                reasons[text] = f"; “{text[:40]}” is written, but {reason}"
+        return "".join(list(reasons.values())[:_MOST_REASONS])
 
     def pieces(self, box: Box) -> list[str]:
         return [_text(piece) for line in self.lines(box) for piece in line]

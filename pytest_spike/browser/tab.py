@@ -6,9 +6,7 @@ import contextlib
 import functools
 import itertools
 import json
-import re
 import secrets
-import time
 from collections.abc import Iterator, Sequence
 from importlib import resources
 from typing import Any, Self
@@ -18,38 +16,25 @@ from playwright.async_api import CDPSession, Error, Page
 from pytest_spike.browser.faults import Misuse, PageCrash, PageFault, StalePicture
 from pytest_spike.browser.proxy import FOLDER, HOST, Proxy
 from pytest_spike.browser.reading import Reading
+from pytest_spike.browser.requests import OWN, Requests
 from pytest_spike.browser.setup import Setup
 from pytest_spike.core.errors import InfraFault
 from pytest_spike.core.package import Files
 from pytest_spike.core.text import one_line, well_formed
 
+_PAGE_SCRIPTS = "prelude clock messages input motion canvas webgl writing letters reader files sound worker harness"
+_SEARCH_SCRIPTS = "stand-ins snapshots hands fingers eyes moves goal survey archive deaths grids explore"
 _FRAMES_TO_REPAINT = 4
-_OWN = re.compile(rf"http://{HOST}:\d+({FOLDER})?")
 _REPLACED = ("context was destroyed", "Cannot find context", "navigated or closed", "Promise was collected")
 
 
 @functools.cache
 def _harness(*, searches: bool) -> str:
     """The scripts that run before a game's own, as the body of one function."""
-    reader = ("writing", "letters", "reader")
-    parts = [f"page/{name}" for name in ("prelude", "clock", "motion", "canvas", "webgl", *reader, "files", "worker")]
-    parts.append("page/harness")
+    parts = [f"page/{name}" for name in _PAGE_SCRIPTS.split()]
     offered = "step, paintOnce, readScreen"
     if searches:
-        search = (
-            "stand-ins",
-            "snapshots",
-            "hands",
-            "eyes",
-            "moves",
-            "goal",
-            "survey",
-            "archive",
-            "deaths",
-            "grids",
-            "explore",
-        )
-        parts += [f"search/{name}" for name in search]
+        parts += [f"search/{name}" for name in _SEARCH_SCRIPTS.split()]
         offered += ", search"
     sources = [(resources.files(__package__) / f"{part}.js").read_text("utf-8") for part in parts]
     return "\n".join([*sources, f"return {{ {offered} }};"])
@@ -58,7 +43,7 @@ def _harness(*, searches: bool) -> str:
 def tidy(error: str) -> str:
     """An error and the first places in the game's own files that its stack names."""
     message, *stack = error.splitlines() or [""]
-    return one_line(_OWN.sub("", " ".join([message, *[line for line in stack if HOST in line][:3]])), 400)
+    return one_line(OWN.sub("", " ".join([message, *[line for line in stack if HOST in line][:3]])), 400)
 
 
 class Tab:
@@ -74,12 +59,13 @@ class Tab:
         self.frame = 0  # since `open`
         self.played = 0.0  # seconds, over all loads
         self.warnings: dict[str, None] = {}
-        self.blocked_scripts: dict[str, None] = {}
+        self.requests = Requests(session, proxy, self._warn, self.errors.append)
         self.skip_paint = True
         self.has_skipped_paint = False
         self.smooth_motion = True
         self.is_idle = False  # a gate is thinking, so the page is not what is being waited for
         self.dragging = False
+        self.was_tapped = False  # the last touch is due a click
         self.search_settings: dict[str, Any] | None = None  # set while the page is the search's copy of the game
         self.searches: dict[str, list[Any]] = {}  # what each has found, so that none is made twice
         self.may_restore = True  # else a search broke the page by restoring its state, and must do without
@@ -89,23 +75,16 @@ class Tab:
         self._ports = itertools.count(20_000)
         self._script = ""
         self._address = ""
-        self._framing: dict[str, Any] = {}
-        self._pixel_ratio = 1
+        self._pixel_ratio: float = 1
         self._opened_at = 0.0
-        self._error = ""
-        self._loading: dict[str, float] = {}
 
     @classmethod
     async def attach(cls, page: Page, proxy: Proxy) -> Self:
         tab = cls(page, await page.context.new_cdp_session(page), proxy)
-        tab.session.on("Network.requestWillBeSent", tab._on_request)
-        tab.session.on("Network.responseReceived", tab._on_response)
-        tab.session.on("Network.loadingFinished", tab._on_loaded)
-        tab.session.on("Network.loadingFailed", tab._on_loaded)
         tab.session.on("Runtime.bindingCalled", tab._on_told)
         await asyncio.gather(
             tab.send("Page.enable"),
-            tab.send("Network.enable"),
+            tab.requests.listen(),
             tab.send("Input.setInterceptDrags", enabled=True),
             tab.send("Runtime.enable"),
             tab.send("Runtime.addBinding", name=f"{tab._name}Tell"),
@@ -128,16 +107,20 @@ class Tab:
             await self.page.set_viewport_size({"width": setup.window[0], "height": setup.window[1]})
         self.setup = setup
 
-    async def set_pixel_ratio(self, ratio: int) -> None:
-        """Screenshots stay in CSS pixels."""
-        if ratio == self._pixel_ratio:
+    async def set_pixel_ratio(self, ratio: float) -> None:
+        """A device has its own, which a ratio of 1 leaves alone. Screenshots stay in CSS pixels."""
+        device = self.setup.device
+        if device and ratio == 1:
+            ratio = device.pixel_ratio
+        if ratio == self._pixel_ratio and not device:
             return
         self._pixel_ratio = ratio
         width, height = self.setup.window
-        metrics = {"width": width, "height": height, "deviceScaleFactor": ratio, "mobile": False}
-        await self.send("Emulation.setDeviceMetricsOverride", **metrics)
-        clip = {"x": 0, "y": 0, "width": width, "height": height, "scale": 1 / ratio}
-        self._framing = {"clip": clip} if ratio > 1 else {}
+        size = {"width": width, "height": height, "screenWidth": width, "screenHeight": height}
+        is_upright = bool(device and device.is_mobile and height >= width)
+        turn = {"type": "portraitPrimary" if is_upright else "landscapePrimary", "angle": 0}
+        manner = {"deviceScaleFactor": ratio, "mobile": bool(device and device.is_mobile), "screenOrientation": turn}
+        await self.send("Emulation.setDeviceMetricsOverride", **size, **manner)
 
     async def open(self, seed: int) -> None:
         """Load the game, with nothing kept from an earlier load."""
@@ -146,6 +129,7 @@ class Tab:
         self._address, self._opened_at = self.url(), self.played
         self.errors.clear()
         self.dialogs.clear()
+        self.requests.missing_images.clear()
         await self.reload(seed)
 
     async def reload(self, seed: int) -> None:
@@ -156,26 +140,27 @@ class Tab:
             "elapsed": round((self.played - self._opened_at) * 1000),
             "fps": self.setup.fps,
             "name": self._name,
+            "isTouch": self.setup.is_touch,
             "skipPaint": self.skip_paint and not self.search_settings,
             "search": self.search_settings,
         }
         harness = _harness(searches=bool(self.search_settings))
         source = f"const {self._name} = (config => {{ 'use strict';\n{harness}\n}})({json.dumps(config)});"
         self._script = (await self.send("Page.addScriptToEvaluateOnNewDocument", source=source))["identifier"]
-        self._loading.clear()
+        self.requests.forget_loads()
         await self.send("Page.navigate", url=self._address)
         await self._arrive()
         self.frame = 0
 
-    async def step(self, frames: int, painted: int = 0, read: Sequence[str] = ()) -> list[str]:
+    async def step(self, frames: int, painted: int = 0, read: Sequence[str] = (), fps: int | None = None) -> list[str]:
         """Run frames, of which the last `painted` are sure to be painted. Returns the JSON of each expression."""
-        await self._files_loaded()
-        answer = await self._ask(frames, painted, read)
+        await self.requests.loaded()
+        answer = await self._ask(frames, painted, read, fps=fps)
         if answer["loading"]:
             await self._arrive()
             answer = await self._ask(read=read)
         self.frame += frames
-        self.played += frames / self.setup.fps
+        self.played += frames / (fps or self.setup.fps)
         return list(answer.get("values") or [""] * len(read))
 
     @contextlib.contextmanager
@@ -202,7 +187,7 @@ class Tab:
         return outcome
 
     async def screenshot(self) -> bytes:
-        await self._files_loaded()
+        await self.requests.loaded()
         await self._ask(unveil=True)
         return await self._capture()
 
@@ -217,7 +202,12 @@ class Tab:
         return await self._capture()
 
     async def _capture(self) -> bytes:
-        shot = await self.send("Page.captureScreenshot", optimizeForSpeed=True, **self._framing)
+        framing = {}
+        if self._pixel_ratio != 1 or self.setup.device:
+            view = (await self.send("Page.getLayoutMetrics"))["cssVisualViewport"]
+            size = {"width": round(view["clientWidth"]), "height": round(view["clientHeight"])}
+            framing["clip"] = {"x": view["pageX"], "y": view["pageY"], **size, "scale": 1 / self._pixel_ratio}
+        shot = await self.send("Page.captureScreenshot", optimizeForSpeed=True, **framing)
         return base64.b64decode(shot["data"])
 
     async def paint_once(self) -> None:
@@ -235,10 +225,17 @@ class Tab:
         return Reading(found["runs"], found["blindSpots"])
 
     async def _ask(
-        self, frames: int = 0, painted: int = 0, read: Sequence[str] = (), *, unveil: bool = False
+        self,
+        frames: int = 0,
+        painted: int = 0,
+        read: Sequence[str] = (),
+        *,
+        unveil: bool = False,
+        fps: int | None = None,
     ) -> dict[str, Any]:
         readers = ", ".join(f"() => ({expression})" for expression in read)
-        call = f"{self._name}.step({frames}, {painted}, {int(self.smooth_motion)}, {int(unveil)}, [{readers}])"
+        manner = f"{int(self.smooth_motion)}, {int(unveil)}"
+        call = f"{self._name}.step({frames}, {painted}, {manner}, [{readers}], {fps or self.setup.fps})"
         try:
             result = await self.send("Runtime.evaluate", expression=call, awaitPromise=True)
         except Error as error:
@@ -255,11 +252,12 @@ class Tab:
         for warning in filter(None, answer.get("warnings", "").split("\0")):
             self._warn(tidy(warning))
         self.has_skipped_paint |= answer.get("skipped", False)
-        if self._error:
-            raise PageFault(tidy(self._error))
+        if self.requests.left_for:
+            raise PageFault(f"the page left for {self.requests.left_for}")
         if answer.get("stale"):
             raise StalePicture
         self.dragging = answer.get("dragging", False)
+        self.was_tapped = answer.get("tapped", False)
         return answer
 
     async def _arrive(self) -> None:
@@ -271,11 +269,6 @@ class Tab:
             await asyncio.sleep(0.01)
         raise PageCrash("the page never finishes loading, or reloads without end")
 
-    async def _files_loaded(self) -> None:
-        while self._loading and time.monotonic() < max(self._loading.values()):
-            await asyncio.sleep(0.002)
-        self._loading.clear()
-
     def _warn(self, text: str) -> None:
         if len(self.warnings) < 20:
             self.warnings[text] = None
@@ -286,28 +279,3 @@ class Tab:
             self.dialogs.append(well_formed(text))
         else:
             self.errors.append(tidy(text))
-
-    def _on_request(self, event: dict[str, Any]) -> None:
-        url = event["request"]["url"]
-        if _OWN.match(url):
-            if event.get("type") in ("Script", "Image", "Stylesheet", "Font", "XHR"):
-                self._loading[event["requestId"]] = time.monotonic() + 5
-        elif url.startswith("http"):
-            self._warn(f"blocked outside request: {one_line(url, 120)}")
-            if event.get("type") == "Script":
-                self.blocked_scripts[one_line(url, 120)] = None
-            if event.get("type") == "Document" and event.get("documentURL") == url and len(self.page.frames) == 1:
-                self._error = self._error or f"the page left for {one_line(url, 120)}"
-
-    def _on_response(self, event: dict[str, Any]) -> None:
-        url = event["response"]["url"]
-        if event["response"]["status"] == 404 and _OWN.match(url) and not url.endswith("/favicon.ico"):
-            self._loading.pop(event["requestId"], None)
-            name = _OWN.sub("", url)
-            if event["type"] == "Script":
-                self.errors.append(f"missing script {name}: load only the game's files, by relative path")
-            else:
-                self._warn(f"missing file {one_line(name, 120)}")
-
-    def _on_loaded(self, event: dict[str, Any]) -> None:
-        self._loading.pop(event["requestId"], None)

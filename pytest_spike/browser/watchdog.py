@@ -11,7 +11,7 @@ from playwright.async_api import CDPSession, Error
 
 from pytest_spike.browser.faults import PageCrash, PageFault
 from pytest_spike.browser.tab import Tab
-from pytest_spike.core.errors import InfraFault
+from pytest_spike.core.errors import InfraFault, NoVerdict
 
 T = TypeVar("T")
 
@@ -33,7 +33,9 @@ class _Load(NamedTuple):
 class Watchdog:
     """Playwright's timeouts do not cover a looping page. A hang is measured in the page's CPU time, not in ours."""
 
-    def __init__(self, tab: Tab, monitor: CDPSession) -> None:
+    def __init__(self, tab: Tab, monitor: CDPSession, most_seconds: float) -> None:
+        self._most_seconds = most_seconds
+        self._started = time.monotonic()
         self._tab = tab
         self._monitor = monitor
         self._crashed = False
@@ -109,5 +111,9 @@ class Watchdog:
             raise PageFault(f"the page all but hangs: it needs over {share:g} s of CPU for each second of play")
         if self._silent_seconds > SILENT_SECONDS:
             raise PageCrash("the page hangs: it stopped answering")
+        if time.monotonic() - self._started > self._most_seconds:
+            cause = "it is very heavy, as WebGL can be with no graphics card, or the machine is very busy"
+            fix = "raise limits.game_seconds to wait longer"
+            raise NoVerdict(f"the game had no verdict after {self._most_seconds:g} s: {cause}; {fix}")
         if time.monotonic() - self._time_then > STARVED_SECONDS:
             raise InfraFault("the machine is too busy to run the browser")

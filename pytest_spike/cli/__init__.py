@@ -93,6 +93,9 @@ def _parser() -> argparse.ArgumentParser:
     for name in ("template", "max-tokens", "max-iters", "no-design"):
         prompt.add_argument(f"--{name}", **_once(name))
 
+    for each in (judge, calibrate, rejudge, prompt):
+        each.add_argument("--libraries", type=Path, **_once("libraries"))
+
     report = command("report", "report:report", "rebuild the reports of one batch, or of several together")
     status = command("status", "status:status", "how far a batch has got, and whether it is alive")
     view = command("view", "view:view", "serve the report on loopback, to read it and play the games")

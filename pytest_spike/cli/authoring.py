@@ -51,7 +51,7 @@ def new(options: Namespace) -> int:
 def prompt(options: Namespace) -> int:
     """Print what a model is sent for one brief."""
     config = settings.load(options.spike_config, project_root())
-    template = catalog.load(options.template or config.experiment.template)
+    template = catalog.load(options.template or config.experiment.template, options.libraries)
     wanted = []
     if options.variant:
         wanted.append(options.variant)

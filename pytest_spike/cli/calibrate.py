@@ -83,7 +83,7 @@ def _samples(options: Namespace) -> list[_Sample]:
 
 def calibrate(options: Namespace) -> int:
     samples = _samples(options)
-    template = catalog.load(options.template)
+    template = catalog.load(options.template, options.libraries)
     games = []
     for sample in samples:
         brief = Brief(name=sample.folder.resolve().name, goal=options.goal)

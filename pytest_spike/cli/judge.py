@@ -39,10 +39,14 @@ def _to_play(folder: Path, options: Namespace, default_template: str) -> FolderG
     if options.goal:
         brief = brief.model_copy(update={"goal": options.goal})
     if not runs:
-        return FolderGame(game, catalog.load(options.template or default_template), seed, brief=brief)
+        return FolderGame(
+            game, catalog.load(options.template or default_template, options.libraries), seed, brief=brief
+        )
     stored = runs[-1].template
-    template = catalog.load(options.template or stored.reference)
-    return FolderGame(game, template, seed, template.locale or stored.locale, brief)
+    template = catalog.load(options.template or stored.reference, options.libraries)
+    had_libraries = any(each.libraries for each in runs[-1].contenders.values())
+    owes_libraries = had_libraries and not options.libraries
+    return FolderGame(game, template, seed, template.locale or stored.locale, brief, owes_libraries)
 
 
 def _brief_of(cell: Path, runs: list[RunRow]) -> Brief | None:

@@ -23,7 +23,7 @@ async def _rejudge(options: Namespace, origin: StoredBatch, config: Settings) ->
     reference = config.experiment.template
     if origin.state.runs:
         reference = origin.state.runs[-1].template.reference
-    template = catalog.load(options.template or reference)
+    template = catalog.load(options.template or reference, options.libraries)
     rejudging = Rejudging(origin, BatchPaths(plan.records_path(options.out)), template, config, Printing())
     async with contextlib.aclosing(local_pool(config.limits.browsers)) as pool:
         return await rejudging.run(pool)

@@ -11,6 +11,7 @@ from pathlib import Path
 from pytest_spike.browser.discovery import SETTING, BrowserFacts, NoBrowser
 from pytest_spike.judging.jobs import DescribeJob
 from pytest_spike.judging.workers import LocalWorker
+from pytest_spike.system import sandbox
 
 _STARTER = Path(__file__).with_name("starter")
 _FONTS = ("fonts-noto-cjk", "fonts-noto-color-emoji")
@@ -94,5 +95,7 @@ def install_browser(options: Namespace) -> int:
             ways.pop(0)()
     if facts.missing and not _from_system(*_FONTS):
         print(f"No font has {facts.missing}. Install {' and '.join(_FONTS)}, or some games cannot be judged.")
+    if sys.platform == "linux" and not shutil.which(sandbox.PROGRAM) and not _from_system("bubblewrap"):
+        print("A template with a build step also needs bubblewrap (on Debian: sudo apt-get install bubblewrap).")
     print(f"Chromium {facts.version} is ready.")
     return 0

@@ -12,6 +12,7 @@ from urllib.parse import quote, unquote, urlsplit
 from pytest_spike.cli.stored import summary_of
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.package import media_type
+from pytest_spike.pipeline.evidence import SITE
 from pytest_spike.report import files
 from pytest_spike.store.games import GAME
 
@@ -72,7 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
         except (OSError, StopIteration, ValueError):
             return self._answer(404)
 
-        is_a_cells_game = inside.parts[0] == "cells" and GAME in inside.parts[2:3]
+        is_a_cells_game = inside.parts[0] == "cells" and inside.parts[2:3] in ((GAME,), (SITE,))
         if is_a_cells_game or "games" in inside.parts[:1]:  # it is played through its player page
             return self._answer(200, body, content_type="text/plain; charset=utf-8")
         is_ours = path.name == files.PAGE or "feed" in inside.parts[:2]

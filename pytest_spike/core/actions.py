@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Point = tuple[float, float]
+Button = Literal["left", "middle", "right"]
 Target = Point | str  # a point, or the middle of a selector's first visible match
 
 
@@ -20,6 +21,7 @@ class Wait(_Action):
     kind: Literal["wait"] = "wait"
     frames: int
     painted: int = 0
+    fps: int | None = None  # None: the template's
 
 
 class Key(_Action):
@@ -43,6 +45,7 @@ class Click(_Action):
     kind: Literal["click"] = "click"
     target: Target
     is_painted: bool = False
+    button: Button = "left"
 
 
 class Drag(_Action):
@@ -61,6 +64,21 @@ class Flick(_Action):
     start: Point
     end: Point
     jumps: bool = False
+
+
+class Wheel(_Action):
+    """Turn the mouse's wheel, by so many pixels across and down."""
+
+    kind: Literal["wheel"] = "wheel"
+    by: Point
+
+
+class Touch(_Action):
+    """Put a finger on a point or move it there. With no point, lift it."""
+
+    kind: Literal["touch"] = "touch"
+    point: Point | None
+    finger: int = 0
 
 
 class Reload(_Action):
@@ -82,7 +100,7 @@ class Look(_Action):
     kind: Literal["look"] = "look"
 
 
-Action = Wait | Key | Hover | Click | Drag | Flick | Reload | Script | Look
+Action = Wait | Key | Hover | Click | Drag | Flick | Wheel | Touch | Reload | Script | Look
 
 
 class Play(BaseModel):

@@ -93,6 +93,8 @@ class Limits(_Strict):
     design_calls: Count = 8
     plays: Count = 3
     gate_seconds: Positive = 120
+    game_seconds: Positive = 600
+    build_seconds: Positive = 120
     search_frames: Annotated[int, Field(ge=10_000, strict=True)] = SEARCH_FRAMES
     request_attempts: Count = 6
     request_seconds: Positive | None = None
@@ -144,6 +146,7 @@ class BatchConfig(_Strict):
     publish: bool = False
     unfreeze: bool = False
     config_file: Path | None = None
+    libraries: Path | None = None
     settle: bool = False  # `n` is then the ceiling. With a budget and no `n`, that is SETTLE_CEILING
     runner_command: Annotated[str, Field(pattern=r"\S")] | None = None
 

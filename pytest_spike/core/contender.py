@@ -37,6 +37,7 @@ class Contender(BaseModel):
     runner: str | None = Field(default=None, title="--runner")
     prompts: str | None = Field(default=None, title="the prompts")  # None: the generator is not sent them
     scaffold: str | None = Field(default=None, title="the scaffold")
+    libraries: list[str] = Field(default=[], title="--libraries")  # the addresses that the model is offered
     thinking_budget: int = Field(default=0, title="--thinking-budget")
     max_iters: int = Field(default=0, title="--max-iters")
     no_design: bool = Field(default=False, title="--no-design")

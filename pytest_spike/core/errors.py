@@ -31,3 +31,7 @@ class Paused(SpikeError):
 
 class GateBug(InfraFault):
     """A user's gate raised something other than a failed assert, or never returned. Another try would end alike."""
+
+
+class NoVerdict(InfraFault):
+    """This machine cannot judge a game as things stand. Another try would end alike."""

@@ -5,7 +5,7 @@ from pydantic import BaseModel, ConfigDict
 from pytest_spike.core.actions import Play
 
 # Raise it with each correction to the judge or the builder's tools. It is recorded, and stops no resume.
-REVISION = 4
+REVISION = 5
 
 NO_GAME = "extract"  # the stage of a failure in which the model handed in nothing to judge
 
@@ -40,6 +40,8 @@ class Judgement(BaseModel):
     warnings: list[str] = []  # console errors, blocked requests, dialogs
     notes: list[str] = []  # what could not be tried, or could not be told
     screenshots: dict[str, bytes] = {}
+    libraries: list[str] = []  # the addresses of those that it loaded
+    lacking: list[str] = []  # the libraries that it asked for and did not get in that version, as npm names them
     browser: str = ""
     fonts: list[str] = []  # the common families that the machine has
     browser_seconds: float = 0  # without the wait for a browser

@@ -31,6 +31,7 @@ class FolderGame(NamedTuple):
     seed: int
     locale: str | None = None
     brief: Brief | None = None
+    owes_libraries: bool = True  # else its author knew that it would have no others
 
     @property
     def design_size(self) -> int:
@@ -91,9 +92,14 @@ async def judge_folders(
     order = sorted(range(len(games)), key=lambda index: -games[index].design_size)
     async with contextlib.aclosing(local_pool(limits.browsers)) as pool:
         jobs = []
+        judges: dict[object, Judge] = {}  # one of each kind, so that builds take turns
         for index in order:
             game = games[index]
-            jobs.append(partial(_judged, game, Judge(pool, game.template, limits, game.locale)))
+            owes_libraries = game.owes_libraries and bool(game.template.libraries or not game.template.design)
+            judge = Judge(pool, game.template, limits, game.locale, owes_libraries=owes_libraries)
+            jobs.append(
+                partial(_judged, game, judges.setdefault((game.template.name, game.locale, owes_libraries), judge))
+            )
         async with running_in_turns(jobs) as tasks:
             by_index = dict(zip(order, tasks, strict=True))
             for index in range(len(games)):

@@ -47,6 +47,8 @@ class Rejudging:
         if holder(origin.paths):
             raise busy(origin.paths)
 
+        if not template.libraries and any(each.libraries for each in origin.state.contenders.values()):
+            raise Refusal(f"The games of {origin.paths.batch_id} were built with --libraries. Give it here too.")
         self._origin = origin
         self._paths = paths
         self._template = template

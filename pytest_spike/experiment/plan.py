@@ -108,6 +108,7 @@ class Plan:
             runner=self.runner and self.runner.name,
             prompts=prompts,
             scaffold=self.template.scaffold_hash,
+            libraries=self.template.libraries.offered() if self.template.libraries else [],
             thinking_budget=config.thinking_budget,
             max_iters=config.max_iters,
             no_design=not config.do_design,
@@ -313,7 +314,7 @@ def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
     config = _with_settle_ceiling(config, earlier)
 
     models = _models(config, settings, runner, earlier)
-    template = catalog.load(_template_reference(config, settings, paths, earlier))
+    template = catalog.load(_template_reference(config, settings, paths, earlier), config.libraries)
     briefs = names.briefs(config.variants, template, settings)
     resolved = {
         "models": models.builders,
@@ -329,6 +330,8 @@ def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
     _check_second_opinions(config, models.profiles, runner)
     if models.reviewer and not template.design:
         raise Refusal(f"--reviewer and --publish work on designs, and {template.name} has no design stage.")
+    if config.publish and template.recipe:
+        raise Refusal(f"--publish takes games with no build step, and {template.name} has one. Leave --publish out.")
 
     return Plan(
         config=config,

@@ -22,6 +22,12 @@ def _no_text(path: Path) -> Path:
     return path
 
 
+def _inside(path: Path) -> Path:
+    if path.is_absolute() or ".." in path.parts:
+        raise ValueError
+    return path
+
+
 def _distinct(briefs: Mapping[str, Brief]) -> Mapping[str, Brief]:
     if not briefs or len({name.casefold() for name in briefs}) < len(briefs):
         raise ValueError
@@ -49,6 +55,10 @@ class Arguments(BaseModel):
     fps: Annotated[int, Field(ge=1, le=240)] | None = Field(description="a whole number from 1 to 240")
     demo: _Place | InstanceOf[Demo] | None = Field(description=_A_PATH)
     locale: Annotated[str, Field(pattern=r"^[a-z]{2,3}(-\w{2,8})*$")] | None = Field(description='like "en-US"')
+    device: str | None = Field(description='the name of a device, such as "Pixel 7"')
+    touch_prompt: _Place | None = Field(description=_A_PATH)
+    build: Annotated[str, Field(pattern=r"\S")] | None = Field(description='a shell command, such as "npm run build"')
+    site: Annotated[_Place, AfterValidator(_inside)] | None = Field(description='a folder in the game, such as "dist"')
     limits: GameLimits | None = Field(description="a GameLimits")
     caveat: str | None = Field(description="a sentence")
     version: int | None = Field(description="a whole number")

@@ -1,89 +1,52 @@
 """`Game`: what a gate plays."""
 
-import asyncio
 import functools
-import inspect
 import io
 import math
 import re
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from collections.abc import Callable, Coroutine, Sequence
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, get_args
 
-from pytest_spike.browser.faults import GameError, GoalMissed, Misuse
-from pytest_spike.core.actions import Action, Click, Drag, Key, Look, Play, Reload, Script, Wait
+from pytest_spike.browser import layout
+from pytest_spike.browser.faults import GoalMissed, Misuse
+from pytest_spike.core.actions import (
+    Action,
+    Button,
+    Click,
+    Drag,
+    Hover,
+    Key,
+    Look,
+    Play,
+    Point,
+    Reload,
+    Script,
+    Wait,
+    Wheel,
+)
 from pytest_spike.core.briefs import Brief
 from pytest_spike.core.config import SEARCH_FRAMES
 from pytest_spike.core.package import Files
+from pytest_spike.gates import gestures
 from pytest_spike.gates.goals import Goal
+from pytest_spike.gates.steps import Steps
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from pytest_spike.browser.controls import Controls
     from pytest_spike.browser.reading import Reading
     from pytest_spike.gates.reaching import Attempt
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Target = Sequence[float] | str
-Relay = Callable[[Coroutine[Any, Any, Any]], Awaitable[Any]]
 
+_TAP_SECONDS = 0.07
+_SWIPE_SECONDS = 0.2
+_BY_TEXT = re.compile(r"""text=(["']?)(?P<words>[^/>\s][^>]*?)\1""")
 _KEPT_SCREENSHOTS = 6  # the last of each gate
 _FRAMES_AT_ONCE = 30  # so that the watchdog sees a long wait get on
-
-
-class Steps:
-    """Runs a game's steps one at a time, and keeps a gate from hiding what went wrong in one.
-
-    `relay` carries a step to the browser's event loop, if the gate runs in another.
-    """
-
-    def __init__(self, controls: "Controls", relay: Relay | None = None) -> None:
-        self.controls = controls
-        self.trouble: BaseException | None = None  # of the page or the harness; every later step raises it too
-        self.off_the_clock: Callable[[], AbstractContextManager[object]] = nullcontext  # stops a gate's time limit
-        self._relay = relay
-        self._turn = asyncio.Lock()
-        self._begun: list[tuple[str, Coroutine[Any, Any, Any]]] = []
-
-    def begin(self, name: str, work: Callable[[], Awaitable[T]]) -> Coroutine[Any, Any, T]:
-        step = self._relayed(work) if self._relay else self._run(work)
-        self._begun = [*self._not_awaited(), (name, step)]
-        return step
-
-    async def _relayed(self, work: Callable[[], Awaitable[T]]) -> T:
-        assert self._relay
-        result: T = await self._relay(self._run(work))
-        return result
-
-    async def _run(self, work: Callable[[], Awaitable[T]]) -> T:
-        tab = self.controls.tab
-        async with self._turn:
-            if self.trouble:
-                raise self.trouble
-            tab.is_idle = False
-            tab.calls += 1
-            try:
-                return await work()
-            except (GameError, Misuse):
-                raise
-            except Exception as error:
-                self.trouble = self.trouble or error
-                raise
-            finally:
-                tab.is_idle = not self.trouble
-
-    def _not_awaited(self) -> list[tuple[str, Coroutine[Any, Any, Any]]]:
-        return [each for each in self._begun if inspect.getcoroutinestate(each[1]) == inspect.CORO_CREATED]
-
-    def forgotten(self) -> list[str]:
-        """The steps that were called without `await`. They did nothing, and would decide a verdict in silence."""
-        steps = self._not_awaited()
-        for _, step in steps:
-            step.close()
-        return [name for name, _ in steps]
 
 
 def _step(
@@ -109,7 +72,9 @@ def _numbers(value: Any, shape: str) -> list[float]:
     return list(value)
 
 
-def _target(value: Any) -> tuple[float, float] | str:
+def _target(value: Any, second: float | None = None) -> Point | str:
+    if second is not None:
+        value = (value, second)
     if isinstance(value, str):
         return value
     x, y = _numbers(value, "(x, y)")
@@ -144,6 +109,7 @@ class Game:
         self._tab = steps.controls.tab
         self._played_before = self._tab.played
         self._spare_frames = 0.0
+        self._unread = ""
         self._last_read: tuple[int, Sequence[float] | None] = (0, None)  # after how many moves, and which box
 
     @property
@@ -153,8 +119,22 @@ class Game:
 
     @property
     def errors(self) -> list[str]:
-        """Uncaught errors and missing scripts."""
+        """Uncaught errors, missing scripts and missing images."""
+        return [*self._tab.errors, *(f"missing image {name}" for name in self._tab.requests.missing_images)]
+
+    @property
+    def script_errors(self) -> list[str]:
+        """The errors without the missing images."""
         return list(self._tab.errors)
+
+    @property
+    def is_touch(self) -> bool:
+        """Whether its device is played by touch alone."""
+        return self._tab.setup.is_touch
+
+    @property
+    def window(self) -> tuple[int, int]:
+        return self._tab.setup.window
 
     @property
     def play(self) -> Play:
@@ -177,39 +157,104 @@ class Game:
         moves, box = self._last_read
         return box if moves == len(self.moves) else None
 
-    @_step
-    async def advance(self, seconds: float) -> None:
-        """Let time pass. It passes only here, and during a gesture."""
-        self.moves.append(f"waited {_seconds(seconds):g} s")
-        await self._wait(seconds)
+    @property
+    def why_unread(self) -> str:
+        """The text that the last reading missed, and why, unless a move has followed it."""
+        moves, _ = self._last_read
+        return self._unread if moves == len(self.moves) else ""
 
-    async def _wait(self, seconds: float) -> None:
-        wanted = seconds * self._tab.setup.fps + self._spare_frames
+    @_step
+    async def advance(self, seconds: float, *, fps: int | None = None) -> None:
+        """Let time pass. It passes only here, and during a gesture. `fps` tries another refresh rate."""
+        if fps is None:
+            self.moves.append(f"waited {_seconds(seconds):g} s")
+        elif isinstance(fps, int) and 1 <= fps <= 240:
+            self.moves.append(f"waited {_seconds(seconds):g} s at {fps} frames a second")
+        else:
+            raise Misuse(f"fps is a whole number from 1 to 240, not {fps!r}")
+        await self._wait(seconds, fps)
+
+    async def _wait(self, seconds: float, fps: int | None = None) -> None:
+        wanted = seconds * (fps or self._tab.setup.fps) + self._spare_frames
         left = round(wanted)
         self._spare_frames = wanted - left
         while left > _FRAMES_AT_ONCE:
-            await self._controls.perform(Wait(frames=_FRAMES_AT_ONCE))
+            await self._controls.perform(Wait(frames=_FRAMES_AT_ONCE, fps=fps))
             left -= _FRAMES_AT_ONCE
         if left > 0:
-            await self._controls.perform(Wait(frames=left, painted=1))  # a screenshot may follow
+            await self._controls.perform(Wait(frames=left, painted=1, fps=fps))  # a screenshot may follow
 
     async def _perform(self, *actions: Action) -> None:
         for action in actions:
             await self._controls.perform(action)
 
+    async def _resolved(self, target: Point | str) -> Point | str:
+        """`text=WORDS` becomes the point where a player reads them, on a canvas too. Other targets stay as they are."""
+        found = isinstance(target, str) and _BY_TEXT.fullmatch(target)
+        spot = found and layout.find(await self._reading(), found["words"])
+        return spot.middle if spot else target
+
+    async def _point(self, target: Point | str) -> Point:
+        resolved = await self._resolved(target)
+        if isinstance(resolved, str):
+            self._controls.play.actions.append(Look())  # which finding it takes
+        return await self._controls.point_of(resolved)
+
+    def _frames(self, seconds: float) -> int:
+        return round(_seconds(seconds) * self._tab.setup.fps)
+
     @_step
-    async def click(self, x: Target | float, y: float | None = None) -> None:
-        """Click at a point, or at the middle of the first visible match of a selector."""
-        target = _target(x if y is None else (x, y))
-        self.moves.append(f"clicked {x if y is None else (x, y)}")
-        await self._perform(Click(target=target), Wait(frames=1, painted=1))
+    async def click(self, x: Target | float, y: float | None = None, *, button: Button = "left") -> None:
+        """Click at a point, or at the middle of the first visible match of a selector. On a phone it is a tap."""
+        target = _target(x, y)
+        if button not in get_args(Button):
+            raise Misuse(f"a button is left, middle or right, not {button!r}")
+        if self.is_touch and button == "left":
+            return await self._tap(target, _TAP_SECONDS)
+        self.moves.append(f"clicked {target}" if button == "left" else f"clicked {target} with the {button} button")
+        await self._perform(Click(target=await self._resolved(target), button=button), Wait(frames=1, painted=1))
+        return None
 
     @_step
     async def drag(self, start: Target, end: Target) -> None:
-        """Drag from one point or selector to another."""
-        path = (_target(start), _target(end))
-        self.moves.append(f"dragged from {path[0]} to {path[1]}")
+        """Drag from one point or selector to another. On a phone it is a swipe."""
+        if self.is_touch:
+            return await self._swipe(_target(start), _target(end), _SWIPE_SECONDS)
+        self.moves.append(f"dragged from {_target(start)} to {_target(end)}")
+        path = (await self._resolved(_target(start)), await self._resolved(_target(end)))
         await self._perform(Drag(path=path), Wait(frames=1, painted=1))
+        return None
+
+    @_step
+    async def move(self, x: Target | float, y: float | None = None) -> None:
+        """Move the mouse to a point or a selector."""
+        self.moves.append(f"moved the mouse to {_target(x, y)}")
+        await self._perform(Hover(point=await self._point(_target(x, y))), Wait(frames=1, painted=1))
+
+    @_step
+    async def wheel(self, dx: float, dy: float) -> None:
+        """Turn the wheel by so many pixels, where the mouse is."""
+        across, down = _numbers((dx, dy), "(dx, dy)")
+        self.moves.append(f"turned the wheel by {dx}, {dy}")
+        await self._perform(Wheel(by=(across, down)), Wait(frames=1, painted=1))
+
+    @_step
+    async def tap(self, x: Target | float, y: float | None = None, *, seconds: float = _TAP_SECONDS) -> None:
+        """Touch a point or a selector. With more `seconds`, it is a hold."""
+        await self._tap(_target(x, y), seconds)
+
+    async def _tap(self, target: Point | str, seconds: float) -> None:
+        self.moves.append(f"touched {target} for {_seconds(seconds):g} s")
+        await self._perform(*gestures.tap(await self._point(target), self._frames(seconds)))
+
+    @_step
+    async def swipe(self, start: Target, end: Target, *, seconds: float = _SWIPE_SECONDS) -> None:
+        """Move a finger from one point or selector to another."""
+        await self._swipe(_target(start), _target(end), seconds)
+
+    async def _swipe(self, start: Point | str, end: Point | str, seconds: float) -> None:
+        self.moves.append(f"swiped from {start} to {end}")
+        await self._perform(*gestures.swipe(await self._point(start), await self._point(end), self._frames(seconds)))
 
     @_step
     async def press(self, key: str, seconds: float = 0.1) -> None:
@@ -246,8 +291,31 @@ class Game:
         if box is not None:
             box = _numbers(box, "(x, y, width, height)")
         self._last_read = (len(self.moves), box)
-        reading = await self._tab.read(await self._photograph())
+        reading = await self._reading()
+        self._unread = reading.why_unread(box)
         return reading.text(box)
+
+    async def _reading(self) -> "Reading":
+        return await self._tab.read(await self._photograph())
+
+    @_step
+    async def find(self, text: str) -> tuple[float, float, float, float] | None:
+        """The box where a player can read these words, in any letter case, or None."""
+        if not _text(text, "the text to find").strip():
+            raise Misuse("the text to find is empty")
+        self._last_read = (len(self.moves), None)
+        reading = await self._reading()
+        self._unread = reading.why_unread()
+        spot = layout.find(reading, text)
+        return spot.box if spot else None
+
+    @_step
+    async def numbers(self, label: str) -> list[int]:
+        """The numbers that a player could take a label to name: after it, or else before, above or below it."""
+        words = "".join(_text(label, "a label").split())
+        if not words:
+            raise Misuse("the label is empty")
+        return layout.numbers_labelled(await self._reading(), re.compile(r"\s*".join(map(re.escape, words)), re.I))
 
     @_step
     async def screenshot(self) -> "Image":

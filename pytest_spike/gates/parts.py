@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from random import Random
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -65,6 +66,14 @@ class Prompts(Protocol):
 
     def hash(self) -> str:
         """A text that changes whenever one of the prompts does."""
+
+
+class Recipe(NamedTuple):
+    """How a game's files become the folder that is played. `modules` is the scaffold's `node_modules`."""
+
+    command: str
+    site: str
+    modules: Path | None
 
 
 class Slip(NamedTuple):

@@ -33,7 +33,7 @@ class Attempt(NamedTuple):
 
 async def attempt(controls: Controls, files: Files, goal: Goal, frames: int) -> Attempt:
     """Search from where the game is, and leave it at the goal, or else at the end of the best attempt."""
-    await controls.let_go_of_keys()
+    await controls.let_go()
     start = controls.play.model_copy(update={"actions": list(controls.play.actions)})
     search = Search(controls, files, start, goal.for_search())
     # Each way takes fewer short cuts than the one before, which may have misled the search.

@@ -1,15 +1,18 @@
 """`Template`: what a model is asked to build, and the gates that its game must pass."""
 
+import copy
 import inspect
 import os
 import re
 import sys
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pytest_spike.browser.devices import Device, device_named
+from pytest_spike.browser.libraries import Libraries
 from pytest_spike.browser.setup import DEFAULT_LOCALE, Setup
 from pytest_spike.core.briefs import Brief, named
 from pytest_spike.core.contender import TemplateFacts
@@ -18,7 +21,7 @@ from pytest_spike.core.package import Files, GameLimits, package_problem, versio
 from pytest_spike.core.text import digest
 from pytest_spike.gates import arguments
 from pytest_spike.gates.game import Game
-from pytest_spike.gates.parts import Check, Demo, DesignStage, Inspection, Prompts
+from pytest_spike.gates.parts import Check, Demo, DesignStage, Inspection, Prompts, Recipe
 from pytest_spike.gates.sources import gates_hash
 
 GateFunction = Callable[[Game], Coroutine[Any, Any, None]]
@@ -26,6 +29,7 @@ G = TypeVar("G", bound=GateFunction)
 Place = str | os.PathLike[str]
 
 STRUCTURE = Check("structure", "The game has an index.html, and is within the size limits.", stage="build")
+BUILDS = Check("build", "The build command succeeds, and makes an index.html.", stage="build")
 LOADS = Check("loads", "The game loads without a crash or a hang.")
 _BASE = re.compile(r"\{\{\s*base\s*\}\}")
 
@@ -38,6 +42,7 @@ class Gate:
     owner: "Template"
     checks: Sequence[Check]
     crash: str  # the check that fails if the game breaks its page
+    needs_touch: bool = False
 
     @property
     def name(self) -> str:
@@ -75,6 +80,10 @@ class Template:
         fps: int | None = None,
         demo: Place | Demo | None = None,
         locale: str | None = None,
+        device: str | None = None,
+        touch_prompt: Place | None = None,
+        build: str | None = None,
+        site: Place | None = None,
         limits: GameLimits | None = None,
         caveat: str | None = None,
         version: int | None = None,
@@ -94,12 +103,27 @@ class Template:
         self.reference = name  # by which another process finds it; the catalog sets it
         self.base = base  # the catalog turns a name into a template
         self.own_gates: list[Gate] = []
+        self.libraries: Libraries | None = None
+
+    def using(self, libraries: Path | None) -> "Template":
+        """The same template, whose games may load the libraries in a `node_modules` folder."""
+        if libraries is None:
+            return self
+        twin = copy.copy(self)
+        twin.libraries = Libraries(libraries)
+        return twin
 
     def gate(self, function: G) -> G:
         """Add a gate. Its name is the function's, and its docstring is told to the model."""
         self._refuse_unless_a_gate(function)
         meaning = " ".join((inspect.getdoc(function) or "").split())
         self.own_gates.append(Gate(function, self, [Check(function.__name__, meaning)], function.__name__))
+        return function
+
+    def touch_gate(self, function: G) -> G:
+        """Add a gate that is tried only on a device that is played by touch."""
+        self.gate(function)
+        self.own_gates[-1] = replace(self.own_gates[-1], needs_touch=True)
         return function
 
     def gate_with(self, checks: Sequence[Check], *, crash: str) -> Callable[[G], G]:
@@ -164,7 +188,35 @@ class Template:
 
     @cached_property
     def setup(self) -> Setup:
-        return Setup(self._setting("window", Setup.window), self._setting("fps", Setup.fps), self.limits)
+        device = self._device()
+        window = self._setting("window", Setup.window)
+        nearest_size = next((each for each in self.lineage() if each.own.window or each.own.device), self)
+        if device and not nearest_size.own.window:
+            window = device.window
+        return Setup(window, self._setting("fps", Setup.fps), self.limits, device)
+
+    def _device(self) -> Device | None:
+        giver = self._giver_of("device")
+        if not giver:
+            return None
+        try:
+            return device_named(str(giver.own.device))
+        except ValueError as error:
+            raise Refusal(f"{giver.place}: {error}") from None
+
+    @cached_property
+    def recipe(self) -> Recipe | None:
+        """How its games are built, if they are."""
+        command = self._setting("build")
+        if not command and self._setting("site"):
+            raise Refusal(f"{self.place}: site names the folder that a build makes. Give build too, or remove site.")
+        if not command:
+            return None
+        giver = self._giver_of("scaffold")
+        tools = None
+        if giver and giver.own.scaffold:
+            tools = (giver.file.parent / giver.own.scaffold / "node_modules").resolve()
+        return Recipe(command, self._setting("site", Path("dist")).as_posix(), tools)
 
     @property
     def limits(self) -> GameLimits:
@@ -196,12 +248,15 @@ class Template:
     @cached_property
     def gates(self) -> list[Gate]:
         """Its base's come first."""
-        return [gate for each in reversed(list(self.lineage())) for gate in each.own_gates]
+        gates = [gate for each in reversed(list(self.lineage())) for gate in each.own_gates]
+        return [gate for gate in gates if self.setup.is_touch or not gate.needs_touch]
 
     @cached_property
     def checks(self) -> dict[str, Check]:
         """Every result that a verdict has, in order."""
         checks = {STRUCTURE.name: STRUCTURE}
+        if self.recipe:
+            checks[BUILDS.name] = BUILDS
         if not self.gates or self.gates[0].is_plain:
             checks[LOADS.name] = LOADS
         for gate in self.gates:
@@ -217,7 +272,12 @@ class Template:
             return self.own.version
         sources = gates_hash([gate.function for gate in self.own_gates], self.file)
         base = self.parent and self.parent.surface
-        return digest(base, self.setup.window, self.setup.fps, self.limits, sources)[:12]
+        settings: list[object] = [self.setup.window, self.setup.fps, self.limits, sources]
+        if self.setup.device:
+            settings.append(self.setup.device.name)
+        if self.recipe:
+            settings += [self.recipe.command, self.recipe.site]
+        return digest(base, *settings)[:12]
 
     @property
     def surface(self) -> str:
@@ -239,8 +299,13 @@ class Template:
     @cached_property
     def prompt(self) -> str:
         """What is to be built, as another template's `{{ base }}` gets it."""
+        return self._prompt_for(self.setup)
+
+    def _prompt_for(self, setup: Setup) -> str:
         given = self.own.prompt
-        inherited = self.parent.prompt if self.parent else ""
+        if setup.is_touch and self.own.touch_prompt:
+            given = self.own.touch_prompt
+        inherited = self.parent._prompt_for(setup) if self.parent else ""
         if given is None:
             return inherited
         if isinstance(given, Prompts):

@@ -7,7 +7,7 @@ from pytest_spike.core.package import Files
 from pytest_spike.core.text import one_line
 from pytest_spike.core.verdict import Box, Verdict
 from pytest_spike.gates.parts import Failure
-from pytest_spike.gates.template import STRUCTURE, Template
+from pytest_spike.gates.template import BUILDS, STRUCTURE, Template
 
 _OF_THE_PICTURE = ("wiring", "control", "render", "live")
 
@@ -41,13 +41,20 @@ def inspect(template: Template, files: Files, passed: set[str]) -> None:
         if each.own.inspect:
             each.own.inspect(files, passed)
     passed.add(STRUCTURE.name)
+    if template.recipe:
+        passed.add(BUILDS.name)
 
 
-def from_files_alone(template: Template, files: Files) -> Verdict | None:
-    """The verdict on a game that need not be played to fail."""
+def over_the_limits(template: Template, files: Files) -> Verdict | None:
+    """The verdict on files that cannot be a game."""
     problem = template.package_problem(files)
     if problem:
         return failing(template, Failure(STRUCTURE.name, problem))
+    return None
+
+
+def before_play(template: Template, files: Files) -> Verdict | None:
+    """The verdict on a game, as it would be played, that need not be played to fail."""
     passed: set[str] = set()
     try:
         inspect(template, files, passed)

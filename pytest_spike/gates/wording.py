@@ -16,10 +16,17 @@ def _rendered(name: str, **values: object) -> str:
     return str(jinja2.Template(text, undefined=jinja2.StrictUndefined, trim_blocks=True).render(**values)).strip()
 
 
+def _libraries(template: Template) -> str:
+    addresses = template.libraries and template.libraries.offered()
+    if not addresses:
+        return ""
+    return "\n\n" + _rendered("libraries.md", addresses=addresses)
+
+
 def task_prompt(template: Template) -> str:
     """The task, for any builder."""
     if isinstance(template.own.prompt, Prompts):
-        return template.prompt
+        return template.prompt + _libraries(template)
     added = _rendered(
         "task.md",
         template=template,
@@ -28,11 +35,11 @@ def task_prompt(template: Template) -> str:
         listed=_LISTED_FILES,
         longest=_LIBRARY_BYTES,
     )
-    return "\n\n".join(filter(None, [template.prompt, added]))
+    return "\n\n".join(filter(None, [template.prompt, added])) + _libraries(template)
 
 
 def builder_prompt(template: Template, *, max_tokens: int, max_iters: int) -> str:
     """The built-in builder's system prompt."""
     if isinstance(template.own.prompt, Prompts):
-        return template.own.prompt.for_builder(max_tokens=max_tokens, max_iters=max_iters)
+        return template.own.prompt.for_builder(max_tokens=max_tokens, max_iters=max_iters) + _libraries(template)
     return f"{task_prompt(template)}\n\n{_rendered('how_to_work.md', max_tokens=max_tokens, max_iters=max_iters)}"

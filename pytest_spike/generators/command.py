@@ -33,6 +33,8 @@ _OF_THE_BILL = ("tokens", "cost", "repairs", "breaker_counters", "ended")
 def whole_task(template: Template, brief: str) -> str:
     """The prompt that a command is given: the rules, the brief, and where to write."""
     where = "Write the game's files into the current folder, with index.html at its top."
+    if template.recipe:
+        where = "Write the game's source files into the current folder."
     return f"{task_prompt(template)}\n\n{task(template, brief, template.scaffold)}\n\n{where}\n"
 
 

@@ -45,7 +45,17 @@ def completed(template: Template) -> Template:
         raise Refusal(f"{place}: base is a Template or a template's name, not {base!r}.")
     elif not template.own_gates:
         raise Refusal(f"{place}: the template {template.name} has no gate and no base. Add a gate, or base='any-game'.")
+    _refuse_a_device_for_a_contract(template)
     return template
+
+
+def _refuse_a_device_for_a_contract(template: Template) -> None:
+    *_, root = template.lineage()
+    if template.setup.device and root.name in NAMES and root.name != "any-game":
+        raise Refusal(
+            f"{template.place}: {root.name} is played on a desktop, in a window of its own size. "
+            "Remove device, or use base='any-game'."
+        )
 
 
 @functools.cache
@@ -69,9 +79,9 @@ def for_play(reference: str) -> Template:
     return template
 
 
-def load(reference: str) -> Template:
+def load(reference: str, libraries: Path | None = None) -> Template:
     """The template, with its gates hashed and its files read, so that any mistake is refused before a run."""
     template = for_play(reference)
     if template.name not in NAMES:
         _ = template.facts(), template.prompt, template.scaffold
-    return template
+    return template.using(libraries)

@@ -12,17 +12,29 @@ from anyio.from_thread import start_blocking_portal
 from pytest_spike.browser.chromium import Chromium
 from pytest_spike.browser.controls import Controls
 from pytest_spike.browser.faults import PageCrash, PageFault
-from pytest_spike.browser.setup import DEFAULT_LOCALE, Setup
+from pytest_spike.browser.libraries import Libraries
+from pytest_spike.browser.setup import Setup, Surroundings
 from pytest_spike.browser.tab import Tab
+from pytest_spike.core.config import Limits
 from pytest_spike.core.errors import Refusal, SpikeError
 from pytest_spike.core.package import Files
-from pytest_spike.gates.game import Game, Steps
+from pytest_spike.gates.game import Game
+from pytest_spike.gates.steps import Steps
 from pytest_spike.gates.template import Template
 from pytest_spike.genres import catalog
+from pytest_spike.judging.sites import SiteBuilder
 from pytest_spike.system.folders import read_folder
 from pytest_spike.system.importing import refuse_optimized_python
 
 _MOST_BYTES, _MOST_FILES = 100 * 2**20, 5000
+
+
+async def _as_played(files: Files, template: Template) -> Files:
+    if not template.recipe:
+        return files
+    built = await SiteBuilder(template, template.recipe, Limits()).build(files)
+    assert not built.problem, built.problem
+    return built.site
 
 
 class Bench:
@@ -33,24 +45,32 @@ class Bench:
         self._portal = self._stack.enter_context(start_blocking_portal())
         self._over = asyncio.Event()
 
-    async def open(self, folder: str | Path, template: Template | str | None = None, seed: int = 0) -> Game:
-        """Load the game in a folder. `template` gives the window, the frame rate, the locale and the scaffold."""
+    async def open(
+        self,
+        folder: str | Path,
+        template: Template | str | None = None,
+        seed: int = 0,
+        libraries: str | Path | None = None,
+    ) -> Game:
+        """Load the game in a folder. `template` gives the device, the locale, the scaffold and the build step."""
         refuse_optimized_python()
         if not Path(folder).is_dir():
             raise Refusal(f"{folder} is not a folder with an index.html.")
         files: Files = read_folder(Path(folder), _MOST_BYTES, _MOST_FILES).files
-        setup, locale = Setup(), DEFAULT_LOCALE
+        setup = Setup()
+        around = Surroundings(libraries=Libraries(Path(libraries)) if libraries else None)
         if template:
             found = catalog.load(template) if isinstance(template, str) else catalog.completed(template)
-            setup, locale = found.setup, found.locale or locale
-            files = {**found.scaffold, **files}
+            setup = found.setup
+            around = Surroundings(found.locale or around.locale, setup.device, around.libraries, bool(found.recipe))
+            files = await _as_played({**found.scaffold, **files}, found)
         if "index.html" not in files:
             raise Refusal(f"{folder} is not a folder with an index.html.")
-        _, steps = await asyncio.to_thread(self._portal.start_task, self._hold, files, setup, locale, seed)
+        _, steps = await asyncio.to_thread(self._portal.start_task, self._hold, files, setup, around, seed)
         return Game(steps, files, seed)
 
     async def _hold(
-        self, files: Files, setup: Setup, locale: str, seed: int, *, task_status: TaskStatus[Steps]
+        self, files: Files, setup: Setup, around: Surroundings, seed: int, *, task_status: TaskStatus[Steps]
     ) -> None:
         """Keep a game open until the test is over, or until the game breaks its page."""
         loaded: list[Steps] = []
@@ -77,7 +97,7 @@ class Bench:
         ending: Exception = SpikeError("the test is over, and its game closed")
         browser = Chromium()
         try:
-            await browser.play(files, use, locale)
+            await browser.play(files, use, around)
         except (PageFault, PageCrash) as fault:
             ending = AssertionError(str(fault))
         except SpikeError as error:

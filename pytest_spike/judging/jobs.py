@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from pytest_spike.browser.discovery import BrowserFacts, NoBrowser
 from pytest_spike.core.briefs import Brief
-from pytest_spike.core.errors import GateBug, InfraFault
+from pytest_spike.core.errors import GateBug, InfraFault, NoVerdict
 from pytest_spike.core.verdict import Judgement
 
 
@@ -28,7 +28,9 @@ class JudgeJob(_Message):
     files: dict[str, bytes]
     seed: int
     locale: str
+    libraries: str | None
     gate_seconds: float
+    game_seconds: float
     brief: Brief
     search_frames: int
 
@@ -57,10 +59,13 @@ class JobResult(_Message):
     fault: str | None = None
     no_browser: bool = False  # the fault is one that no other job would escape
     gate_bug: bool = False
+    no_verdict: bool = False
 
     def or_its_fault(self) -> "JobResult":
         if self.gate_bug:
             raise GateBug(self.fault)
+        if self.no_verdict:
+            raise NoVerdict(self.fault)
         if self.no_browser:
             raise NoBrowser(self.fault)
         if self.fault is not None:

@@ -29,7 +29,7 @@ class _Plays:
     async def until_judged(self, browser: Chromium) -> Judgement:
         while True:
             try:
-                return await browser.play(self._trial.files, self._try, self._trial.locale)
+                return await browser.play(self._trial.files, self._try, self._trial.around)
             except (PageFault, PageCrash) as fault:
                 if self.tab.search_settings and self._may_restore:  # a state that was restored wrongly may be to blame
                     self._may_restore = False

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from pytest_spike.browser.controls import Controls
 from pytest_spike.browser.faults import GoalMissed, PageFault, StalePicture
+from pytest_spike.browser.setup import Surroundings
 from pytest_spike.browser.tab import Tab
 from pytest_spike.core.actions import Wait
 from pytest_spike.core.briefs import Brief
@@ -17,8 +18,9 @@ from pytest_spike.core.package import Files
 from pytest_spike.core.text import one_line
 from pytest_spike.core.verdict import Judgement
 from pytest_spike.gates import pixels, verdicts
-from pytest_spike.gates.game import Game, Steps
+from pytest_spike.gates.game import Game
 from pytest_spike.gates.parts import Failure
+from pytest_spike.gates.steps import Steps
 from pytest_spike.gates.template import LOADS, Gate, Template
 from pytest_spike.judging.time_limit import Alarm, TimeLimit
 
@@ -31,7 +33,7 @@ class Trial(NamedTuple):
 
     files: Files
     seed: int
-    locale: str
+    around: Surroundings
     brief: Brief
     search_frames: int
     gate_seconds: float
@@ -136,8 +138,14 @@ class Playthrough:
         if failure:
             if errors and errors[0] not in failure.detail:
                 failure.detail += f"; the page threw {errors[0]}"
-            if self._tab.blocked_scripts:  # most likely the cause of whatever was seen
-                blocked = ", ".join(list(self._tab.blocked_scripts)[:3])
+            if self._games:
+                failure.detail += self._games[-1].why_unread
+            requests = self._tab.requests
+            for name in list(requests.missing_images)[:1]:
+                if name not in failure.detail:
+                    failure.detail += f"; the image {name} is missing"
+            if requests.blocked_scripts:  # most likely the cause of whatever was seen
+                blocked = ", ".join(list(requests.blocked_scripts)[:3])
                 failure.detail += f"; there is no network, so the import of {blocked} was blocked"
             verdict = verdicts.failing(self._template, failure, self._passed.union(*(g.passed for g in self._games)))
         goals = [game.goal for game in self._games if game.goal]
@@ -151,6 +159,8 @@ class Playthrough:
             warnings=[*(f"uncaught {error}" for error in errors[:3]), *self._tab.warnings],
             notes=[note for game in self._games for note in game.notes],
             screenshots=self._screenshots,
+            libraries=list(self._tab.requests.libraries),
+            lacking=list(self._tab.requests.lacking),
         )
 
 

@@ -8,11 +8,14 @@ import os
 import sys
 import threading
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 from pytest_spike.browser.chromium import Chromium
 from pytest_spike.browser.discovery import NoBrowser
+from pytest_spike.browser.libraries import Libraries
 from pytest_spike.browser.postcheck import boot_problem
-from pytest_spike.core.errors import GateBug, InfraFault, Refusal
+from pytest_spike.browser.setup import Surroundings
+from pytest_spike.core.errors import GateBug, InfraFault, NoVerdict, Refusal
 from pytest_spike.gates.template import Template
 from pytest_spike.genres import catalog
 from pytest_spike.judging.jobs import BootJob, DescribeJob, Job, JobResult, JudgeJob
@@ -41,13 +44,25 @@ def _template_of(job: JudgeJob) -> Template:
     return template
 
 
+def _libraries_of(job: JudgeJob) -> Libraries | None:
+    if not job.libraries:
+        return None
+    try:
+        return Libraries(Path(job.libraries))
+    except Refusal:
+        raise NoBrowser("A worker lacks the folder of --libraries. Put it at the same path on that machine.") from None
+
+
 async def _work(browser: Chromium, job: Job) -> JobResult:
     if isinstance(job, DescribeJob):
         return JobResult(id=job.id, facts=await browser.describe(job.text))
     if isinstance(job, BootJob):
         return JobResult(id=job.id, boot_problem=await boot_problem(browser, job.page, job.has_booted))
-    trial = Trial(job.files, job.seed, job.locale, job.brief, job.search_frames, job.gate_seconds, _alarm)
-    return JobResult(id=job.id, judgement=await play(browser, _template_of(job), trial))
+    template = _template_of(job)
+    libraries = _libraries_of(job)
+    around = Surroundings(job.locale, template.setup.device, libraries, bool(template.recipe), job.game_seconds)
+    trial = Trial(job.files, job.seed, around, job.brief, job.search_frames, job.gate_seconds, _alarm)
+    return JobResult(id=job.id, judgement=await play(browser, template, trial))
 
 
 async def _answer(browser: Chromium, job: Job) -> JobResult:
@@ -56,7 +71,11 @@ async def _answer(browser: Chromium, job: Job) -> JobResult:
         return await _work(browser, job)
     except InfraFault as fault:
         return JobResult(
-            id=job.id, fault=str(fault), no_browser=isinstance(fault, NoBrowser), gate_bug=isinstance(fault, GateBug)
+            id=job.id,
+            fault=str(fault),
+            no_browser=isinstance(fault, NoBrowser),
+            gate_bug=isinstance(fault, GateBug),
+            no_verdict=isinstance(fault, NoVerdict),
         )
     except Exception as error:
         return JobResult(id=job.id, fault=f"harness fault in a browser's process: {error!r}")

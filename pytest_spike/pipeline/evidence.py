@@ -3,7 +3,9 @@
 import contextlib
 import difflib
 import json
+import shutil
 import traceback
+from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_spike.browser import standalone
@@ -13,13 +15,14 @@ from pytest_spike.core.text import one_line, printable
 from pytest_spike.core.verdict import Judgement
 from pytest_spike.gates.template import Template
 from pytest_spike.store.games import GAME
-from pytest_spike.system.folders import Found, read_folder
+from pytest_spike.system.folders import Found, read_folder, write_folder
 from pytest_spike.system.privacy import Privacy
 
 PLAY_PAGE = "play.html"
 TRANSCRIPT = "transcript.txt"
 VERDICT = "verdict.json"
 FIX = "fix.json"
+SITE = "site"
 _LONGEST_COMPARED = 5_000  # lines of a file
 _LONGEST_DIFF = 200_000  # characters
 
@@ -35,7 +38,9 @@ def keep_traceback(folder: Path, error: BaseException, privacy: Privacy) -> str:
 def save_judgement(folder: Path, judgement: Judgement) -> list[str]:
     """Write a verdict and its screenshots into a folder. Returns the screenshots' file names."""
     folder.mkdir(parents=True, exist_ok=True)
-    told = judgement.model_dump(exclude={"screenshots", "browser_seconds"}) | {"verdict": layered(judgement.verdict)}
+    told = judgement.model_dump(exclude={"screenshots", "browser_seconds", "lacking"}) | {
+        "verdict": layered(judgement.verdict)
+    }
     told["goal"] = judgement.verdict.goal
     (folder / VERDICT).write_text(json.dumps(told, ensure_ascii=False, indent=1), "utf-8", "replace")
     for name, png in judgement.screenshots.items():
@@ -51,12 +56,25 @@ def last_seed(folder: Path) -> int:
     return 0
 
 
-def show_game(folder: Path, files: Files, label: str, template: Template) -> None:
-    """Write a game's design, and the page that plays it."""
+def show_design(folder: Path, files: Files, template: Template) -> None:
     if template.design and template.design.file in files:
         (folder / template.design.file).write_bytes(files[template.design.file])
+
+
+def player_page(files: Files, label: str, template: Template, libraries: Sequence[str] = (), links: str = "") -> bytes:
+    """The page that plays a game. It holds the libraries at these addresses, and those that the game names."""
+    packed = template.libraries.loaded_by(files, libraries) if template.libraries else {}
+    return standalone.page(files, label, template.setup, packed, links)
+
+
+def show_game(folder: Path, files: Files, label: str, template: Template, libraries: Sequence[str] = ()) -> None:
+    """Write the page that plays a game, and with a build step the site itself."""
+    if template.recipe:
+        shutil.rmtree(folder / SITE, ignore_errors=True)
+        write_folder(folder / SITE, files)
+    (folder / PLAY_PAGE).unlink(missing_ok=True)
     if "index.html" in files:
-        (folder / PLAY_PAGE).write_bytes(standalone.page(files, label, template.setup.window))
+        (folder / PLAY_PAGE).write_bytes(player_page(files, label, template, libraries))
 
 
 def _diff(path: str, before: bytes, after: bytes) -> list[str]:

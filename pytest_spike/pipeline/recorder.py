@@ -12,6 +12,7 @@ from pytest_spike.core.package import Files, version_id
 from pytest_spike.core.records import RunRecord
 from pytest_spike.core.text import marked, one_line
 from pytest_spike.core.verdict import NO_GAME, REVISION, Judgement, Verdict
+from pytest_spike.gates.template import STRUCTURE
 from pytest_spike.gates.verdicts import classified
 from pytest_spike.judging.judge import Judge
 from pytest_spike.pipeline import evidence
@@ -134,7 +135,18 @@ class CellRecorder:
         self._ids["version_id"] = version_id(files)
         if not self.template.package_problem(files):  # else its paths cannot be trusted
             games.put(self.ledger.paths, self.cell.run_id, files)
-            evidence.show_game(self.folder, files, self._label, self.template)
+            evidence.show_design(self.folder, files, self.template)
+            if not self.template.recipe:
+                evidence.show_game(self.folder, files, self._label, self.template)
+
+    async def _show_as_played(self, files: Files, row: rows.PlayRow) -> None:
+        """Only a play brings the site that a build makes, and tells which libraries a game loads."""
+        if row.verdict.gate == STRUCTURE.name:
+            return
+        if self._judge.sites:
+            files = (await self._judge.sites.build(files)).site
+        if self._judge.sites or row.libraries:
+            evidence.show_game(self.folder, files, self._label, self.template, row.libraries)
 
     async def play(self, files: Files, seed: int | None) -> rows.PlayRow:
         """Play the game for this round's verdict."""
@@ -147,6 +159,7 @@ class CellRecorder:
 
         row = await self._play_row(f"play:{self._round}:{version_id(files)}", files, seed, f"round-{self._round}")
         row.verdict = classified(self.template, row.verdict)
+        await self._show_as_played(files, row)
         if row.verdict.stage == "build":
             self.stage("verify_package", "fail")
             self.stage("play", "skip", seed=row.seed)
@@ -187,6 +200,7 @@ class CellRecorder:
             browser_seconds=judgement.browser_seconds,
             verdict=judgement.verdict,
             warnings=judgement.warnings,
+            libraries=judgement.libraries,
             screenshots=screenshots,
         )
         self.ledger.append(row)

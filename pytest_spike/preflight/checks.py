@@ -63,6 +63,9 @@ async def run(plan: Plan, cells: int, asked: list[str], judge: Judge | None, loc
         machine.memory(browsers),
         machine.load(),
     ]
+    if judge and judge.sites:
+        await judge.sites.check()
+        found.append(Finding("ok", "the build step works, in a sandbox"))
     if not plays or not judge or _refuses(found):
         return found  # a runner may bring its own verdicts, so its browser starts only when it is needed
 

@@ -9,6 +9,7 @@ from pytest_spike.browser import standalone
 from pytest_spike.core.package import Files, version_id
 from pytest_spike.core.text import marked
 from pytest_spike.experiment.plan import Plan
+from pytest_spike.pipeline.evidence import player_page
 from pytest_spike.store import games
 from pytest_spike.store.paths import replace_file
 from pytest_spike.store.state import Ended
@@ -42,7 +43,7 @@ class Feed:
     def _player(self, row: Ended, files: Files) -> bytes:
         label = marked(row.title, self._source)
         links = _render("links.html.j2", run_id=row.record.run_id, shot=_shot(row), label=label)
-        return standalone.page(files, label, self._template.setup.window, links)
+        return player_page(files, label, self._template, links=links)
 
     def _stage(self) -> Path:
         shutil.rmtree(self._staging, ignore_errors=True)

@@ -189,6 +189,7 @@ class PlayRow(_Row):
     verdict: Verdict
     is_taken_over: bool = False  # other gates gave it. It is kept because the model has answered it
     warnings: list[str] = []
+    libraries: list[str] = []  # the addresses of those that it loaded
     screenshots: list[str] = []  # relative to the cell's folder
 
 

@@ -1,5 +1,6 @@
 // Virtual time and seeded randomness. Time moves only in `runUntil`, so load on the machine changes nothing.
 const EPOCH = 1767236400000 + config.elapsed;
+const IDLE_MS = 12, IDLE_QUESTIONS = 200;
 const timers = new Map();
 const frameCallbacks = new Map();
 let now = 0, lastId = 0, reads = 0, inTimer = false, randomState = 0;
@@ -29,6 +30,18 @@ function addTimer(win, callback, delay, args, repeats) {
   return lastId;
 }
 
+// Work takes no time here, so the idle time runs out by being asked about.
+function idleDeadline() {
+  let left = IDLE_MS;
+  return { didTimeout: false, timeRemaining: () => max(0, left -= IDLE_MS / IDLE_QUESTIONS) };
+}
+
+// When the frame that has just begun is shown. `fps` is the rate that it comes at, if that is not the usual one.
+function timeOfFrame(fps = config.fps) {
+  browserState.hurried += 1 - config.fps / fps;
+  return max((frame - browserState.hurried) * 1000 / config.fps, now + 1);
+}
+
 function installClock(win) {
   const RealDate = win.Date;
   const today = () => EPOCH + floor(readClock());
@@ -41,15 +54,19 @@ function installClock(win) {
   win.Performance.prototype.now = readClock;
   getter(win.Performance.prototype, 'timeOrigin', () => EPOCH);
   getter(win.AnimationTimeline.prototype, 'currentTime', readClock);
-  const stamps = new WeakMap(), births = new WeakMap();
+  const stamps = new WeakMap();
   const firstSeen = (seen, thing) => (seen.has(thing) ? seen : seen.set(thing, now)).get(thing);
   getter(win.Event.prototype, 'timeStamp', function () { return firstSeen(stamps, this); });
-  getter(win.BaseAudioContext.prototype, 'currentTime', function () { return (now - firstSeen(births, this)) / 1000; });
   if (win.Temporal) win.Temporal.Now.instant = () => win.Temporal.Instant.fromEpochMilliseconds(today());
 
   win.setTimeout = (callback, delay, ...args) => addTimer(win, callback, delay, args, false);
   win.setInterval = (callback, delay, ...args) => addTimer(win, callback, delay, args, true);
-  win.requestIdleCallback = callback => addTimer(win, callback, 16, [{ didTimeout: false, timeRemaining: () => 0 }]);
+  win.requestIdleCallback = callback => addTimer(win, () => callback(idleDeadline()), 16, []);
+  win.AbortSignal.timeout = delay => {
+    const controller = new AbortController();
+    addTimer(win, () => controller.abort(new DOMException('signal timed out', 'TimeoutError')), delay, []);
+    return controller.signal;
+  };
   win.clearTimeout = win.clearInterval = win.cancelIdleCallback = id => { timers.delete(+id); };
   if (win.scheduler) {
     win.scheduler.postTask = (task, options) => new Promise(go => addTimer(win, go, options?.delay, [])).then(task);
@@ -86,6 +103,7 @@ async function runUntil(time) {
     guarded(next.run);
     await promiseJobs();
     inTimer = false;
+    if (browserState.mail.length) await deliverMail();
   }
   now = max(now, time);
 }

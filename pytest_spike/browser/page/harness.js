@@ -1,5 +1,7 @@
 // The judge's end of the page: it collects errors, moves time and reads values.
 let warnings = '', told = 0, frame = 0, leaving = false, dragStart = null;
+let isGameRunning = false;  // in one of its timers or frames
+let isStandingIn = false;  // a quick search runs the frames, and moves no animation
 let overhear = null;  // takes what would be told to the judge
 
 function describe(error, place = '') {
@@ -25,7 +27,9 @@ function fail(text) {
 }
 
 function guarded(run) {
+  isGameRunning = true;
   try { run(); } catch (error) { fail(describe(error)); }
+  isGameRunning = false;
 }
 
 // A refused autoplay, missing media or a blocked request rejects a promise, and is only a warning.
@@ -90,18 +94,21 @@ function drawVeil(wanted) {
 }
 
 // Runs `frames` frames, of which the last `painted` are painted in full, and then calls each reader. Answers in JSON.
-async function step(frames, painted, smoothMotion, unveil, readers) {
+async function step(frames, painted, smoothMotion, unveil, readers, fps) {
   if (document.readyState !== 'complete') return '{"loading": true}';
   drawVeil(!unveil);
   await settle();
+  await deliverMail();
   for (let left = frames; left > 0 && !leaving; left--) {
     unwatched = left > painted;
+    isLastFrame = left === 1;
     reseed(++frame);
-    await runUntil(max(frame * 1000 / config.fps, now + 1));
+    await runUntil(timeOfFrame(fps));
     const showsMotion = smoothMotion ? left === 1 || frame % 4 === 0 : readers.length && left === 1;
-    if (logicFollowsMotion || showsMotion) await moveAnimations();
+    if (logicFollowsMotion || readsBoxes || showsMotion) await moveAnimations();
     runFrameCallbacks();
     await (loading || left === 1 || frame % 8 === 0 ? settle() : promiseJobs());
+    if (browserState.mail.length) await deliverMail();
   }
   // Text that one drag selected would turn the next into a native drag of that text.
   if (readers.length) clearSelection();
@@ -111,7 +118,7 @@ async function step(frames, painted, smoothMotion, unveil, readers) {
   warnings = '';
   dragStart = null;
   return `{"loading": ${leaving}, "warnings": ${stringify(said)},
-    "dragging": ${dragging}, "skipped": ${tookShortCut},
+    "dragging": ${dragging}, "tapped": ${takeTap()}, "skipped": ${tookShortCut},
     "stale": ${unveil ? pictureIsStale() || sceneIsStale() : readSkippedPaint}, "values": [${values}]}`;
 }
 
@@ -120,5 +127,6 @@ async function paintOnce() {
   if (frame) return;
   await runUntil(now);
   await settle();
+  await deliverMail();
   runFrameCallbacks();
 }

@@ -1,6 +1,7 @@
 // Where the page claims to have text. A letter or a claim with `unsure` is drawn in a way that is not followed here:
 // if it is not found, that box is a blind spot, and not an empty one.
 const WORDY = /[\p{L}\p{N}]/u;
+const UPRIGHT = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Extended_Pictographic}\u00d7\uff01-\uff5e]/u;
 const styleOf = (element, pseudo) => element.ownerDocument.defaultView.getComputedStyle(element, pseudo);
 const fontOf = style =>
   `${style.fontStyle} ${style.fontVariantCaps === 'small-caps' ? 'small-caps' : ''} ${style.fontWeight} ${style.fontSize} ${style.fontFamily}`;
@@ -42,10 +43,23 @@ function isAsForeseen(box, width, height, { a, b, c, d }) {
   return Math.abs(box.width - wide) < kerning && Math.abs(box.height - high) < rounding;
 }
 
+function standsUpright(letter, { textOrientation, textCombineUpright }) {
+  if (textOrientation === 'sideways') return false;
+  return textOrientation === 'upright' || textCombineUpright === 'all' || UPRIGHT.test(letter);
+}
+
+// Where a letter's baseline begins, given the middle of its box. `stance` is set for text that runs downwards.
+function placeIn(middle, size, spacing, stance) {
+  const drop = (size.fontBoundingBoxAscent - size.fontBoundingBoxDescent) / 2;
+  if (stance === 'upright') return middle.translate(-size.width / 2, drop - spacing / 2);
+  return middle.rotate(stance ? 90 : 0).translate(-(size.width + spacing) / 2, drop);
+}
+
 function spellNode(node, style, outline, twist, origin) {
   const font = fontOf(style), range = node.ownerDocument.createRange(), spacing = parseFloat(style.letterSpacing) || 0;
   const { a, b, c, d } = twist, isStretched = !!node.parentElement?.closest('[textLength]'), letters = [];
   Object.assign(ruler, { font, textBaseline: 'alphabetic', letterSpacing: '0px' });
+  const isDownward = style.writingMode.startsWith('vertical');
   let before = '';
   for (const raw of lettersOf(node.data.slice(0, 5000))) {
     const letter = cased(raw, before, style), size = ruler.measureText(letter);
@@ -55,10 +69,10 @@ function spellNode(node, style, outline, twist, origin) {
     const box = [...range.getClientRects()].at(-1);
     if (!box?.width) continue;
     const middle = origin.translate(box.left + box.width / 2, box.top + box.height / 2).multiply(new DOMMatrix([a, b, c, d, 0, 0]));
-    const place = middle.translate(-(size.width + spacing) / 2, (size.fontBoundingBoxAscent - size.fontBoundingBoxDescent) / 2);
     const height = size.fontBoundingBoxAscent + size.fontBoundingBoxDescent;
-    const isPlain = !isStretched && isAsForeseen(box, size.width + spacing, height, twist);
-    letters.push({ letter, font, outline, place, unsure: isPlain ? null : inWindow(box, origin) });
+    const isPlain = !isStretched && !isDownward && isAsForeseen(box, size.width + spacing, height, twist);
+    const place = placeIn(middle, size, spacing, isDownward && (standsUpright(letter, style) ? 'upright' : 'sideways'));
+    letters.push({ letter, font, outline, place, isDownward, unsure: isPlain ? null : inWindow(box, origin) });
   }
   return letters;
 }

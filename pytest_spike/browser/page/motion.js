@@ -1,7 +1,9 @@
 // CSS, Web and SMIL animations. The document's timeline is frozen from outside; here they follow virtual time.
 const roots = [document];
 const ENDINGS = /^(finish|animation(end|iteration)|transitionend)$/;
-let movedAt = 0, logicFollowsMotion = false, countsLaps = false;
+const READINGS_OF_A_FOLLOWER = 20;  // of moving things, after which a game is taken to go by where they are
+let movedAt = 0, logicFollowsMotion = false, countsLaps = false, eventsDue = false;
+let readsBoxes = false, readingsOfMotion = 0;
 
 after(Element.prototype, 'attachShadow', root => { roots.push(root); });
 after(EventTarget.prototype, 'addEventListener', (_, type) => {
@@ -19,9 +21,30 @@ for (const [owner, name, side] of [
   Object.defineProperty(owner.prototype, name, property);
 }
 
-async function moveAnimations() {
+// A game may find collisions by asking where things are, so they must have moved by then.
+const nativeStyleOf = getComputedStyle.bind(window);
+function beforeReading(element) {
+  if (!isGameRunning) return;
+  readsBoxes = true;
+  if (element instanceof Element && nativeStyleOf(element).animationName !== 'none') readingsOfMotion++;
+  logicFollowsMotion ||= readingsOfMotion > READINGS_OF_A_FOLLOWER;
+  if (movedAt < now && !isStandingIn) advanceAnimations();
+}
+for (const [owner, name] of [
+  [window, 'getComputedStyle'], [Element.prototype, 'getBoundingClientRect'], [Element.prototype, 'getClientRects'],
+  [HTMLElement.prototype, 'offsetLeft'], [HTMLElement.prototype, 'offsetTop'], [Document.prototype, 'elementFromPoint'],
+]) {
+  const property = Object.getOwnPropertyDescriptor(owner, name), side = property.get ? 'get' : 'value';
+  const original = property[side];
+  property[side] = function (...args) {
+    beforeReading(owner === window ? args[0] : this);
+    return apply(original, this, args);
+  };
+  Object.defineProperty(owner, name, property);
+}
+
+function advanceAnimations() {
   const elapsed = now - movedAt;
-  let eventsDue = false;
   movedAt = now;
   for (const root of roots) {
     if (root.host && !root.host.isConnected) continue;
@@ -44,6 +67,11 @@ async function moveAnimations() {
     }
     for (const svg of drawings) if (!svg.animationsPaused()) svg.setCurrentTime(svg.getCurrentTime() + elapsed / 1000);
   }
+}
+
+async function moveAnimations() {
+  advanceAnimations();
   // The browser sends the events of an animation only with a real frame.
   if (eventsDue && logicFollowsMotion) await new NativePromise(done => { nativeFrame(done); nativeTimeout(done, 2000); });
+  eventsDue = false;
 }

@@ -19,6 +19,9 @@ async function promiseJobs() {
   for (let turn = 0; turn < 12; turn++) await 0;
 }
 
+// What the browser would keep for a page, and a search must save with the game.
+const browserState = { mail: [], hasHadInput: false, lockedTo: null, soundClocks: new Map(), tracks: new Map(), hurried: 0 };
+
 function getter(owner, name, get) {
   Object.defineProperty(owner, name, { get, configurable: true });
 }

@@ -151,6 +151,16 @@ function look(screen, claimed) {
   return { letter, box, size: shape.size, left, right: left + shape.advance, base, fit: mask ? fitOf(screen, shape, x, y) : 0 };
 }
 
+// A letter whose place within its box is not certain is searched for there.
+function lookAround(screen, claimed) {
+  const seen = look(screen, claimed);
+  if (seen.fit >= GOOD_FIT || !claimed.unsure || !WORDY.test(claimed.letter)) return seen;
+  const [x, y, width, height] = claimed.unsure;
+  const [moved] = searched(screen, [claimed], [x - 3, y - 3, width + 6, height + 6]);
+  const found = moved && look(screen, moved);
+  return found?.fit > max(seen.fit, GOOD_FIT) ? found : seen;
+}
+
 // The screen as it would be at an enlarged canvas's own size.
 function shrunk(screen, { toWindow: { a, d, e, f }, width, height }) {
   const data = new Uint8Array(4 * width * height), from = new Uint32Array(screen.data.buffer), to = new Uint32Array(data.buffer);
@@ -204,12 +214,12 @@ async function readScreen(png) {
   for (const claim of claimsIn(document.documentElement, new DOMMatrix(), new DOMMatrix())) {
     if (claim.unsure) blindSpots.push(claim.unsure);
     if (claim.unsure || spotsRead.has(claim.spot)) continue;  // the latter is the outline under a text that has been read
-    const lookAt = letter => (claim.grid ? lookOnGrid(screen, claim.grid, letter) : look(screen, letter));
+    const lookAt = letter => (claim.grid ? lookOnGrid(screen, claim.grid, letter) : lookAround(screen, letter));
     for (const letters of placed(screen, claim)) {
       const first = letters.find(({ letter }) => WORDY.test(letter));
       if (claim.isOld && first && lookAt(first).fit < LEAST_FIT) continue;
       const seen = letters.map(lookAt);
-      runs.push({ isOld: !!claim.isOld, letters: seen });
+      runs.push({ isOld: !!claim.isOld, isDownward: !!letters[0]?.isDownward, letters: seen });
       blindSpots.push(...blindSpotsOf(letters, seen));
       if (claim.spot && seen.every(({ letter, fit }) => fit > GOOD_FIT || !letter.trim())) spotsRead.add(claim.spot);
     }

@@ -200,7 +200,7 @@ class Explorer {
       isUnseen = false;
       path = { actions, before: path };
       let isStill = false;
-      if (this.controls.waits && !world.held.length) {
+      if (this.controls.waits && !world.held.length && !world.fingers.length) {
         const before = picture();
         const rest = [wait(3)];
         await perform(rest);
@@ -248,8 +248,9 @@ function prepare() {
   standIn();
   drawVeil(false);
   watchDocument();
-  if (!config.search.isExact) skipTransitions();
-  needs.spots = listensFor('click', 'mousedown', 'pointerdown', 'mouseup', 'pointerup');
+  isStandingIn = !config.search.isExact;
+  if (isStandingIn) skipTransitions();
+  needs.spots = listensFor('click', 'mousedown', 'pointerdown', 'mouseup', 'pointerup', 'touchstart', 'touchend');
 }
 
 const nothingUsual = () => ({ opening: [], idle: [], level: 0, scores: [] });
@@ -289,7 +290,7 @@ async function searchByRestoring() {
   if (config.search.skipsPainting) await findPainters(start, { ...guess, startShare: 0 });
   const moments = await idle(start, referee);
   const controls = await findControls(moments, referee);
-  if (needs.pixels || !await canRestore(start, controls)) return { cannotRestore: true, needsPixels: needs.pixels };
+  if (needs.pixels || logicFollowsMotion || !await canRestore(start, controls)) return { cannotRestore: true, needsPixels: needs.pixels };
 
   const facts = { opening, controls };
   if (config.search.goal === 'lose' || config.search.goal === 'says') {
@@ -297,7 +298,8 @@ async function searchByRestoring() {
     if (actions) return { ...facts, actions, claim: {} };
   }
   controls.waits = await waitsForMoves(start);
-  const player = controls.steers ? await findPlayer(moments, controls.directions[0]) : null;
+  const sideways = sidewaysMoves(controls);
+  const player = sideways && await findPlayer(moments, ...sideways);
   const board = config.search.goal === 'last' ? null : await findBoard(start, controls);
   let { frames } = config.search;
   if (!controls.responds) frames = Math.min(frames, spent() + frames / 10);
@@ -308,8 +310,9 @@ async function searchByRestoring() {
 async function getPastTitle(play, referee) {
   await play([wait(30)]);
   referee.noteOpening();
-  const [enter, space, ...clicks] = startingMoves();
-  for (const move of [...clicks.slice(0, -1), enter, space, clicks.at(-1)]) {
+  const moves = startingMoves();
+  const keys = moves.splice(0, config.isTouch ? 0 : 2);
+  for (const move of [...moves.slice(0, -1), ...keys, moves.at(-1)]) {
     const prompts = startPrompts();
     if (prompts) await play([...move, wait(20)]);
     if (startPrompts() < prompts) break;

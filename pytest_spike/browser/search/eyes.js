@@ -90,7 +90,8 @@ function stage() {
 function targetsInDocument() {
   const current = currentPage();
   if (current.targets) return current.targets;
-  const listens = element => takesMouse.has(element) || element.onclick || element.onmousedown || element.onpointerdown;
+  const listens = element =>
+    takesMouse.has(element) || element.onclick || element.onmousedown || element.onpointerdown || element.ontouchstart;
   const isDelegated = element => !!element && (listens(element) || isDelegated(element.parentElement));
   const all = elements().slice(0, MOST_CLICKABLE);
   const pageListens = listens(document) || listens(window);

@@ -12,15 +12,17 @@ let isUnseen = false;
 async function pass(frames) {
   framesRun += frames;
   if (config.search.isExact) return void await step(frames, 0, true, true, []);
+  if (browserState.mail.length) await deliverMail();
   skipped.set(skippable);
   for (let left = frames; left > 0; left--) {
     if (left === 1 && !isUnseen) skipped.fill(0);
     reseed(++frame);
-    const until = max(frame * 1000 / config.fps, now + 1);
+    const until = timeOfFrame();
     if (timers.size) await runUntil(until);
     else now = until;
     runFrameCallbacks();
     if (config.search.usesPromises) await promiseJobs();
+    if (browserState.mail.length) await deliverMail();
   }
 }
 
@@ -153,6 +155,8 @@ async function perform(actions) {
       key(action.key, action.down);
     } else if (action.kind === 'hover') {
       moveTo(action.point);
+    } else if (action.kind === 'touch') {
+      touch(action.finger, action.point);
     } else if (action.kind === 'drag') {
       await drag(action.path);
     } else {

@@ -9,7 +9,7 @@ const ASIDE = new RegExp(
   + '|暂停|重|声音|音效|设置|帮助',
   'i',
 );
-const HABITS = ['usesMouse', 'usesKeys', 'persistence', 'acting', 'tapping', 'patience', 'drags'];
+const HABITS = ['usesMouse', 'usesKeys', 'persistence', 'acting', 'tapping', 'patience', 'drags', 'touching'];
 
 let dice = config.seed + 1;
 
@@ -27,7 +27,25 @@ const anyOf = list => list[roll(list.length)];
 const wait = time => ({ kind: 'wait', frames: max(1, Math.round(time * config.fps / 60)) });
 const keyAction = (key, down) => ({ kind: 'key', key, down });
 const tap = key => [keyAction(key, true), wait(5), keyAction(key, false), wait(3)];
-const clickAt = ([x, y]) => [{ kind: 'click', target: [x, y] }, wait(14)];
+const fingerAt = (point, finger = 0) => ({ kind: 'touch', finger, point: point && point.slice(0, 2) });
+const lifting = () => world.fingers.map(({ id }) => fingerAt(null, id));
+
+function clickAt([x, y]) {
+  if (config.isTouch) return [fingerAt(null), fingerAt([x, y]), wait(4), fingerAt(null), wait(14)];
+  return [{ kind: 'click', target: [x, y] }, wait(14)];
+}
+
+function swipe(start, end, time) {
+  const at = share => fingerAt([0, 1].map(axis => Math.round(start[axis] + (end[axis] - start[axis]) * share)));
+  return [fingerAt(null), ...[0, 1 / 3, 2 / 3, 1].flatMap(share => [at(share), wait(time / 4)]), fingerAt(null), wait(6)];
+}
+
+// A point of the screen at some distance from another, mostly straight across or down.
+function pointBeside([x, y]) {
+  const [across, down] = chance(0.85) ? anyOf([[1, 0], [-1, 0], [0, 1], [0, -1]]) : [roll(21) / 10 - 1, roll(21) / 10 - 1];
+  const length = 50 + roll(90), within = (value, most) => Math.round(Math.min(max(value, 2), most - 2));
+  return [within(x + across * length, innerWidth), within(y + down * length, innerHeight)];
+}
 
 function dragBetween(start, end) {
   return [{ kind: 'drag', path: [start.slice(0, 2), end.slice(0, 2)], is_slow: true }, wait(10)];
@@ -72,7 +90,8 @@ function startingMoves() {
   const isOtherButton = target => target[3] && !starts.includes(target) && !ASIDE.test(target[2]);
   const others = targetsInDocument().filter(isOtherButton);
   const buttons = [...starts.slice(0, 4), ...(others.length <= 3 ? others : [])];
-  return [tap('Enter'), tap('Space'), ...buttons.map(clickAt), clickAt(middleOfStage())];
+  const keys = config.isTouch ? [] : [tap('Enter'), tap('Space')];
+  return [...keys, ...buttons.map(clickAt), clickAt(middleOfStage())];
 }
 
 // A way of playing for a few seconds. `controls` says what the game was seen to take. `like` is a way that did well.
@@ -86,6 +105,7 @@ class Style {
     this.tapping = controls.needsTaps ? 0.9 : anyOf([0, 0, 0.2, 0.8]);
     this.patience = anyOf([0, 0, 0.15, 0.5]);
     this.drags = this.usesMouse && chance(0.6) && takesDrags();
+    if (config.isTouch) this.touching = anyOf(controls.touches);
     for (const habit of like ? HABITS : []) {
       if (chance(0.85) || habit.startsWith('uses')) this[habit] = like[habit];
     }
@@ -123,8 +143,30 @@ class Style {
     return clickAt(this.target);
   }
 
+  // A tap, a swipe, or a finger that stays down while it slides or while another taps.
+  #touch() {
+    const way = chance(0.9) ? this.touching : anyOf(this.controls.touches);
+    const isDown = world.fingers.some(({ id }) => id === 0);
+    const goesOn = this.target && chance(this.persistence);
+    if (chance(this.patience)) return [...lifting(), wait(anyOf([12, 30]))];
+    if (way === 'swipe') {
+      const start = chance(0.5) ? middleOfStage() : anyTarget();
+      return swipe(start, pointBeside(start), 8);
+    }
+    if (way === 'drag') return swipe(anyTarget(), chance(0.5) ? anyTarget() : anyPoint(), 20);
+    if (way === 'tap') return clickAt(this.target = goesOn && chance(0.5) ? this.target : anyTarget());
+    if (isDown && goesOn) {
+      const isBusy = way === 'hold' && chance(this.acting / 2);
+      return isBusy ? [fingerAt(anyTarget(), 1), wait(6), fingerAt(null, 1), wait(10)] : [wait(6 + roll(7))];
+    }
+    if (isDown && way === 'slide') return [fingerAt(chance(0.5) ? anyPoint() : pointBeside(world.fingers[0].point)), wait(12)];
+    this.target = anyTarget();
+    return [...lifting(), wait(4), fingerAt(this.target), wait(12)];
+  }
+
   next() {
     if (chance(this.controls.startShare)) return [...holding([]), ...anyOf(startingMoves())];
+    if (config.isTouch) return this.#touch();
     const [pressed, kept] = this.usesKeys ? this.#keys() : [[], []];
     this.isFresh = false;
     if (this.usesMouse) return [...holding(pressed), ...this.#mouse()];

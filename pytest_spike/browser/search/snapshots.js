@@ -4,7 +4,7 @@ const SCOPES_OF_LOADING = 200, SCOPES_OF_PLAY = 4;  // kept for one block of the
 const LARGEST_BUFFER = 20000;
 const HANDLERS = [
   'onclick', 'onkeydown', 'onkeyup', 'onmousedown', 'onmouseup', 'onmousemove',
-  'onpointerdown', 'onpointerup', 'onpointermove',
+  'onpointerdown', 'onpointerup', 'onpointermove', 'ontouchstart', 'ontouchmove', 'ontouchend',
 ];
 const builtIns = new Set([...Object.keys(window), '__spikeScope', '__spikeSkips']);
 const everSaved = new WeakSet([window, document]);
@@ -121,7 +121,7 @@ function forget(entry) {
 EventTarget.prototype.addEventListener = function (type, given, options) {
   const target = this ?? window;
   listenedFor.add(type);
-  if (/^(click|mousedown|pointerdown|mouseup|pointerup|dragstart|drop)$/.test(type)) takesMouse.add(target);
+  if (/^(click|mousedown|pointerdown|mouseup|pointerup|dragstart|drop|touchstart|touchend)$/.test(type)) takesMouse.add(target);
   const isTracked = everSaved.has(target) && typeof given === 'function' && !options?.signal;
   if (!isTracked) return apply(addListener, target, [type, given, options]);
   if (findListener(target, type, given, options)) return undefined;
@@ -209,7 +209,7 @@ function save() {
   const document_ = savedNodes();
   document_.withData ??= document_.nodes.map(({ node }) => node).filter(node => Object.keys(node).length);
   const ownData = document_.withData.map(node => ({ ...node }));
-  const copies = copiesOf([timers, frameCallbacks, ...values.flat(), ...ownData.flatMap(Object.values)]);
+  const copies = copiesOf([timers, frameCallbacks, browserState, ...values.flat(), ...ownData.flatMap(Object.values)]);
   document_.withData.forEach((node, at) => copies.set(node, ownData[at]));
   copied += copies.size;
   return {

@@ -3,7 +3,7 @@
 // All that the search itself adds to a game's state. It is saved and restored with the game's own.
 const world = {
   storage: new Map(), pens: new Map(), scopes: new Map(), listeners: [],
-  held: [], swallowed: null, pointer: [-1, -1], hovered: null, captor: null,
+  held: [], swallowed: null, pointer: [-1, -1], hovered: null, captor: null, fingers: [],
   dialog: '', errors: 0, hasLeft: false, rises: {}, filled: 0, cleared: 0,
 };
 const ran = window.__spikeRan = new Int32Array(config.search.branches);
@@ -207,11 +207,13 @@ const nothing = new Proxy(function () {}, {
   construct: () => nothing,
 });
 for (const name of Object.keys(BaseAudioContext.prototype)) {
-  if (name.startsWith('create') && name !== 'createBuffer') BaseAudioContext.prototype[name] = () => nothing;
+  if (config.search.isExact || !name.startsWith('create') || name === 'createBuffer') continue;
+  BaseAudioContext.prototype[name] = function () {
+    if (/Oscillator|Source/.test(name)) wakeSound(this);
+    return nothing;
+  };
 }
-getter(BaseAudioContext.prototype, 'state', () => 'running');
-for (const name of ['resume', 'suspend', 'close']) AudioContext.prototype[name] = async () => {};
-HTMLMediaElement.prototype.play = async () => {};
+if (!config.search.isExact) HTMLMediaElement.prototype.play = async () => {};
 
 // The browser keeps a modal dialog, and the event of its closing, where they cannot be restored.
 if (!config.search.isExact) {

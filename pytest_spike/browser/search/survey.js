@@ -72,7 +72,8 @@ async function findPainters(state, controls) {
 
 // The moves that get past the title: each must bring much of the game's code to life that was not running before.
 async function findOpening(referee) {
-  const steer = [...ARROWS, ...WASD].flatMap(key => [keyAction(key, true), wait(12), keyAction(key, false)]);
+  const keys = config.isTouch ? [] : [...ARROWS, ...WASD];
+  const steer = keys.flatMap(key => [keyAction(key, true), wait(12), keyAction(key, false)]);
   const liveliness = async (state, move) => {
     await from(state, [...move, wait(20)]);
     const { isPaused, isLost } = referee.look();
@@ -155,16 +156,26 @@ function pathOfY(pathOfX) {
     .replace(/0$/, '1');
 }
 
+// A move to the left and one to the right, or null if the game is not steered.
+function sidewaysMoves(controls) {
+  const held = key => [keyAction(key, true), wait(20), keyAction(key, false)];
+  if (!config.isTouch) return controls.steers ? controls.directions[0].slice(0, 2).map(held) : null;
+  const labelled = pattern => [...targetsInDocument(), ...targetsOnCanvases()].find(target => pattern.test(target[2]));
+  const [x, y] = middleOfStage();
+  const points = [labelled(/^(left|[◀←⬅<◄])/i) ?? [x / 3, y], labelled(/^(right|[▶→➡>►])\W*$/i) ?? [5 * x / 3, y]];
+  return points.map(point => [fingerAt(point), wait(20), fingerAt(null)]);
+}
+
 // The player is at the x that Right raises above what Left makes it, and at the y that goes with that.
-async function findPlayer(moments, [left, right]) {
+async function findPlayer(moments, moveLeft, moveRight) {
   const votes = new Map();
   for (const state of moments) {
-    const after = async key => {
-      await from(state, [keyAction(key, true), wait(20), keyAction(key, false), wait(4)]);
+    const after = async move => {
+      await from(state, [...move, wait(4)]);
       return numbers();
     };
-    const leftward = await after(left);
-    const rightward = await after(right);
+    const leftward = await after(moveLeft);
+    const rightward = await after(moveRight);
     for (const [path, number] of rightward) {
       const isInArray = number.name === '0';
       const isPlace = PLACE_NAME.test(isInArray ? path : number.name);
@@ -185,9 +196,9 @@ async function findPlayer(moments, [left, right]) {
 
 // Controls for a game that could not be surveyed: all that it listens for.
 function guessedControls() {
-  const hasKeys = listensFor('keydown', 'keyup', 'keypress');
+  const hasKeys = !config.isTouch && listensFor('keydown', 'keyup', 'keypress');
   const hasMouse = listensFor('click', 'mousedown', 'pointerdown', 'mouseup', 'pointerup', 'dragstart');
-  const hovers = listensFor('mousemove', 'pointermove');
+  const hovers = !config.isTouch && listensFor('mousemove', 'pointermove');
   const { keys } = config.search;
   return {
     directions: WASD.every(key => keys.includes(key)) ? [ARROWS, WASD] : [ARROWS],
@@ -199,7 +210,16 @@ function guessedControls() {
     mouseShare: hasKeys ? 0.4 * (hasMouse || hovers) : 1,
     clicks: true,
     hovers,
+    touches: guessedTouches(),
   };
+}
+
+// The ways of touching that the game listens for. One that is listed twice is used twice as often.
+function guessedTouches() {
+  const ways = ['tap', 'tap'];
+  if (listensFor('touchstart', 'pointerdown')) ways.push('hold', 'hold', 'swipe');
+  if (listensFor('touchmove', 'pointermove')) ways.push('slide', 'swipe', 'drag');
+  return ways;
 }
 
 // Tries each input at a few moments of play. What makes a difference to the game is used often, and the rest seldom.
@@ -240,7 +260,12 @@ async function findControls(moments, referee) {
   };
   const hovers = guess.hovers && await anyWorks(() => [{ kind: 'hover', point: anyPoint() }]);
   const clicks = await anyWorks(() => clickAt(anyTarget()));
-  const hasKeys = steers || buttons.some(works);
+  const touches = [];
+  for (const way of config.isTouch ? guess.touches : []) {
+    const style = () => Object.assign(new Style({ ...guess, startShare: 0, touches: [way] }), { patience: 0 });
+    if (await anyWorks(() => style().next())) touches.push(way, way, way);
+  }
+  const hasKeys = steers || buttons.some(works) || touches.length > 0;
   let mouseShare = clicks || hovers ? 0.4 : 0.01;
   if (!hasKeys) mouseShare = guess.steers && !clicks ? 0.5 : 0.97;
 
@@ -256,6 +281,7 @@ async function findControls(moments, referee) {
     mouseShare,
     clicks: clicks || !hovers,
     hovers,
+    touches: [...touches, ...guess.touches],
     startShare: hasKeys || clicks ? 0.004 : 0.05,
     responds: hasKeys || clicks || hovers,
   };

@@ -7,26 +7,43 @@ document: it has no origin, and its content policy lets it load nothing but itse
 import base64
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
+from pytest_spike.browser.libraries import Answer
 from pytest_spike.browser.setup import Setup
 from pytest_spike.core.package import Files, media_type
 
 _PACKAGE = re.compile(rb'<script id="package" type="application/json">(.*?)</script>', re.S)
-_PLACES = re.compile(r"/\*(GUARD|ORIGIN|LOADER|LINKS|PACKAGE)\*/")
+_PLACES = re.compile(r"/\*(GUARD|ORIGIN|FINGER|LOADER|LINKS|PACKAGE)\*/")
 
 
 def _around(package: str, links: str) -> bytes:
     folder = Path(__file__).parent
-    parts = {name.upper(): (folder / f"{name}.js").read_text("utf-8") for name in ("guard", "origin", "loader")}
+    parts = {
+        name.upper(): (folder / f"{name}.js").read_text("utf-8") for name in ("guard", "origin", "finger", "loader")
+    }
     parts |= {"LINKS": links, "PACKAGE": package}
     return _PLACES.sub(lambda place: parts[place[1]], (folder / "frame.html").read_text("utf-8")).encode()
 
 
-def page(files: Files, label: str, window: tuple[int, int] = Setup.window, links: str = "") -> bytes:
-    """`links` is HTML for a bar above the game."""
-    packed = {path: [media_type(path, files[path]), base64.b64encode(files[path]).decode()] for path in sorted(files)}
-    return _around(json.dumps({"label": label, "window": window, "files": packed}).replace("<", "\\u003c"), links)
+def page(
+    files: Files, label: str, setup: Setup | None = None, libraries: Mapping[str, Answer] | None = None, links: str = ""
+) -> bytes:
+    """`libraries` are by their addresses. `links` is HTML for a bar above the game."""
+    setup = setup or Setup()
+    package = {
+        "label": label,
+        "window": setup.window,
+        "isTouch": setup.is_touch,
+        "files": {path: _packed(media_type(path, files[path]), files[path]) for path in sorted(files)},
+        "libraries": {address: _packed(each.media, each.content) for address, each in (libraries or {}).items()},
+    }
+    return _around(json.dumps(package).replace("<", "\\u003c"), links)
+
+
+def _packed(media: str, content: bytes) -> tuple[str, str]:
+    return media, base64.b64encode(content).decode()
 
 
 def renewed(content: bytes) -> bytes:

@@ -1,8 +1,10 @@
-function load(packed, guarded, origin) {
+function load({ files, libraries = {} }, guarded, origin, finger) {
   // Runs inside the sandboxed frame. It gives each file a blob address, points the game's references at those, and
   // then writes the game's own page.
   const ROOT = 'https://game.invalid/';
   const PAGE = origin(ROOT);
+  const packed = { ...files, ...libraries };  // a library goes by its whole address
+  const urlOf = path => (Object.hasOwn(libraries, path) ? path : ROOT + path);
   const bytes = path => Uint8Array.from(atob(packed[path][1]), letter => letter.charCodeAt(0));
   const text = path => new TextDecoder(encodingOf(path)).decode(bytes(path));
 
@@ -16,7 +18,8 @@ function load(packed, guarded, origin) {
 
   function find(reference, from = PAGE) {
     try {
-      const url = new URL(reference, ROOT + from), path = decodeURIComponent(url.pathname.slice(1));
+      const url = new URL(reference, urlOf(from)), path = decodeURIComponent(url.pathname.slice(1));
+      if (Object.hasOwn(libraries, url.href)) return { path: url.href, hash: '' };
       return url.href.startsWith(ROOT) && Object.hasOwn(packed, path) ? { path, hash: url.hash } : null;
     } catch {
       return null;
@@ -42,11 +45,11 @@ function load(packed, guarded, origin) {
 
   // Modules import each other through an import map, since a blob has no folder.
   const script = (code, from) => code
-    .replace(/\b(from\s*|import\s*)(['"])(\.\.?\/[^'"\n?#]+)[^'"\n]*\2/g, (_, before, quote, url) => before + quote + new URL(url, ROOT + from) + quote)
+    .replace(/\b(from\s*|import\s*)(['"])(\.\.?\/[^'"\n?#]+)[^'"\n]*\2/g, (_, before, quote, url) => before + quote + new URL(url, urlOf(from)) + quote)
     .replace(/(?<![.\w$])import\s*\((?=\s*['"`]\.)/g, `importFrom(${JSON.stringify(from)}, `)
     .replace(/(?<![.\w$])(?:(?:window|document)\.)?location\.(href|search|assign(?=\()|replace(?=\())\b/g, 'gameLocation.$1')
     .replace(/(?<![.\w$])(?:window|document)\.location(?=\s*=[^=])/g, 'gameLocation.href')
-    .replace(/\bimport\.meta\.url\b/g, JSON.stringify(ROOT + from));
+    .replace(/\bimport\.meta\.url\b/g, JSON.stringify(urlOf(from)));
 
   window.importFrom = (from, reference, options) => import(address(reference, from), options);
 
@@ -58,7 +61,9 @@ function load(packed, guarded, origin) {
       const value = node.getAttribute(name);
       if (name === 'href' && node.matches('a, area')) continue;
       const mended = value && (name === 'style' ? style(value) : address(value));
-      if (mended !== value) node.setAttribute(name, mended);
+      if (mended === value) continue;
+      node.removeAttribute('integrity');
+      node.setAttribute(name, mended);
     }
     const css = node.localName === 'style' && style(node.textContent);
     if (css && css !== node.textContent) node.textContent = css;
@@ -97,7 +102,7 @@ function load(packed, guarded, origin) {
 
   // The game's own import map joins ours. One of its names may stand for a whole folder.
   function importsOf(page) {
-    const modules = Object.keys(packed).filter(path => /\.(m?js|json)$/.test(path));
+    const modules = Object.keys(packed).filter(path => /^(text\/javascript|application\/json)/.test(packed[path][0]));
     const imports = Object.fromEntries(modules.map(path => [new URL(path, ROOT), address(path, '')]));
     for (const map of page.querySelectorAll('script[type=importmap]')) {
       for (const [name, target] of Object.entries(JSON.parse(map.textContent).imports ?? {})) {
@@ -110,6 +115,7 @@ function load(packed, guarded, origin) {
     return imports;
   }
 
+  finger?.();
   const page = guarded.parse(packed[PAGE] ? text(PAGE) : 'This game has no such page.');
   const imports = importsOf(page);
   mendAll(page.documentElement);

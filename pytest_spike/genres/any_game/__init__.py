@@ -1,13 +1,14 @@
 """Any brief, and no contract: can a player get the game going, reach its goal, and start again?"""
 
+import itertools
 import re
 
 from pytest_spike.core.package import GameLimits
 from pytest_spike.gates.game import Game
 from pytest_spike.gates.goals import Goal, likely_goal
 from pytest_spike.gates.template import Template
-from pytest_spike.genres.any_game import restarting
-from pytest_spike.genres.any_game.gestures import COMMON, TRIALS, Gesture, photograph
+from pytest_spike.genres.any_game import restarting, screens
+from pytest_spike.genres.any_game.gestures import Gesture, photograph, trials
 from pytest_spike.genres.any_game.twins import begin, differ, first_response
 
 _FIRST_SECONDS = 30
@@ -30,6 +31,7 @@ any_game = Template(
         "It does not say that the game matches its brief, or is fair."
     ),
     prompt="prompt.md",
+    touch_prompt="touch_prompt.md",
     demo="demo",
     briefs={
         "blocks": _brief("puzzle", "score", "Falling blocks: move and turn them, and clear full rows."),
@@ -57,33 +59,44 @@ async def draws(game: Game) -> None:
         await game.advance(seconds)
         if not (await game.screenshot()).getcolors(1):
             return
-    await begin(game, COMMON)
+    await begin(game, trials(game)[0])
     assert not (await game.screenshot()).getcolors(1), "the screen stays one flat colour"
+
+
+@any_game.touch_gate
+async def fits_the_screen(game: Game) -> None:
+    """All of it fits the screen, on its title screen and in play."""
+    await game.advance(0.5)
+    await screens.check_fit(game)
+    await begin(game, trials(game)[0][:1])
+    await screens.check_fit(game)
 
 
 async def _opening(game: Game) -> list[Gesture]:
     """The gestures up to the first that changes the screen, or none if none does."""
-    for trial in TRIALS:
-        gestures = await first_response(game, [], trial, is_likely=trial is COMMON)
+    for number, trial in enumerate(trials(game)):
+        gestures = await first_response(game, [], trial, is_likely=number == 0)
         if gestures:
             return gestures
     return []
 
 
 async def _responds_after(game: Game, opening: list[Gesture]) -> bool:
-    for trial in TRIALS:
+    for number, trial in enumerate(trials(game)):
         gestures = sorted(trial, key=lambda gesture: gesture.kind != "wait" and gesture.may_restart)
-        if trial is COMMON:  # a game may have one button
+        if number == 0:  # a game may have one button
             gestures.insert(0, opening[-1])
-        if await first_response(game, opening, gestures, is_likely=trial is COMMON):
+        if await first_response(game, opening, gestures, is_likely=number == 0):
             return True
     return False
 
 
 @any_game.gate
 async def responds(game: Game) -> None:
-    """Past its title screen, keys or the mouse change what happens."""
+    """Past its title screen, the player's input changes what happens."""
     opening = await _opening(game)
+    if opening:
+        await screens.note_speed(game, opening)
     goal = _goal_of(game)
     if opening and (goal != "respond" or not opening[-1].may_restart):
         return  # it was steered, or else reaching its goal will show that it can be
@@ -94,8 +107,9 @@ async def responds(game: Game) -> None:
     await game.reset()
     if await game.can_reach("score" if goal == "respond" else goal, effort=_SMALL_EFFORT):
         return
-    assert opening, "no key, click or drag changes what is on the screen"
-    raise AssertionError("it leaves its first screen, but after that no key, click or drag changes what happens")
+    tried = "tap, hold or swipe" if game.is_touch else "key, click or drag"
+    assert opening, f"no {tried} changes what is on the screen"
+    raise AssertionError(f"it leaves its first screen, but after that no {tried} changes what happens")
 
 
 async def _shows_no_missing_value(game: Game) -> None:
@@ -108,7 +122,7 @@ async def _still_runs(game: Game) -> bool:
     if Goal.of("lose").is_told_by((await game.text()).splitlines()):
         return True  # it has ended, and whether it starts again is another gate's matter
     before = await photograph(game)
-    for gesture in [*COMMON, *TRIALS[1], *TRIALS[2]]:
+    for gesture in itertools.chain(*trials(game)[:3]):
         await gesture.make(game)
         if differ(before, await photograph(game)):
             return True
@@ -120,7 +134,7 @@ async def survives_play(game: Game) -> None:
     """No error stops it in its first 30 seconds of play, and it never shows NaN or undefined."""
     await game.stay_alive(_FIRST_SECONDS)
     await game.advance(max(1, _FIRST_SECONDS - game.frame / 60))
-    errors = game.errors
+    errors = game.script_errors
     await _shows_no_missing_value(game)
     assert not errors or await _still_runs(game), f"it stopped after an error: {errors[-1]}"
 

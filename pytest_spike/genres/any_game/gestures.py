@@ -12,7 +12,7 @@ from PIL.Image import Image
 from pytest_spike.gates.game import Game
 
 _PAGE = Path(__file__).with_name("page.js").read_text("utf-8")
-_HOLD, _REST = 0.2, 0.15  # seconds
+_HOLD, _LONG_HOLD, _REST = 0.2, 0.6, 0.15  # seconds
 
 
 async def survey(game: Game, *, deaf: bool = False) -> dict[str, Any]:
@@ -33,11 +33,13 @@ async def photograph(game: Game, *, deaf: bool = False) -> Image:
 class Gesture:
     """A point is given in shares of the stage, which is the largest canvas or else the window."""
 
-    kind: Literal["key", "click", "drag", "piece", "wait"]
+    kind: Literal["key", "click", "hold", "drag", "piece", "wait"]
     what: Any
 
     @property
     def may_restart(self) -> bool:
+        if self.kind == "drag" and self in _SWIPES:
+            return False
         return self.kind != "key" or not (self.what.startswith("Arrow") or self.what in "wasd")
 
     async def make(self, game: Game, *, deaf: bool = False) -> None:
@@ -60,8 +62,14 @@ class Gesture:
         left, top, width, height = page["stage"]
         points = [(left + across * width, top + down * height) for across, down in self.what]
         x, y = points[0]
-        if not any(box[0] <= x <= box[0] + box[2] and box[1] <= y <= box[1] + box[3] for box in page["chrome"]):
-            await (game.click(x, y) if self.kind == "click" else game.drag(*points))
+        if any(box[0] <= x <= box[0] + box[2] and box[1] <= y <= box[1] + box[3] for box in page["chrome"]):
+            return
+        if self.kind == "click":
+            await game.click(x, y)
+        elif self.kind == "hold":
+            await game.tap(x, y, seconds=_LONG_HOLD)
+        else:
+            await game.drag(*points)
 
 
 def _keys(names: str) -> list[Gesture]:
@@ -81,12 +89,30 @@ _DRAGS = [
     Gesture("drag", path) for path in ([(0.5, 0.5), (0.7, 0.5)], [(0.2, 0.7), (0.1, 0.8)], [(0.4, 0.3), (0.4, 0.7)])
 ]
 
-COMMON = [*_keys("Space Enter"), *_MIDDLE, *_ARROWS, *_PIECES[:1]]
-TRIALS = [
-    COMMON,
+_COMMON = [*_keys("Space Enter"), *_MIDDLE, *_ARROWS, *_PIECES[:1]]
+_TRIALS = [
+    _COMMON,
     [*_PIECES, *_AROUND],
     [*_keys("a w d s 1 2 z x e q f j k Shift Control"), *_DRAGS],
-    [Gesture("wait", 4), *COMMON, *_keys("a w")],  # after a countdown or an introduction
+    [Gesture("wait", 4), *_COMMON, *_keys("a w")],  # after a countdown or an introduction
     [*_GRID, *_keys("t o i n r h l c u m p b y g v")],
     [Gesture("wait", 12), *_PIECES[:3], *_keys("Space")],  # after a button's cool-down
 ]
+
+
+_SWIPES = [Gesture("drag", [(0.5, 0.6), end]) for end in ((0.15, 0.6), (0.5, 0.3), (0.85, 0.6), (0.5, 0.9))]
+_HOLDS = [Gesture("hold", [point]) for point in ((0.2, 0.85), (0.8, 0.85))]
+_COMMON_TOUCHES = [*_MIDDLE, *_SWIPES, *_HOLDS, *_PIECES[:1]]
+_TOUCH_TRIALS = [
+    _COMMON_TOUCHES,
+    [*_PIECES, *_AROUND],
+    [*_DRAGS, *(Gesture("hold", [(across, 0.5)]) for across in (0.2, 0.5, 0.8))],
+    [Gesture("wait", 4), *_COMMON_TOUCHES],
+    _GRID,
+    [Gesture("wait", 12), *_PIECES[:3], *_MIDDLE],
+]
+
+
+def trials(game: Game) -> list[list[Gesture]]:
+    """Lists of gestures for the game's device. The first has those that most games take."""
+    return _TOUCH_TRIALS if game.is_touch else _TRIALS

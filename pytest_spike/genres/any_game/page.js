@@ -21,7 +21,7 @@ deaf => {
     });
     addEventListener('keypress', event => { if (!isField(event.target)) event.preventDefault(); });
     const types = 'click dblclick mousedown mouseup mousemove mouseover mouseout mouseenter mouseleave pointerdown pointerup '
-      + 'pointermove pointerover pointerout pointerenter pointerleave dragstart drop input change submit';
+      + 'pointermove pointerover pointerout pointerenter pointerleave touchstart touchmove touchend dragstart drop input change submit';
     for (const type of types.split(' ')) {
       addEventListener(type, event => { if (spikeGuard.deaf) event.stopImmediatePropagation(); }, true);
     }

@@ -2,8 +2,8 @@
 
 import contextlib
 import re
-from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Any
 
 from pytest_spike.gates.game import Game
 from pytest_spike.gates.goals import Goal
@@ -27,16 +27,18 @@ async def _offers(game: Game) -> list[tuple[float, float]]:
     return points[:_MOST_BUTTONS]
 
 
-async def _tries(game: Game, screen: str) -> list[Callable[[], Awaitable[None]]]:
+async def _tries(game: Game, screen: str) -> list[partial[Any]]:
     """What can be tried, the likeliest first."""
     named = [key.lower() for key in _NAMED_KEY.findall(screen)]
-    tries: list[Callable[[], Awaitable[None]]] = []
+    tries: list[partial[Any]] = []
     tries += [partial(game.press, key) for key in dict.fromkeys([*named, "Enter", "Space", "r"])]
     tries += [partial(game.click, point) for point in await _offers(game)]
     tries += [partial(game.click, f"button:visible >> nth={number}") for number in range(_MOST_BUTTONS)]
     middle = await game.evaluate("[innerWidth / 2, innerHeight / 2]")
     tries += [partial(game.click, "canvas"), partial(game.click, middle)]
     tries += [partial(game.press, key) for key in ("Escape", "n", "ArrowUp")]
+    if game.is_touch:
+        tries = [attempt for attempt in tries if attempt.func != game.press]
     return [*tries, partial(game.advance, 6), *tries[: len(named) + 2]]
 
 
@@ -57,4 +59,5 @@ async def check(game: Game, ending: Goal, usual: list[str]) -> None:
         await game.advance(0.4)
         if not await words():
             return
-    raise AssertionError(f"no key or click starts a new game after the ending “{screen[:200]}”")
+    tried = "tap" if game.is_touch else "key or click"
+    raise AssertionError(f"no {tried} starts a new game after the ending “{screen[:200]}”")

@@ -164,14 +164,27 @@ class GameDriver:
         if self.game.frame + frames <= _FRAMES_READ_TWICE:
             readings.append(_SNAPSHOT)
         texts = await self.game.do(actions.Wait(frames=frames, painted=painted), readings)
-        if self.game.errors:
-            raise PageFault(self.game.errors[0])
+        if self.game.script_errors:
+            raise PageFault(self.game.script_errors[0])
         state = read(texts[0], self.design)
         if texts[0] != texts[-1]:
             raise GateFailure(
                 "A_boot", "snapshot() must change nothing, but two calls at the same instant gave different states"
             )
         return state
+
+    async def check_clock_at(self, fps: int, seconds: int) -> None:
+        """Fail a game whose time depends on the screen's refresh rate. The game must be loaded afresh after this."""
+        before = await self.peek(1)
+        await self.game.do(actions.Wait(frames=fps * seconds, painted=0, fps=fps))
+        after = await self.peek(1)
+        counted = after.time - before.time
+        if (after.phase == "playing" and abs(counted - seconds) > 1.2 + seconds / 10) or counted > 2 * seconds:
+            raise GateFailure(
+                "C_frame",
+                f"in {seconds} s at {fps} frames a second, time went on by {counted:.1f}; "
+                "count elapsed seconds, not frames or ticks",
+            )
 
     async def _advance(self, move: Move | None, frames: int, painted: int = 0) -> None:
         """Let some frames pass after a move, and have the referee check the result."""

@@ -21,9 +21,14 @@ def _contrast(light: Picture, letter: Letter) -> float:
     return (lightest / 255 + 0.05) / (darkest / 255 + 0.05)
 
 
-def is_legible(light: Picture, piece: Piece) -> bool:
-    """Whether a piece of text can be read. `light` is the screen's luminance."""
+def why_illegible(light: Picture, piece: Piece) -> str | None:
+    """Why a piece of text cannot be read, if it cannot. `light` is the screen's luminance."""
     letters = [letter for letter in piece if letter.letter.isalnum() and letter.box[2]][:5]
     if not letters:
-        return True
-    return letters[0].size >= _LEAST_SIZE and median(_contrast(light, letter) for letter in letters) >= _LEAST_CONTRAST
+        return None
+    if letters[0].size < _LEAST_SIZE:
+        return f"is only {letters[0].size:.0f} px high"
+    contrast = median(_contrast(light, letter) for letter in letters)
+    if contrast < _LEAST_CONTRAST:
+        return f"has a contrast of only {contrast:.1f}:1"
+    return None

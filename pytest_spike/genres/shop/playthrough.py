@@ -114,6 +114,7 @@ class _Playthrough:
         await self._try_afresh("losing with an order in hand", boundaries.lose_with_an_order_in_hand)
         await self._try_afresh("winning with exactly the target", boundaries.win_exactly)
         passed |= {"G_rules", "I_control", "latch.afterLoss"}
+        await self._try_afresh("a refresh rate of 120", scenarios.on_a_fast_screen)
         await self._try_afresh("a device pixel ratio of 2", scenarios.on_a_dense_screen)
 
     async def _try_afresh(self, case: str, scenario: Callable[[GameDriver], Awaitable[None]]) -> None:

@@ -327,3 +327,9 @@ async def on_a_dense_screen(driver: GameDriver) -> None:
         if failure.check in ("D_render", "E_live"):
             gate = failure.check
         raise failure.restated(gate, f"at a device pixel ratio of 2: {failure.detail}") from None
+
+
+async def on_a_fast_screen(driver: GameDriver) -> None:
+    await driver.fresh()
+    driver.moves.append("waited 2 s at 120 frames a second")
+    await driver.check_clock_at(fps=120, seconds=2)

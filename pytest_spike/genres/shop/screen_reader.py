@@ -8,7 +8,7 @@ from pytest_spike.gates.game import Game
 from pytest_spike.genres.shop import end_words, words
 from pytest_spike.genres.shop.checks import GateFailure
 from pytest_spike.genres.shop.design import DESIGN_FILE, Design
-from pytest_spike.genres.shop.legibility import is_legible, luminance
+from pytest_spike.genres.shop.legibility import luminance, why_illegible
 from pytest_spike.genres.shop.screen_checker import View
 from pytest_spike.genres.shop.snapshot import Snapshot
 
@@ -25,7 +25,7 @@ class ScreenReader:
 
     async def _read(self, view: View) -> Reading:
         reading = await self._game.read(view.png)
-        return reading.only(partial(is_legible, luminance(view.picture)))
+        return reading.only(partial(why_illegible, luminance(view.picture)))
 
     async def misread(self, view: View) -> dict[str, GateFailure]:
         """What is wrong on a screen of play, by its place."""
@@ -63,7 +63,7 @@ class ScreenReader:
     def _missing_words(self, state: Snapshot, reading: Reading, button: str) -> Iterator[GateFailure]:
         box = state.boxes[button]
         if not reading.text(box):
-            yield GateFailure("D_render", f"no text can be read in {button}Box {box}", box)
+            yield GateFailure("D_render", f"no text can be read in {button}Box {box}{reading.why_unread(box)}", box)
         if state.phase in ("won", "lost") and self._seen_in_play:
             new = [each for each in reading.phrases() if end_words.without_numbers(each) not in self._seen_in_play]
             problem = end_words.problem(state.phase, new, self._endings)

@@ -130,7 +130,8 @@ class Wording:
         for place, gate, fact, detail in (*self._coins(), *self._supplies(), *self._cells(), *self._orders()):
             box = self._state.boxes[place]
             label = "coinsBox" if place == "coins" else "its box"
-            found[place] = GateFailure(gate, f"{fact}, and {label} {box} reads {detail}", box)
+            unread = self._reading.why_unread(box)
+            found[place] = GateFailure(gate, f"{fact}, and {label} {box} reads {detail}{unread}", box)
         failure = junk(self._reading)
         if failure:
             found[ANYWHERE] = failure

@@ -69,7 +69,13 @@ async def eats_and_keeps_time(game: Game) -> None:
         assert is_on_time, (
             f"up to a score of {foods}, {steps} steps took {seconds:.1f} s, not {steps * STEP_SECONDS:.1f}"
         )
-    assert not game.errors, f"it threw {game.errors[:1]}"
+    assert not game.script_errors, f"it threw {game.script_errors[:1]}"
+
+    await game.reset()
+    await _started(game)
+    await game.advance(2, fps=144)
+    cells = (await snapshot(game)).snake[0][0] - START[0][0]
+    assert 9 <= cells <= 11, f"at 144 frames a second it goes {cells} cells in 2 s, not 10; go by elapsed time"
 
 
 @snake.gate
@@ -139,4 +145,4 @@ async def shows_the_score(game: Game) -> None:
         for _ in range(4):
             await pilot.step()
         await screen.check_words(game, score=pilot.state.score, best=best, is_over=False)
-    assert not game.errors, f"it threw {game.errors[:1]}"
+    assert not game.script_errors, f"it threw {game.script_errors[:1]}"

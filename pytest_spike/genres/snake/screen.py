@@ -5,11 +5,15 @@ from typing import NamedTuple
 
 from PIL.Image import Image
 
+from pytest_spike.browser import layout
+from pytest_spike.browser.reading import Reading
 from pytest_spike.gates import pixels
 from pytest_spike.gates.game import Game
 from pytest_spike.genres.snake.pilot import COLUMNS, ROWS, Cell, State
 
 _LEAST_CHANGE = 16  # of a colour, out of 255
+_SCORE = re.compile(r"(?<!best )(?<!high )s ?c ?o ?r ?e", re.I)
+_BEST = re.compile(r"b ?e ?s ?t( score)?", re.I)
 _LEAST_SHARE = 0.05  # of a cell's pixels
 
 
@@ -53,23 +57,31 @@ async def check_words(game: Game, *, score: int, best: int, is_over: bool) -> No
     Text may fade or blink, so it has a second and a half to be right once.
     """
     for _ in range(6 if is_over else 2):
-        text = await game.text()
-        problem = _wrong_words(text, score, best, is_over=is_over)
+        reading = await game.read(await game.photograph())
+        problem = _wrong_words(reading, score, best, is_over=is_over)
         if not problem:
             return
         await game.advance(0.25 if is_over else 0.05)
-    raise AssertionError(f"{problem}; the screen reads {text!r}")
+    raise AssertionError(f"{problem}; the screen reads {reading.text()!r}{reading.why_unread()}")
 
 
-def _wrong_words(text: str, score: int, best: int, *, is_over: bool) -> str | None:
-    def numbers(word: str) -> list[int]:
-        return [int(digits) for digits in re.findall(rf"{word}\s*[:：]?\s*(\d+)", text, re.I)]
+def _says_over(reading: Reading) -> bool:
+    """Its two words may be on two lines, with other text level with either."""
+    if re.search(r"game\s*over", reading.text(), re.I) or layout.find(reading, "game over"):
+        return True
+    word = layout.find(reading, "over")
+    if not word:
+        return False
+    above = (word.left - word.size, word.top - 2 * word.size, word.box[2] + 2 * word.size, 2 * word.size)
+    return "game" in "".join(reading.text(above).lower().split())
 
-    if score not in numbers("score"):
+
+def _wrong_words(reading: Reading, score: int, best: int, *, is_over: bool) -> str | None:
+    if score not in layout.numbers_labelled(reading, _SCORE):
         return f"the score is {score}, but the player cannot read Score {score}"
-    if not any(best <= number <= max(best, score) for number in numbers("best")):
+    if not any(best <= number <= max(best, score) for number in layout.numbers_labelled(reading, _BEST)):
         return f"the best score is {best}, but the player cannot read Best {best}"
-    says_over = bool(re.search(r"game\s*over", text, re.I))
+    says_over = _says_over(reading)
     if is_over and not says_over:
         return "the game is over, but does not say so"
     if says_over and not is_over:

@@ -16,7 +16,7 @@ def run_of(text, left, base):
         {"letter": letter, "box": (x, base - 10, 8, 10), "size": 12, "left": x, "right": x + 8, "base": base, "fit": 1}
         for letter, x in zip(text, range(left, 1000, 8), strict=False)
     ]
-    return {"isOld": False, "letters": letters}
+    return {"isOld": False, "isDownward": False, "letters": letters}
 
 
 def box_text(lines):
