@@ -20,6 +20,7 @@ class Proxy:
         self.files: Files = {}
         self.is_site = False
         self.libraries: Libraries | None = None
+        self.rewritten: Files = {}  # the libraries that a search has its own copy of, by their addresses
         self._server: asyncio.Server | None = None
 
     async def start(self) -> int:
@@ -38,7 +39,7 @@ class Proxy:
             answer = self.libraries and self.libraries.answer(unquote(url.query))
             if not answer:
                 return "404 Not Found", "text/plain", b""
-            return "200 OK", answer.media, answer.content
+            return "200 OK", answer.media, self.rewritten.get(unquote(url.query), answer.content)
         path = unquote(url.path).removeprefix(FOLDER) or "index.html"
         if self.is_site:
             path = path.removeprefix("/")

@@ -14,6 +14,7 @@ _LEAST_FIT_OF_OLD = 0.75  # of a run from an earlier frame, which may have been 
 _SQUARE, _WIDEST = 20, 400  # pixels
 UNSEEN = frozenset("\u00ad\u200b\u200e\u200f\u2060\ufeff")  # marks for wrapping and direction, such as a soft hyphen
 _MOST_REASONS = 3
+_COVERED = "is covered, cut off or too faint"
 _SPACE = 0.2  # of the font size: a wider gap between two runs reads as a space
 
 
@@ -133,7 +134,7 @@ class _Run(NamedTuple):
 def _why_unseen(letters: list[Letter]) -> str:
     if not any(letter.box[2] for letter in letters):
         return "lies outside the window"
-    return "is covered, cut off or too faint"
+    return _COVERED
 
 
 class Phrase(NamedTuple):
@@ -191,6 +192,8 @@ class Reading:
         for letters, reason in self._unread:
             text = " ".join(_text(letters).split())
             is_there = box is None or any(_overlap(box, letter.box) for letter in letters)
+            if reason == _COVERED and any(self.is_blind_in(letter.box) for letter in letters):
+                reason = "is drawn in a way that the reader does not follow"
             if is_there and text.replace(" ", "") not in shown:
                 reasons[text] = f"; “{text[:40]}” is written, but {reason}"
         return "".join(list(reasons.values())[:_MOST_REASONS])

@@ -50,6 +50,11 @@ class Requests:
             patterns = [{"urlPattern": f"*://{host}/*"} for host in libraries.HOSTS]
             await session.send("Fetch.enable", {"patterns": patterns})
 
+    def scripts_of_libraries(self) -> dict[str, bytes]:
+        """Those that the page has loaded so far, by their addresses."""
+        answers = self._proxy.libraries.loaded_by({}, list(self.libraries)) if self._proxy.libraries else {}
+        return {address: answer.content for address, answer in answers.items() if "javascript" in answer.media}
+
     def forget_loads(self) -> None:
         self._loading.clear()
 
@@ -60,7 +65,9 @@ class Requests:
         self._loading.clear()
 
     async def _on_library(self, event: dict[str, Any]) -> None:
-        url = f"http://{LIBRARY_HOST}/?{quote(event['request']['url'], safe='')}"
+        address = event["request"]["url"]
+        copy = "rewritten" if address in self._proxy.rewritten else ""  # the cache must keep the two apart
+        url = f"http://{LIBRARY_HOST}/{copy}?{quote(address, safe='')}"
         with contextlib.suppress(Error):  # the page has gone
             await self._session.send("Fetch.continueRequest", {"requestId": event["requestId"], "url": url})
 

@@ -10,6 +10,7 @@ import secrets
 from collections.abc import Iterator, Sequence
 from importlib import resources
 from typing import Any, Self
+from urllib.parse import quote
 
 from playwright.async_api import CDPSession, Error, Page
 
@@ -38,6 +39,14 @@ def _harness(*, searches: bool) -> str:
         offered += ", search"
     sources = [(resources.files(__package__) / f"{part}.js").read_text("utf-8") for part in parts]
     return "\n".join([*sources, f"return {{ {offered} }};"])
+
+
+def _late_modules(files: Files) -> list[str]:
+    """The addresses of a game's modules, if it may import some of them in play."""
+    scripts = {path: content for path, content in files.items() if path.endswith((".js", ".mjs", ".html"))}
+    if not any(b"import(" in content for content in scripts.values()):
+        return []
+    return [FOLDER + quote(path) for path, content in scripts.items() if path.endswith("js") and b"export" in content]
 
 
 def tidy(error: str) -> str:
@@ -140,6 +149,7 @@ class Tab:
             "elapsed": round((self.played - self._opened_at) * 1000),
             "fps": self.setup.fps,
             "name": self._name,
+            "lateModules": _late_modules(self._proxy.files),
             "isTouch": self.setup.is_touch,
             "skipPaint": self.skip_paint and not self.search_settings,
             "search": self.search_settings,
@@ -164,16 +174,18 @@ class Tab:
         return list(answer.get("values") or [""] * len(read))
 
     @contextlib.contextmanager
-    def searching(self, files: Files, settings: dict[str, Any]) -> Iterator[None]:
+    def searching(self, files: Files, libraries: Files, settings: dict[str, Any]) -> Iterator[None]:
         """Within this, each load is of these files and can search. If the page breaks, it stays marked as searching."""
         own_files = self._proxy.files
         warnings = dict(self.warnings)
         self._proxy.files = files
+        self._proxy.rewritten = libraries
         self.search_settings = settings
         try:
             yield
         finally:
             self._proxy.files = own_files
+            self._proxy.rewritten = {}
             self.warnings = warnings
         self.search_settings = None
 

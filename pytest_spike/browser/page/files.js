@@ -45,3 +45,19 @@ after(source, 'set', function () {
   if (!this.complete && this.loading !== 'lazy') waitsForEvent(this, ['load', 'error']);
 });
 Object.defineProperty(HTMLImageElement.prototype, 'src', source);
+
+// Does once, before any time passes, what a game would otherwise do at some moment of its play.
+let isWarm = false;
+function warmUp() {
+  isWarm = true;
+  // There is no way to wait for import(), so what it may ask for is fetched now.
+  for (const path of config.lateModules) {
+    const link = Object.assign(document.createElement('link'), { rel: 'modulepreload', href: path });
+    waitsForEvent(link, ['load', 'error']);
+    document.head.append(link);
+  }
+  if (window.p5?.prototype?.noise) {
+    p5.prototype.noise(0);  // which fills a table at random
+    p5.disableFriendlyErrors = true;  // its check of each call takes most of a frame, and only writes to the console
+  }
+}

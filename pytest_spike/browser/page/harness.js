@@ -96,6 +96,7 @@ function drawVeil(wanted) {
 // Runs `frames` frames, of which the last `painted` are painted in full, and then calls each reader. Answers in JSON.
 async function step(frames, painted, smoothMotion, unveil, readers, fps) {
   if (document.readyState !== 'complete') return '{"loading": true}';
+  if (!isWarm) warmUp();
   drawVeil(!unveil);
   await settle();
   await deliverMail();
@@ -107,7 +108,7 @@ async function step(frames, painted, smoothMotion, unveil, readers, fps) {
     const showsMotion = smoothMotion ? left === 1 || frame % 4 === 0 : readers.length && left === 1;
     if (logicFollowsMotion || readsBoxes || showsMotion) await moveAnimations();
     runFrameCallbacks();
-    await (loading || left === 1 || frame % 8 === 0 ? settle() : promiseJobs());
+    await (loading || config.lateModules.length || left === 1 || frame % 8 === 0 ? settle() : promiseJobs());
     if (browserState.mail.length) await deliverMail();
   }
   // Text that one drag selected would turn the next into a native drag of that text.

@@ -13,6 +13,7 @@ from tree_sitter import Language, Node, Parser
 from pytest_spike.core.package import Files
 
 _LIBRARY_BYTES = 300_000  # a longer script is left as it is; its objects are saved if the game refers to them
+_SMALL_BYTES = 30_000  # of a library that is rewritten too, such as a seeded random generator
 _MOST_BRANCHES = 20_000
 _SCRIPT = re.compile(rb"(<script\b[^>]*>)(.*?)(</script)", re.I | re.S)
 _IS_DATA = re.compile(rb"""type\s*=\s*["']?(?!module|(text|application)/(java|ecma)script)\w""", re.I)
@@ -35,6 +36,7 @@ class Exposed(NamedTuple):
     branches: int
     painters: int
     source: str
+    libraries: Files  # by their addresses
 
 
 def _descendants(node: Node) -> Iterator[Node]:
@@ -114,6 +116,7 @@ class _Rewriter:
         self.branches = 0
         self.painters = 0
         self.sources: list[bytes] = []
+        self.is_in_a_library = False  # whose variables are saved, but whose branches are no sign of progress
         self._scopes = 0
         self._parser = Parser(Language(tree_sitter_javascript.language()))
 
@@ -129,7 +132,8 @@ class _Rewriter:
     def script(self, source: bytes) -> bytes:
         if len(source) > _LIBRARY_BYTES:
             return source
-        self.sources.append(source)
+        if not self.is_in_a_library:
+            self.sources.append(source)
         program = self._parser.parse(source).root_node
         if program.has_error:
             return source
@@ -157,6 +161,9 @@ class _Rewriter:
                 if _keeps_this(node, used):
                     kept[b"this"] = False
                 yield place, place, self._skip(node) + self._registration(kept) + self._count()
+            elif node.type == "import" and node.parent and node.parent.type == "call_expression":
+                yield node.start_byte, node.start_byte, b"__spikeImport("
+                yield node.parent.end_byte, node.parent.end_byte, b")"
             elif node.type == "if_statement":
                 body = node.child_by_field_name("consequence")
                 if body and body.type != "statement_block":
@@ -166,7 +173,7 @@ class _Rewriter:
     def _skip(self, block: Node) -> bytes:
         """A way out of a function whose name says that it paints. The search finds out whether that is all it does."""
         function = block.parent
-        if not function or function.type not in _FUNCTIONS or not function.parent:
+        if self.is_in_a_library or not function or function.type not in _FUNCTIONS or not function.parent:
             return b""
         names = [node.child_by_field_name(field) for node in (function, function.parent) for field in ("name", "key")]
         if not any(name and _PAINTS.search(name.text or b"") for name in names):
@@ -175,7 +182,7 @@ class _Rewriter:
         return b";if(__spikeSkips[%d])return;" % (self.painters - 1)
 
     def _count(self) -> bytes:
-        if self.branches == _MOST_BRANCHES:
+        if self.is_in_a_library or self.branches == _MOST_BRANCHES:
             return b""
         self.branches += 1
         return b";__spikeRan[%d]++;" % (self.branches - 1)
@@ -209,7 +216,7 @@ def _captured_names(program: Node) -> dict[int, set[bytes]]:
     return captured
 
 
-def exposed(files: Files) -> Exposed:
+def exposed(files: Files, libraries: Files) -> Exposed:
     rewriter = _Rewriter()
     changed = dict(files)
     for path, content in sorted(files.items()):
@@ -217,4 +224,8 @@ def exposed(files: Files) -> Exposed:
             changed[path] = rewriter.page(content)
         elif path.endswith((".js", ".mjs")):
             changed[path] = rewriter.script(content)
-    return Exposed(changed, rewriter.branches, rewriter.painters, b"\n".join(rewriter.sources).decode(errors="replace"))
+
+    rewriter.is_in_a_library = True
+    small = {address: rewriter.script(content) for address, content in libraries.items() if len(content) < _SMALL_BYTES}
+    source = b"\n".join(rewriter.sources).decode(errors="replace")
+    return Exposed(changed, rewriter.branches, rewriter.painters, source, small)

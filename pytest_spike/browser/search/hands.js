@@ -8,9 +8,22 @@ let framesRun = 0;
 let events = 0;
 let isUnseen = false;
 
+// A module that a game imports in play arrives with a task of the browser's, which the search must then wait for.
+let importing = 0;
+window.__spikeImport = promise => {
+  importing++;
+  return promise.finally(() => { importing--; });
+};
+
+async function importsDone() {
+  while (importing) await nextTask();
+  await promiseJobs();
+}
+
 // Runs frames. Functions that only paint are left out of all but the last.
 async function pass(frames) {
   framesRun += frames;
+  if (importing) await importsDone();
   if (config.search.isExact) return void await step(frames, 0, true, true, []);
   if (browserState.mail.length) await deliverMail();
   skipped.set(skippable);
@@ -22,6 +35,7 @@ async function pass(frames) {
     else now = until;
     runFrameCallbacks();
     if (config.search.usesPromises) await promiseJobs();
+    if (importing) await importsDone();
     if (browserState.mail.length) await deliverMail();
   }
 }

@@ -19,7 +19,10 @@ _FRAMES_OF_A_LOAD = 8_000  # what loading the game again is charged
 _KEY_IN_CODE = re.compile(
     r"""["'](?:Key|Digit)([A-Z\d])["']|\bKey([A-Z])\b|(?:[kK]ey\w*(?:\(\))?|\bk|case)\s*(?:={2,3}|\[|\.)?\s*["']([a-zA-Z\d])["']"""
 )
-_KEY_CODE = re.compile(r"(?:keyCode|which|keyIsDown)\s*(?:={2,3}|\()\s*(4[89]|5[0-7]|6[5-9]|[78]\d|90)\b")
+_KEY_CODE = re.compile(
+    r"(?:(?:key\w*|which|\bcode|\bk)\s*(?:={1,3}|[(\[:])|\bcase)\s*(4[89]|5[0-7]|6[5-9]|[78]\d|90)\b(?![.%])", re.I
+)
+_KEY_IN_WORDS = re.compile(r"(?:[>|'\"`\[]\s*|\b(?:[Pp]ress|KEY_)\s*)([A-Z])\]?(?:\s*[:-]\s*[<A-Z]| to |\b(?<=KEY_.))")
 _WASD = re.compile(r"\bW\W?A\W?S\W?D\b|\bA\s?/\s?D\b|\bW\s?/\s?S\b|keys\.[wasd]\b")
 
 
@@ -65,10 +68,11 @@ class Found(_Part):
 def _keys_in(source: str) -> list[str]:
     """The keys that a game names, besides the arrows and Space. Those that mute or pause are left out."""
     keys = ["".join(found).lower() for found in _KEY_IN_CODE.findall(source)]
+    keys += [letter.lower() for letter in _KEY_IN_WORDS.findall(source)]
     keys += [chr(int(code)).lower() for code in _KEY_CODE.findall(source)]
     if _WASD.search(source):
         keys += "wasd"
-    keys += [name for name in ("Enter", "Shift", "Control") if re.search(f"[\"']{name}", source)]
+    keys += [name for name in ("Enter", "Shift", "Control") if re.search(rf"[\"']{name}|\b{name}:", source, re.I)]
     return [key for key in dict.fromkeys(keys) if key not in ("p", "m")][:30]
 
 
@@ -79,7 +83,7 @@ class Search:
         self._controls = controls
         self._tab = controls.tab
         self._play = play
-        self._exposed: Exposed = exposed(files)
+        self._exposed: Exposed = exposed(files, self._tab.requests.scripts_of_libraries())
         self._settings = {
             **goal,
             "branches": self._exposed.branches,
@@ -110,7 +114,7 @@ class Search:
         return found.model_copy(update={"frames": run, "spent": spent})
 
     async def _run(self, settings: dict[str, Any], memory: Any = None) -> Found:
-        with self._tab.searching(self._exposed.files, self._settings | settings):
+        with self._tab.searching(self._exposed.files, self._exposed.libraries, self._settings | settings):
             await self._controls.replay(self._play)
             answer = None
             while answer is None:

@@ -6,7 +6,7 @@ const HANDLERS = [
   'onclick', 'onkeydown', 'onkeyup', 'onmousedown', 'onmouseup', 'onmousemove',
   'onpointerdown', 'onpointerup', 'onpointermove', 'ontouchstart', 'ontouchmove', 'ontouchend',
 ];
-const builtIns = new Set([...Object.keys(window), '__spikeScope', '__spikeSkips']);
+const builtIns = new Set([...Object.keys(window), '__spikeScope', '__spikeSkips', '__spikeImport']);
 const everSaved = new WeakSet([window, document]);
 let saves = 0;
 let copied = 0;

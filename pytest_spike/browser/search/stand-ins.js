@@ -246,6 +246,13 @@ function standIn() {
     event.preventDefault();
     world.hasLeft = true;
   });
+  const p5Pen = !config.search.paints && window.p5?.Renderer2D?.prototype;
+  if (p5Pen) {  // p5.js is slow to parse a colour, and here a colour only needs to differ from others
+    p5Pen.stroke = () => {};
+    p5Pen.fill = function (colour, green, blue) {
+      this.drawingContext.fillStyle = `#${colour?.levels ?? colour} ${green | 0} ${blue | 0}`;
+    };
+  }
   overhear = (kind, text) => {
     if (kind === 'dialog') {
       world.dialog = text;
