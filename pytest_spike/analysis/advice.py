@@ -5,8 +5,9 @@ import shlex
 
 from pytest_spike.analysis.cells import StoredBatch
 from pytest_spike.analysis.summary import ModelSummary, Summary
-from pytest_spike.core.config import SETTLE_CEILING
+from pytest_spike.core.config import SETTLE_CEILING, settle_ceiling
 from pytest_spike.core.text import count, name_key
+from pytest_spike.experiment.settling import FEW_BRIEFS
 from pytest_spike.money.estimates import typical_usage
 from pytest_spike.store.paths import shown
 from pytest_spike.system.privacy import with_local_paths, without_keys
@@ -14,6 +15,7 @@ from pytest_spike.system.privacy import with_local_paths, without_keys
 _REWRITTEN = re.compile(r"--(spike-)?(models|variants|n|out|settle|budget)|-k.*|--lf|--last-failed|--deselect")
 _TAKES_A_LIST = re.compile(r"--(spike-)?(models|variants)")
 _TAKES_A_VALUE = re.compile(r"--(spike-)?(n|out|budget)|-k|--deselect")
+_NAMES_BRIEFS = re.compile(r"--(spike-)?variants\b")
 _LEFT_OUT = re.compile(r"\[key\]|<folder-\w+>|<computer>")
 
 
@@ -39,7 +41,7 @@ def _kept_words(batch: StoredBatch) -> list[str]:
 
 def _ceiling(undecided: list[ModelSummary]) -> int:
     """The --n that leaves each of these models room for more repeats."""
-    ceiling = SETTLE_CEILING
+    ceiling = min((settle_ceiling(len(model.sample.repeats[0])) for model in undecided), default=SETTLE_CEILING)
     for model in undecided:
         repeats = len(model.sample.repeats)
         if model.sample.whole_repeats == repeats:  # it has used them all
@@ -107,9 +109,13 @@ def next_step(summary: Summary, undecided: list[ModelSummary]) -> str:
     if undecided:
         batch = undecided[0].planned[-1].batch
     state = batch.state
+    if state.runs and state.runs[-1].is_import:
+        return "To settle it, add games to the folder and import it again."
     rows = [model for model in summary.models if model.planned[-1].batch is batch]
     cells = [cell for cell in summary.cells if cell.batch is batch]
-    models = {name_key(cell.model): cell.model.strip() for cell in cells}
+    typed = {name: facts.typed_as for run in state.runs for name, facts in run.models.items()}
+    names = (typed.get(cell.model) or cell.model.strip() for cell in cells)
+    models = {name_key(name): name for name in names}
     briefs = list(dict.fromkeys(cell.variant for cell in cells if cell.variant))
     ceiling = _ceiling(undecided)
     records = batch.paths.records
@@ -117,7 +123,8 @@ def next_step(summary: Summary, undecided: list[ModelSummary]) -> str:
         records = records.with_stem(f"{records.stem}-new")
 
     words = [*_kept_words(batch), "--models", *models.values()]
-    if briefs:
+    was_told_briefs = not state.runs or any(_NAMES_BRIEFS.search(run.command) for run in state.runs)
+    if briefs and (was_told_briefs or len(briefs) <= FEW_BRIEFS):
         words += ["--variants", *briefs]
     words += [f"--out={shown(records)}", "--settle", "--n", str(ceiling)]
     budget = _budget(batch)

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.text import name_key
 from pytest_spike.experiment import samples
 from pytest_spike.experiment.settling import Standing
@@ -30,6 +31,15 @@ class CellView(NamedTuple):
     variant: str
     entry: CellState
     is_needed: bool = True
+
+    @property
+    def brief(self) -> Brief:
+        """As the latest run that had it tells it. Without a ledger, a record still has its tags."""
+        cell = self.entry.cell
+        for run in reversed(self.batch.state.runs):
+            if cell and cell.variant in run.briefs:
+                return run.brief_of(cell)
+        return Brief(name=self.variant, tags=self.entry.record.tags if self.entry.record else {})
 
     @property
     def status(self) -> CellStatus:

@@ -6,14 +6,16 @@ from functools import cached_property
 from typing import Any
 
 from pytest_spike.analysis.alerts import alerts
+from pytest_spike.analysis.breakdown import paired
 from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.contender import brief_changes
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.money import Currency
 from pytest_spike.core.records import RunRecord
-from pytest_spike.core.text import name_key
-from pytest_spike.experiment.stats import newcombe
+from pytest_spike.core.text import name_key, one_line
+from pytest_spike.experiment.stats import Paired
 
+_MOST_CHANGES = 12
 COLUMNS = ("model", "old", "new", "difference", "95% interval", "verdict", "cost per success")
 
 
@@ -34,16 +36,19 @@ class Pair:
     old: ModelSummary
     new: ModelSummary
 
+    @cached_property
+    def _paired(self) -> Paired:
+        """Brief by brief, or with no brief in common as two plain samples."""
+        whole = ([(model.passed, model.cells)] for model in (self.new, self.old))
+        return paired(self.new, self.old) or Paired(*whole)
+
     @property
     def difference(self) -> float:
-        return (self.new.pass_rate or 0) - (self.old.pass_rate or 0)
-
-    def _interval(self, new_passed: int) -> tuple[float, float]:
-        return newcombe((new_passed, self.new.cells), (self.old.passed, self.old.cells))
+        return self._paired.difference
 
     @cached_property
     def ci(self) -> tuple[float, float]:
-        return self._interval(self.new.passed)
+        return self._paired.interval()
 
     @property
     def verdict(self) -> str:
@@ -57,8 +62,8 @@ class Pair:
     def detectable_fall(self) -> float | None:
         """The smallest fall that would have been called worse."""
         for passed in range(self.new.cells, -1, -1):
-            if self._interval(passed)[1] < 0:
-                return (self.old.pass_rate or 0) - passed / self.new.cells
+            if self._paired.interval(passed / self.new.cells)[1] < 0:
+                return self._paired.rates[1] - passed / self.new.cells
         return None
 
     @property
@@ -179,7 +184,7 @@ class Comparison:
         changes += brief_changes(old.briefs, new.briefs)
         if not changes:
             return "The two experiments have the same settings."
-        return f"What differs: {'; '.join(map(str, changes))}."
+        return f"What differs: {'; '.join(map(str, changes[:_MOST_CHANGES]))}."
 
     def notes(self) -> list[str]:
         found = [self._differences()]
@@ -188,7 +193,7 @@ class Comparison:
                 shared = ", ".join(sorted(_briefs(pair.old) & _briefs(pair.new)))
                 what = "they have none in common"
                 if shared:
-                    what = f"only {shared} are compared"
+                    what = f"only {one_line(shared, 200)} are compared"
                 found.append(f"{pair.new.name} had other briefs in the two batches; {what}.")
         alone = [(self._olds | self._news)[name].name for name in sorted(self._olds.keys() ^ self._news.keys())]
         if alone:

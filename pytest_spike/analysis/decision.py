@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pytest_spike.analysis import advice
+from pytest_spike.analysis import advice, breakdown
 from pytest_spike.analysis.summary import ModelSummary, Summary
-from pytest_spike.core.money import Currency
 from pytest_spike.core.records import finished_cost
 from pytest_spike.core.text import count
-from pytest_spike.experiment.settling import Mark, Standing, ruled_out_below
+from pytest_spike.experiment.settling import FEW_BRIEFS, Mark, Standing, ruled_out_below
 from pytest_spike.experiment.stats import is_near_tie
 
+_MOST_NAMED = 4  # briefs or tags, in one decision
 _HEADLINES = {
     "go": "Go: use {model}",
     "inconclusive": "Not settled yet: the results are inconclusive",
@@ -63,19 +63,25 @@ def _could_be_cheaper(model: ModelSummary, price: float) -> bool:
     return model.sample.cell_cost is None or model.sample.cell_cost / model.ci[1] < price
 
 
-def _reservations(best: ModelSummary, proven: list[ModelSummary], currency: Currency) -> Iterator[str]:
+def _reservations(best: ModelSummary, proven: list[ModelSummary], summary: Summary) -> Iterator[str]:
     """What a reader should know before using the best model."""
     priced = [model for model in proven if math.isfinite(_price(model))]
     ties = [model for model in priced if model is not best and is_near_tie(_costs(best), _costs(model))]
     for model in ties:
-        price = currency.text(_price(model))
+        price = summary.currency.text(_price(model))
         yield f"It is a near tie with {model.name}, which passed {rate(model)} at {price} a success."
-    if len(priced) < len(proven):
+    if not priced:
+        yield "Costs are unknown, so the choice goes by pass rate."
+    elif len(priced) < len(proven):
         yield f"The cost of {', '.join(model.name for model in proven if model not in priced)} is unknown."
-    for brief, cells in best.by_variant.items():
-        results = [cell.result for cell in cells]
-        if "kill" in results and "accept" not in results:
-            yield f"It never passed the brief {brief} (0 of {results.count('kill')})."
+    for tag, value, score in breakdown.weaknesses(best, summary)[:_MOST_NAMED]:
+        yield f"It is clearly weak where {tag} is {value} ({score.passed} of {score.cells})."
+    least_cells = 1 if len(best.by_variant) <= FEW_BRIEFS else 3  # among many briefs, some fail once by chance
+    never = [(brief, score) for brief, score in best.scores.items() if not score.passed and score.cells >= least_cells]
+    for brief, score in never[:_MOST_NAMED]:
+        yield f"It never passed the brief {brief} (0 of {score.cells})."
+    if len(never) > _MOST_NAMED:
+        yield f"The same goes for {count(len(never) - _MOST_NAMED, 'more brief')}."
 
 
 def _go(summary: Summary, undecided: list[ModelSummary]) -> Decision:
@@ -88,9 +94,9 @@ def _go(summary: Summary, undecided: list[ModelSummary]) -> Decision:
     if len(proven) > 1 and all(math.isfinite(_price(model)) for model in proven):
         why += f", the least of the {len(proven)} that do"
 
-    sentences = [f"{why}.", *_reservations(best, proven, summary.currency), summary.caveat]
+    sentences = [f"{why}.", *_reservations(best, proven, summary), summary.caveat]
     cheaper = [model for model in undecided if _could_be_cheaper(model, _price(best))]
-    if cheaper:
+    if cheaper and not summary.is_import:
         sentences.append(f"Still undecided, and perhaps cheaper: {', '.join(model.name for model in cheaper)}.")
         sentences.append(advice.next_step(summary, cheaper))
     return Decision("go", best.name, " ".join(filter(None, sentences)))
@@ -114,12 +120,15 @@ def _doubts(model: ModelSummary, target: float) -> Iterator[str]:
 
 
 def _inconclusive(summary: Summary, undecided: list[ModelSummary]) -> Decision:
-    hopeful = sorted((model for model in undecided if model.cells), key=_price)
+    measured = [model for model in undecided if model.cells]
+    hopeful = sorted(measured, key=lambda model: (_price(model), -model.passed / model.cells))
     unmeasured = ", ".join(model.name for model in undecided if not model.cells)
     if hopeful:
         sentences = [f"No model is yet sure to reach {summary.target:.0%}."]
         for model in hopeful[:3]:
             sentences += [f"{model.name} passed {rate(model)}.", *_doubts(model, summary.target)]
+        if summary.is_import:
+            sentences.append("Costs are unknown, so the order goes by pass rate.")
     elif any(model.cells for model in summary.models):
         sentences = [f"No measured model reaches {summary.target:.0%}, but {unmeasured} has no cell yet."]
     else:

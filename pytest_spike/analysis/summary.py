@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pytest_spike.analysis.cells import SHOWN_AS, CellView, StoredBatch
 from pytest_spike.analysis.pooling import pooled
@@ -22,6 +23,24 @@ from pytest_spike.genres import catalog
 from pytest_spike.llm.profiles import BUILT_IN
 
 UNKNOWN_SURFACE = "unknown"
+
+
+class Score(NamedTuple):
+    """How many of some cells passed."""
+
+    passed: int
+    cells: int
+
+    def __str__(self) -> str:
+        return f"{self.passed}/{self.cells}"
+
+
+def _scores(results: Iterable[tuple[str, bool]]) -> dict[str, Score]:
+    scores: dict[str, Score] = {}
+    for name, has_passed in results:
+        passed, cells = scores.get(name, (0, 0))
+        scores[name] = Score(passed + has_passed, cells + 1)
+    return scores
 
 
 @dataclass
@@ -107,6 +126,29 @@ class ModelSummary:
             grouped[cell.variant].append(cell)
         return dict(grouped)
 
+    @cached_property
+    def scores(self) -> dict[str, Score]:
+        """Its score on each brief that it has a verdict on."""
+        return _scores((record.brief_variant, record.pass_gate) for record in self.records)
+
+    @cached_property
+    def tags(self) -> dict[str, dict[str, Score]]:
+        """Its score on each value of each tag."""
+        results = defaultdict(list)
+        for cell in self.planned:
+            record = cell.entry.record
+            for tag, value in cell.brief.tags.items() if record else ():
+                results[tag].append((value, bool(record and record.pass_gate)))
+        return {tag: _scores(sorted(each)) for tag, each in results.items()}
+
+    @property
+    def first_submission(self) -> Score | None:
+        """How the built-in builder's games did before any check had told it anything, if that is known of all."""
+        results = [record.passed_at_first for record in self.records]
+        if not results or None in results:
+            return None
+        return Score(results.count(True), len(results))
+
     @property
     def by_system(self) -> Counter[str]:
         return Counter(record.fail_system or "other" for record in self.failures)
@@ -164,6 +206,10 @@ class Summary:
         """Whether any of it was bought under --settle."""
         was_asked_for = any(run.settle for batch in self.batches for run in batch.state.runs)
         return was_asked_for or any(model.sample.may_have_stopped_early for model in self.models)
+
+    @property
+    def is_import(self) -> bool:
+        return all(batch.state.runs and batch.state.runs[-1].is_import for batch in self.batches)
 
     @cached_property
     def field(self) -> Field:

@@ -92,9 +92,7 @@ def fix_for(fault: ProviderFault, profile: Profile) -> str:
     if fault.kind == "key":
         return f"check {profile.key_env or 'key_env'}"
 
-    table = f"[models.{profile.name}]"
-    if re.search(r"[^\w-]", profile.name):
-        table = f'[models."{profile.name}"]'
+    table = profile.table
     others = {
         "funds": "add funds",
         "quota": "run the same command when it is renewed",

@@ -85,15 +85,27 @@ def _parser() -> argparse.ArgumentParser:
     rejudge.add_argument("--out", required=True, type=Path, metavar="FILE")
     rejudge.add_argument("--template", metavar="NAME", help="default: the batch's own, as it is today")
 
+    importing = command("import", "importing:run", "make a batch from a folder of games that exist already")
+    importing.add_argument("folder", type=Path, metavar="FOLDER")
+    importing.add_argument(
+        "--layout", default="{brief}/{model}", help="default: %(default)s; any other {word} is a tag"
+    )
+    importing.add_argument("--out", required=True, type=Path, metavar="FILE")
+    importing.add_argument("--template", metavar="NAME", help="default: any-game")
+    importing.add_argument("--goal", type=_goal, help="for the briefs that have none (default: the judge chooses)")
+
     new = command("new", "authoring:new", "write a small template of your own, with two sample games")
     new.add_argument("name")
     prompt = command("prompt", "authoring:prompt", "print what a model is sent")
     prompt.add_argument("--variant", metavar="NAME", help="default: the first")
     prompt.add_argument("--runner-command", action="store_true", help="print what such a command is given")
-    for name in ("template", "max-tokens", "max-iters", "no-design"):
+    for name in ("template", "max-tokens", "max-iters", "no-design", "one-shot"):
         prompt.add_argument(f"--{name}", **_once(name))
 
-    for each in (judge, calibrate, rejudge, prompt):
+    prompt.add_argument("--prompts", type=Path, metavar="FILE", help="a prompt in place of the template's")
+    for each in (importing, rejudge, prompt):
+        each.add_argument("--briefs", type=Path, **_once("briefs"))
+    for each in (judge, calibrate, importing, rejudge, prompt):
         each.add_argument("--libraries", type=Path, **_once("libraries"))
 
     report = command("report", "report:report", "rebuild the reports of one batch, or of several together")
@@ -117,7 +129,7 @@ def _parser() -> argparse.ArgumentParser:
 
     for each in (judge, report, status, compare):
         each.add_argument("--json", action="store_true")
-    for each in (judge, calibrate, prompt, rejudge, report, view, compare):
+    for each in (judge, calibrate, prompt, importing, rejudge, report, view, compare):
         each.add_argument("--spike-config", type=Path, metavar="FILE")
 
     preflight = command("preflight", "preflight:preflight", "check and forecast the run that these flags would start")

@@ -12,6 +12,7 @@ from pytest_spike.core.errors import Refusal
 from pytest_spike.core.text import printable
 from pytest_spike.experiment import names, settings
 from pytest_spike.gates.wording import builder_prompt
+from pytest_spike.generators import one_shot
 from pytest_spike.generators.agent.builder import opening
 from pytest_spike.generators.agent.designer import design_request
 from pytest_spike.generators.agent.workspace import TOOLS
@@ -52,20 +53,27 @@ def prompt(options: Namespace) -> int:
     """Print what a model is sent for one brief."""
     config = settings.load(options.spike_config, project_root())
     template = catalog.load(options.template or config.experiment.template, options.libraries)
+    template = template.with_briefs(options.briefs)
+    if options.prompts:
+        template = template.with_prompt(options.prompts)
     wanted = []
     if options.variant:
         wanted.append(options.variant)
-    first, *_ = names.briefs(wanted, template, config).values()
-    brief = first.as_told
+    brief, *_ = names.briefs(wanted, template, config).values()
     if options.runner_command:
         print(printable(whole_task(template, brief)))
+        return 0
+
+    if options.one_shot:
+        request = one_shot.request(template, brief)
+        print(printable(f"===== system =====\n{request.system}\n\n===== user =====\n{request.messages[0]}"))
         return 0
 
     stage = template.design
     files = dict(template.scaffold)
     messages: dict[str, str] = {}
     if stage and not options.no_design:
-        messages |= {"design: system": stage.design_prompt(), "design: user": design_request(stage, brief)}
+        messages |= {"design: system": stage.design_prompt(), "design: user": design_request(stage, brief.as_told)}
         files[stage.file] = b"(the model's own design)"
     max_tokens = options.max_tokens or BatchConfig().max_tokens
     max_iters = options.max_iters or BatchConfig().max_iters

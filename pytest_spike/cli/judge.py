@@ -45,15 +45,15 @@ def _to_play(folder: Path, options: Namespace, default_template: str) -> FolderG
     stored = runs[-1].template
     template = catalog.load(options.template or stored.reference, options.libraries)
     had_libraries = any(each.libraries for each in runs[-1].contenders.values())
-    owes_libraries = had_libraries and not options.libraries
+    owes_libraries = runs[-1].is_import or (had_libraries and not options.libraries)
     return FolderGame(game, template, seed, template.locale or stored.locale, brief, owes_libraries)
 
 
 def _brief_of(cell: Path, runs: list[RunRow]) -> Brief | None:
-    names = [each.variant for run in runs for each in run.new_cells if as_file_name(each.run_id) == cell.name]
+    cells = [each for run in runs for each in run.new_cells if as_file_name(each.run_id) == cell.name]
     for run in reversed(runs):
-        if names and names[0] in run.briefs:
-            return run.brief(names[0])
+        if cells and cells[0].variant in run.briefs:
+            return run.brief_of(cells[0])
     return None
 
 

@@ -18,12 +18,14 @@ from pytest_spike.report import files, terminal
 from pytest_spike.store.paths import BatchPaths, shown
 from pytest_spike.system.importing import project_root
 
+_MOST_LISTED = 100
+
 
 async def _rejudge(options: Namespace, origin: StoredBatch, config: Settings) -> StoredBatch:
     reference = config.experiment.template
     if origin.state.runs:
         reference = origin.state.runs[-1].template.reference
-    template = catalog.load(options.template or reference, options.libraries)
+    template = catalog.load(options.template or reference, options.libraries).with_briefs(options.briefs)
     rejudging = Rejudging(origin, BatchPaths(plan.records_path(options.out)), template, config, Printing())
     async with contextlib.aclosing(local_pool(config.limits.browsers)) as pool:
         return await rejudging.run(pool)
@@ -38,7 +40,10 @@ def rejudge(options: Namespace) -> int:
 
     changed = [cell for cell in summary.cells if cell.entry.record and cell.outcome != before.get(cell.run_id)]
     lines = [f"{count(len(changed), 'verdict')} changed"]
-    lines += [f"  {cell.run_id}: {before.get(cell.run_id)} -> {cell.outcome} {cell.why}".rstrip() for cell in changed]
+    lines += [
+        f"  {cell.run_id}: {before.get(cell.run_id)} -> {cell.outcome} {cell.why}".rstrip()
+        for cell in changed[:_MOST_LISTED]
+    ]
     unfinished = sum(cell.entry.has_spent and not cell.entry.built for cell in summary.cells)
     if unfinished:
         lines.append(

@@ -1,9 +1,13 @@
 """A brief: what one game is to be about, and what a player must be able to reach in it."""
 
+import hashlib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from pytest_spike.core.package import Files
 
 _MEANINGS = {
     "win": "a player can win the game or a level, and the screen then says so",
@@ -13,6 +17,7 @@ _MEANINGS = {
 }
 GOALS = tuple(_MEANINGS)
 SAYS = "says:"
+MANY = 20  # briefs, from which one repeat of each is a fair sample
 
 
 def checked_goal(goal: object) -> str:
@@ -36,6 +41,8 @@ class Brief(BaseModel):
     text: str = ""
     goal: str | None = None
     tags: dict[str, str] = {}
+    start: Path | None = Field(default=None, exclude=True)  # the folder of a game to edit, on this machine
+    start_files: dict[str, str] = {}  # the `gist` of each of that game's files
 
     @property
     def as_told(self) -> str:
@@ -47,7 +54,21 @@ class Brief(BaseModel):
         return f"{self.text}\nGoal: {_MEANINGS[self.goal]}."
 
 
-def _brief_of(given: object) -> object:
+def gist(content: bytes) -> str:
+    """A hash of a file that white space does not change."""
+    return hashlib.sha256(b"".join(content.split())).hexdigest()[:12]
+
+
+def is_unchanged(brief: Brief, files: Files) -> bool:
+    """Whether a game is the one that its brief asks to edit. A new file that no other names changes nothing."""
+    start = brief.start_files
+    if not start or any(gist(files.get(path, b"")) != start[path] for path in start):
+        return False
+    names = [path.rpartition("/")[2].encode() for path in files.keys() - start.keys()]
+    return not any(name in files.get(path, b"") for name in names for path in start)
+
+
+def brief_of(given: object) -> object:
     if isinstance(given, Brief):
         return given
     if isinstance(given, str):
@@ -63,10 +84,12 @@ def _brief_of(given: object) -> object:
     if goal is not None:
         goal = checked_goal(goal)
     fields.pop("name", None)
-    return Brief(text=text, goal=goal, tags={key: str(value) for key, value in fields.items()})
+    start = fields.pop("start", None)
+    tags = {key: str(value) for key, value in fields.items() if value != ""}
+    return Brief(text=text, goal=goal, tags=tags, start=Path(str(start)) if start else None)
 
 
-WrittenBrief = Annotated[Brief, BeforeValidator(_brief_of)]  # as a template or the config gives it, under its name
+WrittenBrief = Annotated[Brief, BeforeValidator(brief_of)]  # as a template or the config gives it, under its name
 
 
 def named(briefs: Mapping[str, Brief]) -> dict[str, Brief]:

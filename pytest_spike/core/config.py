@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from pytest_spike.core.briefs import WrittenBrief
+from pytest_spike.core.briefs import MANY, WrittenBrief
 from pytest_spike.core.money import YUAN, Currency, dollar, in_yuan
 from pytest_spike.core.text import nearest
 
@@ -20,9 +20,17 @@ Role = Literal["prove", "cheap", "baseline"]
 Thinking = Literal["none", "budget", "adaptive", "minimax", "deepseek", "effort", "kimi", "qwen", "glm"]
 
 SETTLE_CEILING = 20
+_CELLS_TO_SETTLE = 200
 SEARCH_FRAMES = 3_000_000
 DEFAULT_MAX_TOKENS = 16_000
 DEFAULT_TEMPLATE = "business-sim"
+
+
+def settle_ceiling(briefs: int) -> int:
+    """The most repeats that --settle buys under a budget, unless --n says otherwise."""
+    if briefs < MANY:
+        return SETTLE_CEILING
+    return math.ceil(_CELLS_TO_SETTLE / briefs)
 
 
 class _Strict(BaseModel):
@@ -54,6 +62,8 @@ class Price(_Strict):
 class ModelSettings(_Strict):
     """`[models.NAME]`. What is left out comes from the built-in profile."""
 
+    base: str | None = None  # the model that this one is, apart from the settings here
+    thinking_budget: CountOrOff | None = None
     id: str | None = None
     base_url: str | None = None
     api: Api | None = None
@@ -147,6 +157,9 @@ class BatchConfig(_Strict):
     unfreeze: bool = False
     config_file: Path | None = None
     libraries: Path | None = None
+    briefs: Path | None = None
+    prompts: list[Path] = []
+    one_shot: bool = False
     settle: bool = False  # `n` is then the ceiling. With a budget and no `n`, that is SETTLE_CEILING
     runner_command: Annotated[str, Field(pattern=r"\S")] | None = None
 

@@ -9,8 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from pytest_spike.core.briefs import Brief
 from pytest_spike.core.text import digest, one_line
 
-_OF_ONE_MODEL = ("id", "params", "max_tokens")  # the other fields are the same for a whole batch
-_HASHES = ("prompts", "scaffold", "gates")
+IMPORTED = "imported"  # the generator of games that existed already
+_OF_ONE_MODEL = ("id", "params", "max_tokens", "own_prompt", "own_thinking_budget")  # the rest are the batch's
+_HASHES = ("prompts", "scaffold", "gates", "own_prompt", "start")
 
 
 class Change(NamedTuple):
@@ -41,11 +42,14 @@ class Contender(BaseModel):
     thinking_budget: int = Field(default=0, title="--thinking-budget")
     max_iters: int = Field(default=0, title="--max-iters")
     no_design: bool = Field(default=False, title="--no-design")
+    one_shot: bool = Field(default=False, title="--one-shot")
     reviewer: str | None = Field(default=None, title="--reviewer")
     judged_again_from: str | None = Field(default=None, title="the batch that it was judged again from")
     id: str = Field(title="the id")
     params: dict[str, Any] = Field(default={}, title="the parameters")
     max_tokens: int = Field(default=0, title="--max-tokens")
+    own_prompt: str | None = Field(default=None, title="the prompt")  # the hash of one that --prompts gave
+    own_thinking_budget: int | None = Field(default=None, title="the thinking budget")
 
     @functools.cached_property
     def hash(self) -> str:
@@ -116,6 +120,8 @@ def brief_changes(old: Mapping[str, Brief], new: Mapping[str, Brief]) -> list[Ch
             changes.append(Change("brief", f"the brief of {name}", was.text, now.text))
         if now.goal != was.goal:
             changes.append(Change("goal", f"the goal of {name}", was.goal, now.goal))
+        if now.start_files != was.start_files:
+            changes.append(Change("start", f"the game that {name} starts from", was.start_files, now.start_files))
     return changes
 
 

@@ -25,6 +25,8 @@ class Build(BaseModel):
     model: str
     brief_variant: _Text = ""
     repeat: _Count | None = None
+    tags: dict[str, str] = {}  # its brief's, and those of the place that it was imported from
+    passed_at_first: bool | None = None  # the built-in builder's first version, before any check had told it anything
     repairs: _Count | None = None
     cost_yuan: _Amount | None = None
     tokens_in: _Count | None = None

@@ -41,8 +41,9 @@ class _SampleDemo:
 class Script:
     """Builds a template's demo game, with a slip in some cells that is fixed early, late or never."""
 
-    def __init__(self, template: Template) -> None:
+    def __init__(self, template: Template, *, is_one_shot: bool = False) -> None:
         self._template = template
+        self._is_one_shot = is_one_shot
         demo = template.demo()
         self._demo: Demo | _SampleDemo
         if isinstance(demo, Demo):
@@ -63,12 +64,16 @@ class Script:
         chance = random.Random(request.run_id)
         is_flawed = number % 7 == 3 and not request.turn
         design = self._demo.design(brief, chance, flawed=is_flawed)
-        if not request.has_tools:
+        if not request.has_tools and not self._is_one_shot:
             return Answer(f"```json\n{design}\n```", reasoning="Scripted: a small, sound design.")
 
         # Any other name is played by the best of them, so that the endpoint can stand in for a gateway.
         fates = models.BUILDERS.get(request.model, models.BUILDERS["demo-pro"]).fates
-        return self._build(request, fates[number % len(fates)], design, chance)
+        answer = self._build(request, fates[number % len(fates)], design, chance)
+        if not self._is_one_shot:
+            return answer
+        written = (given for name, given in answer.calls if name == "write_file")
+        return Answer("".join(f"{given['path']}\n````\n{given['content']}\n````\n\n" for given in written))
 
     def _number_of(self, brief: str, repeat: int) -> int:
         """A cell's place in its model's cycle of fates, shifted so that no brief always gets the same."""

@@ -223,6 +223,7 @@ class BatchRun:
         # Only now, so that a dry run and a finished batch do not wait for httpx and jinja2 to be imported.
         from pytest_spike.asking.service import ModelService
         from pytest_spike.generators.agent.generator import AgentGenerator
+        from pytest_spike.generators.one_shot import OneShotGenerator
         from pytest_spike.publish.publisher import Publisher
 
         plan = context.plan
@@ -238,7 +239,8 @@ class BatchRun:
                 return plan.config.concurrency
             return plan.limits.design_concurrency
 
-        await scheduler.run(self._cells, partial(AgentGenerator, service), widest)
+        generator = OneShotGenerator if plan.config.one_shot else AgentGenerator
+        await scheduler.run(self._cells, partial(generator, service), widest)
         if plan.config.publish:
             held = stops.reason() or await Publisher(context, service, self._listener).run()
             if held:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.config import Role
 from pytest_spike.engine.settler import Settler
+from pytest_spike.experiment.samples import in_buying_order
 from pytest_spike.money.budget import Budget, Room
 from pytest_spike.store.rows import StopKind
 from pytest_spike.store.state import State
@@ -28,11 +29,6 @@ class Stop(NamedTuple):
 
 class Wait(NamedTuple):
     """Nothing can begin until something changes. With no cell running, the run is over."""
-
-
-def repeat_by_repeat(cells: list[Cell]) -> list[Cell]:
-    """One model's cells in the order in which they begin, so that any first few are a fair sample of its briefs."""
-    return sorted(cells, key=lambda cell: cell.i)
 
 
 class Policy:
@@ -57,14 +53,13 @@ class Policy:
         self._turns = Counter(cell.model for cell in cells if state[cell.run_id].record)
         self._running: Counter[str] = Counter()
 
-        by_model: dict[str, list[Cell]] = {}
-        for cell in cells:
+        by_model: dict[str, list[Cell]] = {cell.model: [] for cell in cells if not state[cell.run_id].record}
+        for cell in in_buying_order(cells):
             if not state[cell.run_id].record:
-                by_model.setdefault(cell.model, []).append(cell)
+                by_model[cell.model].append(cell)
         # A cell that has been paid for in part goes before those that have not.
         self.todo = {
-            model: sorted(repeat_by_repeat(todo), key=lambda cell: not state[cell.run_id].has_spent)
-            for model, todo in by_model.items()
+            model: sorted(todo, key=lambda cell: not state[cell.run_id].has_spent) for model, todo in by_model.items()
         }
         self._waiting = {model: deque(todo) for model, todo in self.todo.items()}
         if settler:  # which has its own way of learning early that nothing works

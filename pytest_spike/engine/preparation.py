@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.config import Role
 from pytest_spike.core.errors import Refusal
-from pytest_spike.core.text import count, marked, name_key
+from pytest_spike.core.text import count, marked, name_key, one_line
 from pytest_spike.engine.policy import Policy
 from pytest_spike.engine.settler import Settler
 from pytest_spike.experiment import resume, samples
@@ -109,8 +109,9 @@ def _refuse_part_of_a_model(plan: Plan, cells: list[Cell], state: State) -> None
     tried = dict.fromkeys(entry.brief for entry in samples.tried_cells(state))
     missing = [brief for brief in tried if name_key(brief) not in planned]
     if missing:
+        names = one_line(", ".join(missing), 200)
         raise Refusal(
-            f"--settle decides on all the briefs of the batch, which also has cells of {', '.join(missing)}. "
+            f"--settle decides on all the briefs of the batch, which also has cells of {names}. "
             "Add them to --variants, or start a new batch with another --out."
         )
 
@@ -146,7 +147,8 @@ def _policy(plan: Plan, cells: list[Cell], state: State) -> Policy:
 def _forecaster(plan: Plan, state: State, budget: Budget) -> Forecaster:
     limits = plan.limits
     capacity = Capacity(plan.config.concurrency, limits.design_concurrency, limits.design_interval, limits.browsers)
-    designs = bool(plan.template.design) and plan.config.do_design and not plan.runner
+    is_the_agent = not plan.runner and not plan.config.one_shot
+    designs = bool(plan.template.design) and plan.config.do_design and is_the_agent
     return Forecaster(state, budget.tariffs, plan.source, capacity, designs=designs)
 
 
@@ -234,7 +236,7 @@ async def connect(
     demo_url = None
     if plan.source == "scripted":
         latency = float(os.environ.get("SPIKE_DEMO_LATENCY") or 0)
-        demo_url = stack.enter_context(Endpoint(Script(plan.template), latency)).url
+        demo_url = stack.enter_context(Endpoint(Script(plan.template, is_one_shot=plan.config.one_shot), latency)).url
     plan, listings = await prices.connect(plan, asked, client, earlier_ids, demo_url)
     return plan, client, listings
 

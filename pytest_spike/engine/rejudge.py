@@ -1,19 +1,15 @@
 """A new batch from another's stored games. It makes no request, and pytest can continue it."""
 
-import asyncio
 import shlex
 import sys
 from datetime import UTC, datetime
-from functools import partial
 
 from pytest_spike.analysis.cells import StoredBatch
-from pytest_spike.browser.discovery import NoBrowser
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.config import Settings
 from pytest_spike.core.contender import brief_changes
-from pytest_spike.core.errors import InfraFault, Refusal
-from pytest_spike.core.text import one_line
-from pytest_spike.engine.folders import running_in_turns
+from pytest_spike.core.errors import Refusal
+from pytest_spike.engine.folders import judge_cells
 from pytest_spike.engine.takeover import NewJudge, Takeover
 from pytest_spike.experiment.names import known_briefs
 from pytest_spike.experiment.resume import kept_facts
@@ -22,8 +18,6 @@ from pytest_spike.generators.folder import StoredGenerator
 from pytest_spike.judging.judge import Judge
 from pytest_spike.judging.pool import Pool
 from pytest_spike.listener import Listener
-from pytest_spike.pipeline.cell import run_cell
-from pytest_spike.pipeline.recorder import CellRecorder
 from pytest_spike.store import rows
 from pytest_spike.store.paths import BatchPaths, shown
 from pytest_spike.store.records_file import RecordsFile
@@ -55,6 +49,9 @@ class Rejudging:
         self._listener = listener
         self._limits = settings.limits
         self._briefs = known_briefs(template, settings)
+        last = origin.state.runs[-1]
+        if (last.is_import or last.flags.get("briefs")) and not template.has_briefs_file:
+            self._briefs = {}  # a brief of the template's that has the same name is another brief
         self._facts = kept_facts(template, origin.state.runs[-1].template, self._limits.search_frames)
 
     async def run(self, pool: Pool) -> StoredBatch:
@@ -62,12 +59,10 @@ class Rejudging:
             records = RecordsFile.read(self._paths.records)
             self._take_over(ledger, records)
             state = ledger.state
-            known = {run_id: entry.record for run_id, entry in state.cells.items() if entry.record}
-            records.reconcile(known, has_ledger=True)
-            try:
-                await self._judge_all(ledger, Judge(pool, self._template, self._limits, self._facts.locale), records)
-            finally:
-                ledger.append(rows.MarkRow(type="end"))
+            is_import = state.runs[-1].is_import
+            judge = Judge(pool, self._template, self._limits, self._facts.locale, owes_libraries=is_import)
+            todo = {cell: StoredGenerator(self._paths, built) for cell, built in _unjudged(state)}
+            await judge_cells(todo, ledger, judge, records, self._listener)
         return StoredBatch(self._paths, state)
 
     def _take_over(self, ledger: Ledger, records: RecordsFile) -> None:
@@ -111,34 +106,12 @@ class Rejudging:
             "is_taken_over": False,
             "contenders": state.contenders,
             **rows.brief_fields(state.briefs),
+            "limits": self._limits.model_dump(),
             "new_cells": [],
             "budget": budget,
             "todo": len(_unjudged(state)),
         }
         return state.runs[-1].model_copy(update=changes)
-
-    async def _judge_all(self, ledger: Ledger, judge: Judge, records: RecordsFile) -> None:
-        todo = _unjudged(ledger.state)
-        total = sum(entry.built is not None for entry in ledger.state.cells.values())
-        done = total - len(todo)
-
-        async def judge_one(cell: Cell, built: rows.BuildRow) -> str:
-            recorder = CellRecorder(ledger, judge, cell)
-            try:
-                record = await run_cell(StoredGenerator(self._paths, built), recorder)
-            except NoBrowser:
-                raise
-            except InfraFault as fault:
-                recorder.shelve(one_line(str(fault)))
-                return f"{cell.run_id}: error: {fault}"
-            records.append(record)
-            return f"{cell.run_id}: {'passed' if record.pass_gate else 'failed'}"
-
-        async with running_in_turns([partial(judge_one, *each) for each in todo]) as tasks:
-            for result in asyncio.as_completed(tasks):
-                line = await result
-                done += 1
-                self._listener.say(f"[{done}/{total}] {line}")
 
 
 def _unjudged(state: State) -> list[tuple[Cell, rows.BuildRow]]:

@@ -8,10 +8,11 @@ import shlex
 import sys
 from collections.abc import Iterator
 from importlib import metadata
+from typing import Any
 
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.config import BatchConfig, Experiment, Limits
-from pytest_spike.core.text import storable
+from pytest_spike.core.text import one_line, storable
 from pytest_spike.engine.preparation import Prepared
 from pytest_spike.experiment.plan import Plan
 from pytest_spike.llm.profiles import Profile
@@ -24,6 +25,8 @@ _NEVER_A_DEVIATION = {
     "variants",
     "config_file",
     "libraries",
+    "briefs",
+    "prompts",
     "dry_run",
     "purpose",
     "runner_command",
@@ -45,7 +48,7 @@ def _deviations(plan: Plan) -> Iterator[str]:
         if plan.template.briefs.get(name) != brief:
             yield f"the brief of {name} is: {brief}"
     if plan.briefs.keys() != plan.template.briefs.keys():
-        yield f"variants = {' '.join(plan.briefs)} (default: all {len(plan.template.briefs)})"
+        yield f"variants = {one_line(' '.join(plan.briefs), 300)} (default: all {len(plan.template.briefs)})"
     if plan.template.reference.removesuffix("@2") != plan.settings.experiment.template.removesuffix("@2"):
         yield f"template = {plan.template.reference} (default: {plan.settings.experiment.template})"
     if plan.runner:
@@ -53,7 +56,7 @@ def _deviations(plan: Plan) -> Iterator[str]:
 
 
 @functools.cache
-def _machine() -> dict[str, str]:
+def machine() -> dict[str, str]:
     return {
         "system": f"{platform.system()} {platform.release()} {platform.machine()}, {os.cpu_count()} cores",
         "python": platform.python_version(),
@@ -70,7 +73,14 @@ def _facts(profile: Profile, privacy: Privacy) -> ModelFacts:
         sent=storable(json.loads(json.dumps(profile.params, default=str)), privacy.keys),
         tariff=profile.tariff,
         max_tokens=profile.max_tokens,
+        typed_as=profile.typed_as,
     )
+
+
+def _flags(config: BatchConfig) -> dict[str, Any]:
+    """Files go by their names alone, since the batch's folder gets forwarded."""
+    flags = config.model_dump(mode="json", exclude={"out_path", "config_file", "runner_command", "libraries"})
+    return flags | {"briefs": config.briefs and config.briefs.name, "prompts": [file.name for file in config.prompts]}
 
 
 def run_row(prepared: Prepared, command: str, new_cells: list[Cell]) -> RunRow:
@@ -88,7 +98,7 @@ def run_row(prepared: Prepared, command: str, new_cells: list[Cell]) -> RunRow:
         settle=plan.config.settle,
         is_fixed=not plan.config.settle,
         origin=plan.origin,
-        flags=plan.config.model_dump(mode="json", exclude={"out_path", "config_file", "runner_command", "libraries"}),
+        flags=_flags(plan.config),
         limits=plan.limits.model_dump(),
         deviations=list(_deviations(plan)),
         experiment=experiment.model_dump(exclude={"template"}),
@@ -99,5 +109,5 @@ def run_row(prepared: Prepared, command: str, new_cells: list[Cell]) -> RunRow:
         todo=len(prepared.todo),
         expected_seconds=prepared.forecast.seconds,
         budget=prepared.budget.cap,
-        machine=_machine(),
+        machine=machine(),
     )

@@ -26,7 +26,7 @@ class Settler:
         self._guesses = {name_key(model): guess for model, guess in guesses.items()}
 
         self._cells: dict[str, list[Cell]] = {name_key(cell.model): [] for cell in cells}
-        for cell in sorted(cells, key=lambda cell: cell.i):
+        for cell in samples.in_buying_order(cells):
             self._cells[name_key(cell.model)].append(cell)
 
         repeats = {model: own[-1].i + 1 for model, own in self._cells.items()}
@@ -85,7 +85,7 @@ class Settler:
         going = self._open(field)
         cells = [self._cells[model][0] for model in going]
         for model in sorted(going, key=lambda model: field.hope(model, self._guesses))[:1]:
-            cells += self._cells[model][: field.samples[model].cells_for_a_proof(self._target, growth=math.inf)]
+            cells += self._cells[model][: field.samples[model].cells_to_decide(self._target, growth=math.inf)]
         return [cell for cell in dict.fromkeys(cells) if self._is_owed(cell)]
 
     def not_needed(self) -> dict[Cell, Standing]:

@@ -106,7 +106,7 @@ class Takeover:
         briefs = dict(stored)
         for name in stored.keys() & self._judge.briefs.keys():
             today = self._judge.briefs[name]
-            briefs[name] = today.model_copy(update={"text": stored[name].text})
+            briefs[name] = today.model_copy(update={"text": stored[name].text, "start_files": stored[name].start_files})
         return rows.brief_fields(briefs)
 
     def run_row(self, old: rows.RunRow, paths: BatchPaths) -> rows.RunRow:

@@ -3,13 +3,15 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from pytest_spike.core.briefs import Brief, named
 from pytest_spike.core.config import ModelSettings, Settings
 from pytest_spike.core.errors import Refusal
-from pytest_spike.core.text import nearest
+from pytest_spike.core.text import nearest, one_line
 from pytest_spike.demo import models as demo
 from pytest_spike.gates.template import Template
+from pytest_spike.llm import thinking
 from pytest_spike.llm.profiles import ALIASES, BUILT_IN, GATEWAY_URL, Profile, of_provider
 from pytest_spike.llm.providers import PROVIDERS
 
@@ -47,7 +49,8 @@ def _config_keys(table: Iterable[str], spellings: dict[str, str], what: str) -> 
 def known_briefs(template: Template, settings: Settings) -> dict[str, Brief]:
     """A template's briefs, with those that the config adds or replaces."""
     keys = _config_keys(settings.variants, _spellings(template.briefs, template.aliases), "variants")
-    return {**template.whole_briefs, **named({name: settings.variants[key] for name, key in keys.items()})}
+    added = named({name: settings.variants[key] for name, key in keys.items()})
+    return {**template.whole_briefs, **added}
 
 
 def briefs(wanted: Iterable[str], template: Template, settings: Settings) -> dict[str, Brief]:
@@ -57,7 +60,7 @@ def briefs(wanted: Iterable[str], template: Template, settings: Settings) -> dic
     chosen = {}
     for word in words(wanted) or template.briefs:
         if word.casefold() not in spellings:
-            choices = nearest(word, [*known, *template.aliases])
+            choices = one_line(nearest(word, [*known, *template.aliases]), 300)
             raise Refusal(f"Unknown variant {word!r}; {choices} [variants] in the config adds one.")
         name = spellings[word.casefold()]
         chosen[name] = known[name]
@@ -110,6 +113,9 @@ class ModelNames:
 
     def base_of(self, name: str) -> Profile:
         """What the config's settings are laid over. A name that the config gives an address keeps that meaning."""
+        original = self.original_of(name)
+        if original != name:
+            return replace(self.base_of(original), name=name)
         if self._has_runner and name not in self._ours:
             return Profile(name, name)
         prefix, colon, model_id = name.partition(":")
@@ -119,8 +125,35 @@ class ModelNames:
             return of_provider(name, PROVIDERS[prefix], model_id)
         return BUILT_IN.get(name) or Profile(name, name)
 
+    def _table_of(self, name: str) -> ModelSettings:
+        return self._settings.models.get(self._keys.get(name.casefold(), ""), ModelSettings())
+
+    def _lineage(self, name: str) -> list[str]:
+        """The name, its `base`, and so on."""
+        lineage = [name]
+        while base := self._table_of(lineage[-1]).base:
+            try:
+                lineage.append(self.name_of(base))
+            except Refusal as refusal:
+                raise Refusal(f"In models.{lineage[-1]}.base: {refusal}") from None
+            if lineage[-1] in lineage[:-1]:
+                raise Refusal(f"In the config, the bases go in a circle: {' to '.join(lineage)}. Remove one.")
+        return lineage
+
+    def original_of(self, name: str) -> str:
+        """The model that a name stands for, with whatever settings."""
+        return self._lineage(name)[-1]
+
     def settings_of(self, name: str) -> ModelSettings:
-        own = self._settings.models.get(self._keys.get(name.casefold(), ""), ModelSettings())
-        if name in demo.ALL and name in self._ours:
-            return demo.settings(name).model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
-        return own
+        """What the config says of a model, laid over what it says of its base."""
+        lineage = self._lineage(name)
+        settings = ModelSettings()
+        if lineage[-1] in demo.ALL and lineage[-1] in self._ours:
+            settings = demo.settings(lineage[-1])
+        for own in map(self._table_of, reversed(lineage)):
+            inherited = settings.params
+            if own.thinking_budget is not None or own.thinking or thinking.is_switched_off(own.params):
+                inherited = {key: value for key, value in inherited.items() if key not in thinking.KEYS}
+            given = {key: getattr(own, key) for key in own.model_fields_set}
+            settings = settings.model_copy(update=given | {"params": inherited | own.params})
+        return settings

@@ -9,21 +9,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pytest_spike.core.briefs import Brief
+from pytest_spike.core.briefs import MANY, Brief
 from pytest_spike.core.cells import Cell, repeats
-from pytest_spike.core.config import SETTLE_CEILING, BatchConfig, Limits, ModelSettings, Settings
+from pytest_spike.core.config import BatchConfig, Limits, ModelSettings, Settings, settle_ceiling
 from pytest_spike.core.contender import Contender, TemplateFacts
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.money import Currency, in_yuan
 from pytest_spike.core.records import Source
-from pytest_spike.core.text import one_line, redact
-from pytest_spike.demo import models as demo
+from pytest_spike.core.text import digest, one_line, redact
 from pytest_spike.experiment import kinds, names
 from pytest_spike.experiment import settings as settings_file
+from pytest_spike.experiment.entrants import entrants
+from pytest_spike.gates.briefs_file import start_of
 from pytest_spike.gates.template import Template
 from pytest_spike.genres import catalog
-from pytest_spike.llm import price_lists, profiles
-from pytest_spike.llm.profiles import BUILT_IN, Profile
+from pytest_spike.llm.profiles import Profile
 from pytest_spike.store.paths import BatchPaths
 from pytest_spike.store.replay import read_runs
 from pytest_spike.store.rows import RunRow
@@ -31,7 +31,6 @@ from pytest_spike.system.importing import project_root
 from pytest_spike.system.privacy import Privacy, keys_in_data, keys_in_environment, without_keys, without_paths
 
 DEFAULT_FILES = {"real": "spike-runs.jsonl", "scripted": "demo.jsonl", "synthetic": "dry-run.jsonl"}
-_ROLES = ("prove", "cheap", "baseline")
 
 
 class Runner(NamedTuple):
@@ -56,12 +55,17 @@ class Plan:
     cells: list[Cell]
     paths: BatchPaths
     facts: TemplateFacts
+    worded: dict[str, Template]  # for the contenders that have a prompt of their own
     origin: str | None = None  # the batch that this one was judged again from
 
     @cached_property
     def briefs(self) -> dict[str, str]:
         """The text of each, by its name."""
         return {name: brief.text for name, brief in self.whole_briefs.items()}
+
+    def template_for(self, model: str) -> Template:
+        """The template as one contender is told of it."""
+        return self.worded.get(model, self.template)
 
     @property
     def limits(self) -> Limits:
@@ -99,6 +103,7 @@ class Plan:
 
     def _contender(self, profile: Profile) -> Contender:
         config = self.config
+        worded = self.worded.get(profile.name)
         prompts = None
         if self.kind.always_hands_in_files or self.template.name not in catalog.NAMES:
             prompts = self.template.prompts_hash
@@ -112,6 +117,9 @@ class Plan:
             thinking_budget=config.thinking_budget,
             max_iters=config.max_iters,
             no_design=not config.do_design,
+            one_shot=config.one_shot,
+            own_prompt=digest(worded.prompt)[:16] if worded else None,
+            own_thinking_budget=self.own_settings[profile.name].thinking_budget,
             reviewer=config.reviewer and self.profiles[config.reviewer].id,
             judged_again_from=self.origin,
             id=profile.id,
@@ -153,55 +161,6 @@ def _template_reference(config: BatchConfig, settings: Settings, paths: BatchPat
     return settings.experiment.template
 
 
-def _profile(base: Profile, own: ModelSettings, config: BatchConfig, rate: float, runner: Runner | None) -> Profile:
-    if "max_tokens" in config.model_fields_set:
-        max_tokens = config.max_tokens
-    elif own.max_tokens:
-        max_tokens = own.max_tokens
-    elif runner:
-        max_tokens = config.max_tokens
-    else:
-        max_tokens = base.max_tokens
-
-    profile = profiles.resolve(base, own, usd_cny=rate, max_tokens=max_tokens, thinking_budget=config.thinking_budget)
-    if config.dry_run and not profile.tariff:  # a real run looks there too, after the endpoint's own list
-        return replace(profile, tariff=price_lists.from_genai_prices(profile.id, profile.provider, rate))
-    return profile
-
-
-def _run_order(profile: Profile) -> tuple[int, int]:
-    built_in = list(BUILT_IN)
-    place = len(built_in)
-    if profile.name in built_in:
-        place = built_in.index(profile.name)
-    return _ROLES.index(profile.role), place
-
-
-def _builder_words(config: BatchConfig, runner: Runner | None) -> list[str]:
-    words = names.words(config.models)
-    if not words and config.dry_run:
-        return list(BUILT_IN)[:3]
-    if not words:
-        raise Refusal("No model is named, so there is nothing to run. Give --models, such as --models demo.")
-
-    builders: list[str] = []
-    for word in words:
-        if word.casefold() == demo.NAME and not runner:
-            builders += demo.BUILDERS
-        else:
-            builders.append(word)
-    return builders
-
-
-def _second_opinion(word: str | None, stand_in: str, wanted: bool, models: names.ModelNames) -> str | None:
-    """The name of the reviewer or the auditor. `stand_in` is the scripted one."""
-    if word is None:
-        return stand_in if wanted else None
-    if word.casefold() == demo.NAME:
-        return stand_in
-    return models.name_of(word)
-
-
 def _check_second_opinions(config: BatchConfig, used: Mapping[str, Profile], runner: Runner | None) -> None:
     reviewer, auditor = config.reviewer, config.auditor
     if config.publish and not (reviewer and auditor):
@@ -225,12 +184,28 @@ def records_path(given: Path) -> Path:
     return out
 
 
-def _source(config: BatchConfig, runner: Runner | None) -> Source:
+def _source(config: BatchConfig, settings: Settings, runner: Runner | None) -> Source:
     if config.dry_run:
         return "synthetic"
-    if not runner and any(word.casefold() in (demo.NAME, *demo.ALL) for word in names.words(config.models)):
+    if not runner and entrants(config, settings, False, []).are_scripted:
         return "scripted"
     return "real"
+
+
+def _check_generator(config: BatchConfig, runner: Runner | None) -> None:
+    if config.one_shot and runner:
+        raise Refusal("--one-shot asks a model itself, so it cannot go with a runner. Leave one of them out.")
+    if config.one_shot and (config.reviewer or config.publish):
+        raise Refusal("--one-shot has no design step to review. Leave out --reviewer and --publish.")
+    if config.prompts and runner and not config.runner_command:
+        raise Refusal("A --runner function is sent no prompt. Leave out --prompts, or use --runner-command.")
+
+
+def _check_starts(briefs: Mapping[str, Brief], template: Template) -> None:
+    for brief in {each.start: each for each in briefs.values() if each.start}.values():
+        problem = template.package_problem({**template.scaffold, **start_of(brief)})
+        if problem:
+            raise Refusal(f"The brief {brief.name} starts from a game over the limits of {template.name}: {problem}.")
 
 
 def _privacy(config: BatchConfig, settings: Settings) -> Privacy:
@@ -238,34 +213,6 @@ def _privacy(config: BatchConfig, settings: Settings) -> Privacy:
     models = settings.models.values()
     typed = [config.runner_command, *(own.params for own in models), *(own.base_url for own in models)]
     return Privacy([*keys_in_data(typed), *keys_in_environment(os.environ, (own.key_env or "" for own in models))])
-
-
-class _Models(NamedTuple):
-    """The models of a run. `builders` are in run order."""
-
-    builders: list[str]
-    reviewer: str | None
-    auditor: str | None
-    profiles: dict[str, Profile]
-    own_settings: dict[str, ModelSettings]
-
-
-def _models(config: BatchConfig, settings: Settings, runner: Runner | None, earlier: list[RunRow]) -> _Models:
-    kept_names = [name for run in earlier for name in run.models]
-    known = names.ModelNames(settings, dry_run=config.dry_run, has_runner=runner is not None, kept=kept_names)
-    builders = list(dict.fromkeys(map(known.name_of, _builder_words(config, runner))))
-    scripted = not runner and any(name in demo.ALL for name in builders)
-    reviewer = _second_opinion(config.reviewer or None, demo.REVIEWER, scripted and config.publish, known)
-    auditor = _second_opinion(config.auditor or None, demo.AUDITOR, scripted and config.publish, known)
-
-    rate = settings.experiment.usd_cny
-    own = {name: known.settings_of(name) for name in (*builders, reviewer, auditor) if name}
-    used = {name: _profile(known.base_of(name), own[name], config, rate, runner) for name in own}
-    builders.sort(key=lambda name: _run_order(used[name]))
-
-    if not runner and not config.dry_run and any((name in demo.ALL) != scripted for name in used):
-        raise Refusal("Scripted and real models cannot share a batch. Run --models demo by itself.")
-    return _Models(builders, reviewer, auditor, used, own)
 
 
 def _runner(config: BatchConfig, settings: Settings, given: Runner | None) -> Runner | None:
@@ -278,11 +225,16 @@ def _runner(config: BatchConfig, settings: Settings, given: Runner | None) -> Ru
     return Runner(without_paths(redact(config.runner_command, keys)))
 
 
-def _with_settle_ceiling(config: BatchConfig, earlier: list[RunRow]) -> BatchConfig:
-    """Raise the default of --n under --settle, if a budget limits the cost."""
+def _with_default_repeats(config: BatchConfig, template: Template, earlier: list[RunRow]) -> BatchConfig:
+    """The default of --n is lower for a file of many briefs, and higher under --settle if a budget limits the cost."""
+    if "n" in config.model_fields_set:
+        return config
+    briefs_in_file = len(template.briefs) if template.has_briefs_file else 0
     has_budget = config.budget is not None or (earlier and earlier[-1].budget is not None)
-    if config.settle and has_budget and "n" not in config.model_fields_set:
-        return config.model_copy(update={"n": SETTLE_CEILING})
+    if config.settle and has_budget:
+        return config.model_copy(update={"n": settle_ceiling(briefs_in_file)})
+    if briefs_in_file >= MANY:
+        return config.model_copy(update={"n": 1})
     return config
 
 
@@ -308,14 +260,16 @@ def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
     if config.settle and not 0 < settings.experiment.target_pass_rate < 1:
         raise Refusal("--settle needs an experiment.target_pass_rate above 0 and below 1, such as 0.5.")
 
-    source = _source(config, runner)
+    _check_generator(config, runner)
+    source = _source(config, settings, runner)
     paths = BatchPaths(records_path(config.out_path or root / "results" / DEFAULT_FILES[source]))
     earlier = read_runs(paths.ledger)
-    config = _with_settle_ceiling(config, earlier)
-
-    models = _models(config, settings, runner, earlier)
+    models = entrants(config, settings, runner is not None, earlier)
     template = catalog.load(_template_reference(config, settings, paths, earlier), config.libraries)
+    template = template.with_briefs(config.briefs)
     briefs = names.briefs(config.variants, template, settings)
+    config = _with_default_repeats(config, template, earlier)
+    _check_starts(briefs, template)
     resolved = {
         "models": models.builders,
         "variants": list(briefs),
@@ -333,7 +287,7 @@ def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
     if config.publish and template.recipe:
         raise Refusal(f"--publish takes games with no build step, and {template.name} has one. Leave --publish out.")
 
-    return Plan(
+    plan = Plan(
         config=config,
         settings=settings,
         template=template,
@@ -345,4 +299,7 @@ def make(config: BatchConfig, runner: Runner | None = None) -> Plan:
         cells=_cells(config),
         paths=paths,
         facts=template.facts(settings.limits.search_frames),
+        worded={name: template.with_prompt(file) for name, file in models.prompts.items()},
     )
+    _ = [each.prompt for each in plan.worded.values()]  # so that one which cannot be read is refused now
+    return plan

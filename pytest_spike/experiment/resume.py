@@ -144,9 +144,13 @@ def _check_ledger(plan: Plan, state: State) -> None:
     if last.is_taken_over:
         raise Refusal(f"Batch {batch} has not yet taken over all of {last.origin}. Run its `spike rejudge` again.")
 
+    if last.is_import:
+        raise Refusal(f"Batch {batch} holds imported games. Add to it with `spike import`, or use another --out.")
     paid = _paid_cells(state)
     if not paid:
         return
+    if last.flags.get("briefs") and not plan.template.has_briefs_file:
+        raise Refusal(f"Batch {batch} has its briefs from {last.flags['briefs']}. Give --briefs, or use another --out.")
     rejudge = f"judge its games again at no cost, and continue the new batch: {_rejudge_command(plan)}"
     if last.template.name == upgrade.FIRST_SHOP:
         raise Refusal(f"Batch {batch} was made with edition 1 of the shop, which is gone. To upgrade it, {rejudge}")

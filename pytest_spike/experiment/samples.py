@@ -1,11 +1,13 @@
 """From a batch's cells to each model's sample. The reports and --settle both decide from these."""
 
+import functools
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from pytest_spike.core.text import name_key
-from pytest_spike.experiment.settling import FIRST_RISK, Field, Mark, Sample, Selection, Share, shares
+from pytest_spike.core.cells import Cell
+from pytest_spike.core.text import digest, name_key
+from pytest_spike.experiment.settling import FEW_BRIEFS, FIRST_RISK, Field, Mark, Sample, Selection, Share, shares
 from pytest_spike.store.state import CellState, State
 
 
@@ -34,6 +36,12 @@ def _is_planned(entry: CellState, state: State) -> bool:
     return cell.model in last.models and cell.variant in last.variants and cell.i < last.n
 
 
+def _repeats_of_every_brief(cells: Sequence[Cell]) -> dict[str, int]:
+    """Imported models differ in how many games they have."""
+    counts = Counter((name_key(cell.model), cell.variant) for cell in cells)
+    return {model: times for (model, _), times in counts.most_common()}
+
+
 def history(state: State) -> list[Selection]:
     """What each run set out to buy. Records that came with no ledger stand for a run before all the others."""
     runs = []
@@ -44,12 +52,34 @@ def history(state: State) -> list[Selection]:
         runs.append(Selection(repeats, frozenset(brief for _, brief in counts), is_fixed=is_another_tools))
     for run in state.runs:
         briefs = frozenset(name_key(cell.variant) for cell in run.new_cells)
-        runs.append(Selection(dict.fromkeys(map(name_key, run.models), run.n), briefs, run.is_fixed))
+        repeats = dict.fromkeys(map(name_key, run.models), run.n)
+        if run.is_import:
+            repeats = _repeats_of_every_brief(run.new_cells)
+        runs.append(Selection(repeats, briefs, run.is_fixed))
     return runs
 
 
 def briefs_of(cells: Iterable[CellState]) -> list[str]:
     return list(dict.fromkeys(map(name_key, dict.fromkeys(entry.brief for entry in cells))))
+
+
+def in_drawn_order(briefs: Sequence[str]) -> list[str]:
+    """Many briefs are bought in a random order that follows from their names, so it is the same for every model."""
+    if len(briefs) <= FEW_BRIEFS:
+        return list(briefs)
+    return sorted(briefs, key=_lot_of)
+
+
+@functools.lru_cache(maxsize=50_000)
+def _lot_of(brief: str) -> str:
+    return digest("drawn", name_key(brief))
+
+
+def in_buying_order(cells: Sequence[Cell]) -> list[Cell]:
+    """Repeat by repeat, so that any first few of a model's cells are a fair sample of its briefs."""
+    briefs = in_drawn_order(list(dict.fromkeys(cell.variant for cell in cells)))
+    places = {brief: place for place, brief in enumerate(briefs)}
+    return sorted(cells, key=lambda cell: (cell.i, places[cell.variant]))
 
 
 def shares_of(runs: Sequence[Selection], briefs: Collection[str], baselines: Collection[str]) -> dict[str, Share]:
@@ -95,7 +125,7 @@ def sample_of(
     parts: Sequence[Sequence[CellState]], briefs: Sequence[str], share: Share, *, ceiling: int, is_baseline: bool
 ) -> Sample:
     """A model's sample from its cells in each of some batches. It has at least `ceiling` repeats."""
-    columns: dict[str, list[Mark]] = {brief: [] for brief in briefs}
+    columns: dict[str, list[Mark]] = {brief: [] for brief in in_drawn_order(briefs)}
     for part in parts:
         for brief, column in _columns(part).items():
             columns[brief] += column

@@ -2,7 +2,7 @@
 
 It is a likelihood ratio, mixed over the rates on one side of a bound. If the true rate is not on that side, the chance
 that it ever reaches 1/risk is at most `risk` (Ville's inequality). With briefs that differ this holds for their mean
-rate, so long as it is looked at only after whole repeats.
+rate, so long as it is looked at only after whole repeats, or the briefs come in a random order.
 """
 
 import math

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pytest_spike.core.config import Settings
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.text import problems
+from pytest_spike.gates.briefs_file import with_start
 from pytest_spike.store.paths import shown
 
 
@@ -41,9 +42,11 @@ def load(given: Path | None, root: Path) -> Settings:
         data = data.get("tool", {}).get("spike", {})
 
     try:
-        return Settings.model_validate(data)
+        settings = Settings.model_validate(data)
     except ValidationError as error:
         problem = problems(error)[0]
         if problem.startswith("models.") and "choose" in problem:
             problem += ' If the name has a dot, quote it: [models."gpt-4.1"].'
         raise Refusal(f"In the config {shown(path)}, {problem}") from None
+    variants = {name: with_start(each, path.parent, f"In {shown(path)}") for name, each in settings.variants.items()}
+    return settings.model_copy(update={"variants": variants})

@@ -1,6 +1,7 @@
 """Where each model stands against the target, and how many more cells it needs. docs/settling.md has the method."""
 
 import enum
+import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ _ALONGSIDE = 2.5  # times the best hope, up to which other models get their firs
 _CLOSE_BEHIND = 1.5  # the same, for later repeats
 _LEAST_ROUND = 4  # cells; a model with fewer briefs gets several repeats at once
 _BASELINE_CELLS = 10
+FEW_BRIEFS = 10  # are counted in whole repeats. More are drawn at random, and counted cell by cell
 
 
 class Standing(enum.StrEnum):
@@ -99,6 +101,11 @@ def ruled_out_below(target: float) -> float:
     return target + min(_MARGIN, (1 - target) / 2)
 
 
+def _telling(looks: Sequence[Count]) -> list[Count]:
+    """The looks at which a claim has just gained cells. No other can be the first to prove it."""
+    return [look for before, look in itertools.pairwise([(0, 0), *looks]) if look[0] > before[0]]
+
+
 @dataclass(frozen=True)
 class Sample:
     """One model's cells. Each repeat has a mark for every brief of the batch, whether or not it was bought."""
@@ -124,27 +131,41 @@ class Sample:
         return wilson(self.passed, len(self.records))
 
     @cached_property
+    def _steps(self) -> Sequence[Sequence[Mark]]:
+        """The cells between one look at the results and the next."""
+        if len(self.repeats[0]) <= FEW_BRIEFS:
+            return self.repeats
+        return [(mark,) for repeat in self.repeats for mark in repeat]
+
+    @cached_property
+    def _whole_steps(self) -> int:
+        waiting = (number for number, step in enumerate(self._steps) if Mark.WAITING in step)
+        return next(waiting, len(self._steps))
+
+    @property
     def whole_repeats(self) -> int:
         """How many of the first repeats have been tried to their end."""
-        for number, repeat in enumerate(self.repeats):
-            if Mark.WAITING in repeat:
-                return number
-        return len(self.repeats)
+        return self._whole_steps * len(self._steps[0]) // len(self.repeats[0])
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether it has had its first round."""
+        return self.whole_repeats > 0 or self._whole_steps >= _LEAST_ROUND
 
     def _looks(self, helps: Mark, harms: Mark) -> list[Count]:
-        """The worst case for a claim, after each repeat: how many cells bear it out, and of how many.
+        """The worst case for a claim, after each step: how many cells bear it out, and of how many.
 
         A cell with no verdict counts against the claim, so that neither quick results, nor errors, nor a run of the
-        easy briefs alone can prove it. What speaks against it in later repeats counts too.
+        easy briefs alone can prove it. What speaks against it in later steps counts too.
         """
         against = (harms, Mark.DOUBTFUL)
         against_later = sum(mark in against for repeat in self.repeats for mark in repeat)
         looks = []
         helped = cells = 0
-        for repeat in self.repeats:
-            helped += repeat.count(helps)
-            cells += len(repeat)
-            against_later -= sum(mark in against for mark in repeat)
+        for step in self._steps:
+            helped += step.count(helps)
+            cells += len(step)
+            against_later -= sum(mark in against for mark in step)
             looks.append((helped, cells + against_later))
         return looks
 
@@ -172,15 +193,15 @@ class Sample:
         if not self.passed:
             return False
         if self.share.fixed_repeats:
-            passed, cells = self._passes[self.share.fixed_repeats - 1]
+            passed, cells = self._passes[self.share.fixed_repeats * len(self._steps) // len(self.repeats) - 1]
             least, _ = pass_mark(cells, target, self._fixed_risk)
             if passed >= least:
                 return True
         needed = self._evidence_needed(target)
-        return any(evidence_above(target, *look) >= needed for look in self._passes)
+        return any(evidence_above(target, *look) >= needed for look in _telling(self._passes))
 
     def is_ruled_out(self, target: float, *, settles: bool) -> bool:
-        looks = [(cells - failed, cells) for failed, cells in self._failures if failed]
+        looks = [(cells - failed, cells) for failed, cells in _telling(self._failures)]
         if not self.may_have_stopped_early and any(wilson(*look)[1] < target for look in looks):
             return True
         bound = ruled_out_below(target)
@@ -209,19 +230,25 @@ class Sample:
         doubt = 1 / math.sqrt(len(self.records))
         return self.cell_cost * math.exp(-0.7 * doubt) / min(1, self.passed / len(self.records) + doubt)
 
-    def cells_for_a_proof(self, target: float, growth: float = 3) -> int:
-        """How many it needs in all if it goes on a little better: whole repeats, up to `growth` times what it has."""
+    def cells_to_decide(self, target: float, growth: float = 3) -> int:
+        """How many it needs in all, in whole steps, up to `growth` times what it has.
+
+        That is enough to prove it if it goes on a little better, or to rule it out if it goes on a little worse.
+        """
         passed, cells = 0, 0
-        for repeat in self.repeats[: self.whole_repeats]:
-            passed += repeat.count(Mark.PASSED)
-            cells += len(repeat)
-        rate = min(1, (passed + 1) / max(1, cells))
+        for step in self._steps[: self._whole_steps]:
+            passed += step.count(Mark.PASSED)
+            cells += len(step)
+        better = min(1, (passed + 1) / max(1, cells))
+        worse = max(0, (passed - 1) / cells) if cells else 1
         needed = self._evidence_needed(target)
         total = cells
-        for repeat in self.repeats[self.whole_repeats :]:
-            total += len(repeat)
-            is_proof = evidence_above(target, passed + rate * (total - cells), total) >= needed
-            if total - cells >= _LEAST_ROUND and (is_proof or total >= growth * max(1, cells)):
+        for step in self._steps[self._whole_steps :]:
+            total += len(step)
+            more = total - cells
+            is_proven = evidence_above(target, passed + better * more, total) >= needed
+            is_out = evidence_below(ruled_out_below(target), passed + worse * more, total) >= 1 / _RISK_OF_A_MISS
+            if more >= _LEAST_ROUND and (is_proven or is_out or total >= growth * max(1, cells)):
                 break
         return total
 
@@ -232,11 +259,11 @@ class Sample:
 
     def cells_owed_as_a_baseline(self) -> int:
         """How many a baseline should have in all, or 0 if it has them."""
-        briefs = len(self.repeats[0])
-        repeats = min(len(self.repeats), math.ceil(_BASELINE_CELLS / briefs))
-        if self.whole_repeats >= repeats:
+        size = len(self._steps[0])
+        steps = min(len(self._steps), math.ceil(_BASELINE_CELLS / size))
+        if self._whole_steps >= steps:
             return 0
-        return repeats * briefs
+        return steps * size
 
 
 class Field:
@@ -254,9 +281,11 @@ class Field:
         elif settles and Standing.OPEN not in self.standings.values():
             self._ask_the_baselines()
 
-    def _rank(self, name: str) -> tuple[float, float]:
+    def _rank(self, name: str) -> tuple[float, float, float]:
+        """By cost, and where that is unknown by pass rate."""
         sample = self.samples[name]
-        return sample.success_cost, -sample.interval[0]
+        rate = sample.passed / len(sample.records) if math.isinf(sample.success_cost) else 0
+        return sample.success_cost, -rate, -sample.interval[0]
 
     def _standing(self, sample: Sample) -> Standing:
         if sample.is_baseline:
@@ -295,13 +324,13 @@ class Field:
         wanted = {}
         for name in sorted(hopes, key=hopes.__getitem__):
             sample = self.samples[name]
-            lead = _CLOSE_BEHIND if sample.whole_repeats else _ALONGSIDE
+            lead = _CLOSE_BEHIND if sample.has_begun else _ALONGSIDE
             if sample.is_baseline:
                 wanted[name] = sample.cells_owed_as_a_baseline()
             elif not sample.records and (self.leader or hopes[name] <= _ALONGSIDE**2 * cheapest):
                 wanted[name] = sample.cells_for_a_first_verdict()  # to see what a cell costs
             elif sample.records and (self.leader or hopes[name] <= best * lead):
-                wanted[name] = sample.cells_for_a_proof(self._target)
+                wanted[name] = sample.cells_to_decide(self._target)
         return wanted
 
     def hope(self, name: str, guesses: Mapping[str, float]) -> float:

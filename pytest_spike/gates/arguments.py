@@ -1,5 +1,6 @@
 """The arguments of a `Template`, checked, and the files that they name."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -47,8 +48,9 @@ class Arguments(BaseModel):
 
     name: str = Field(pattern=r"^\w[\w .@-]{0,60}$", description="made of letters, digits, '.', '-' and spaces")
     prompt: _Place | InstanceOf[Prompts] | None = Field(description=_A_PATH)
+    briefs_file: _Place | None = Field(description=_A_PATH)
     briefs: _Briefs | None = Field(
-        description='a dict of distinct names, without spaces or commas, to sentences: {"plain": "A walker."}'
+        description='a file, or a dict of distinct names, with no space or comma, to sentences: {"plain": "A walker."}'
     )
     scaffold: _Place | None = Field(description=_A_PATH)
     window: tuple[_Side, _Side] | None = Field(description="(width, height), each from 100 to 4096")
@@ -71,6 +73,9 @@ class Arguments(BaseModel):
 
 
 def checked(place: str, given: dict[str, Any]) -> Arguments:
+    given = given | {"briefs_file": None}
+    if isinstance(given["briefs"], str | os.PathLike):
+        given |= {"briefs": None, "briefs_file": given["briefs"]}
     try:
         return Arguments(**given)
     except ValidationError as error:
@@ -97,10 +102,10 @@ def read_prompt(place: str, path: Path) -> str:
     return text
 
 
-def read_files(place: str, argument: str, folder: Path) -> Files:
+def read_files(place: str, argument: str, folder: Path, *, with_hidden: bool = True) -> Files:
     if not folder.is_dir():
         raise Refusal(f"{place}: the {argument} {folder} is not a folder. It is relative to this file.")
-    found = read_folder(folder, _MOST_MEGABYTES * 2**20, _MOST_FILES)
+    found = read_folder(folder, _MOST_MEGABYTES * 2**20, _MOST_FILES, with_hidden=with_hidden)
     if found.is_cut:
         raise Refusal(
             f"{place}: the {argument} {folder} is over {_MOST_MEGABYTES} MB or {_MOST_FILES:,} files. Trim it."

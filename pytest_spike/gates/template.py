@@ -20,6 +20,7 @@ from pytest_spike.core.errors import Refusal
 from pytest_spike.core.package import Files, GameLimits, package_problem, version_id
 from pytest_spike.core.text import digest
 from pytest_spike.gates import arguments
+from pytest_spike.gates.briefs_file import read_briefs, with_start
 from pytest_spike.gates.game import Game
 from pytest_spike.gates.parts import Check, Demo, DesignStage, Inspection, Prompts, Recipe
 from pytest_spike.gates.sources import gates_hash
@@ -29,6 +30,7 @@ G = TypeVar("G", bound=GateFunction)
 Place = str | os.PathLike[str]
 
 STRUCTURE = Check("structure", "The game has an index.html, and is within the size limits.", stage="build")
+EDITS = Check("changes_the_game", "An edit changes the game.", stage="build")
 BUILDS = Check("build", "The build command succeeds, and makes an index.html.", stage="build")
 LOADS = Check("loads", "The game loads without a crash or a hang.")
 _BASE = re.compile(r"\{\{\s*base\s*\}\}")
@@ -73,7 +75,7 @@ class Template:
         name: str,
         *,
         prompt: Place | Prompts | None = None,
-        briefs: Mapping[str, str | Mapping[str, str]] | None = None,
+        briefs: Mapping[str, str | Mapping[str, str]] | Place | None = None,
         base: "Template | str | None" = None,
         scaffold: Place | None = None,
         window: tuple[int, int] | None = None,
@@ -109,8 +111,32 @@ class Template:
         """The same template, whose games may load the libraries in a `node_modules` folder."""
         if libraries is None:
             return self
-        twin = copy.copy(self)
+        twin = self._twin()
         twin.libraries = Libraries(libraries)
+        return twin
+
+    def with_briefs(self, file: Path | None) -> "Template":
+        """The same template, with the briefs in a file in place of its own."""
+        if file is None:
+            return self
+        briefs = read_briefs(file.expanduser())
+        twin = self._twin(briefs=None, briefs_file=file, aliases=None)
+        twin.whole_briefs = briefs
+        return twin
+
+    def with_prompt(self, file: Path) -> "Template":
+        """The same template, worded by another prompt, in which `{{ base }}` is its own. It is not for judging."""
+        twin = self._twin(prompt=file.expanduser().absolute(), touch_prompt=None)
+        twin.base = self
+        twin.own_gates = []
+        twin.place = "--prompts"
+        for cached in ("prompt", "prompts_hash"):
+            vars(twin).pop(cached, None)
+        return twin
+
+    def _twin(self, **changed: object) -> "Template":
+        twin = copy.copy(self)
+        twin.own = self.own.model_copy(update=changed)
         return twin
 
     def gate(self, function: G) -> G:
@@ -179,12 +205,27 @@ class Template:
 
     @cached_property
     def whole_briefs(self) -> Mapping[str, Brief]:
-        return named(self._setting("briefs", {"default": Brief(text="The game as it is described.")}))
+        if self.own.briefs_file:
+            return read_briefs(self.file.parent / self.own.briefs_file)
+        if self.own.briefs:
+            return {
+                name: with_start(each, self.file.parent, self.place) for name, each in named(self.own.briefs).items()
+            }
+        if self.parent:
+            return self.parent.whole_briefs
+        return named({"default": Brief(text="The game as it is described.")})
+
+    @property
+    def _giver_of_briefs(self) -> "Template":
+        return next((each for each in self.lineage() if each.own.briefs or each.own.briefs_file), self)
+
+    @property
+    def has_briefs_file(self) -> bool:
+        return bool(self._giver_of_briefs.own.briefs_file)
 
     @property
     def aliases(self) -> Mapping[str, str]:
-        giver = self._giver_of("briefs")
-        return (giver and giver.own.aliases) or {}
+        return self._giver_of_briefs.own.aliases or {}
 
     @cached_property
     def setup(self) -> Setup:

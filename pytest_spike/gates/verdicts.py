@@ -3,11 +3,12 @@
 from collections.abc import Collection
 from typing import cast
 
+from pytest_spike.core.briefs import Brief, is_unchanged
 from pytest_spike.core.package import Files
 from pytest_spike.core.text import one_line
 from pytest_spike.core.verdict import Box, Verdict
 from pytest_spike.gates.parts import Failure
-from pytest_spike.gates.template import BUILDS, STRUCTURE, Template
+from pytest_spike.gates.template import BUILDS, EDITS, STRUCTURE, Template
 
 _OF_THE_PICTURE = ("wiring", "control", "render", "live")
 
@@ -18,7 +19,7 @@ def passing(template: Template) -> Verdict:
 
 def failing(template: Template, failure: Failure, passed: Collection[str] = ()) -> Verdict:
     """The failed check is false, those that `passed` before it are true, and the rest were not reached."""
-    check = template.checks[failure.check]
+    check = EDITS if failure.check == EDITS.name else template.checks[failure.check]
     gates = {name: True if name in passed else None for name in template.checks} | {check.name: False}
     detail = one_line(failure.detail, 900)
     return Verdict(
@@ -51,6 +52,15 @@ def over_the_limits(template: Template, files: Files) -> Verdict | None:
     if problem:
         return failing(template, Failure(STRUCTURE.name, problem))
     return None
+
+
+def unchanged(template: Template, files: Files, brief: Brief) -> Verdict | None:
+    """The verdict on a game that was to be edited, and was not."""
+    if not is_unchanged(brief, files):
+        return None
+    return failing(
+        template, Failure(EDITS.name, "the game was handed back as it was, with no change"), [STRUCTURE.name]
+    )
 
 
 def before_play(template: Template, files: Files) -> Verdict | None:

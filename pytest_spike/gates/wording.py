@@ -43,3 +43,9 @@ def builder_prompt(template: Template, *, max_tokens: int, max_iters: int) -> st
     if isinstance(template.own.prompt, Prompts):
         return template.own.prompt.for_builder(max_tokens=max_tokens, max_iters=max_iters) + _libraries(template)
     return f"{task_prompt(template)}\n\n{_rendered('how_to_work.md', max_tokens=max_tokens, max_iters=max_iters)}"
+
+
+def one_shot_prompt(template: Template, *, is_edit: bool) -> str:
+    """The system prompt of a request whose reply is the game."""
+    is_one_page = not (is_edit or template.scaffold or template.design or template.recipe)
+    return f"{task_prompt(template)}\n\n{_rendered('one_shot.md', is_one_page=is_one_page)}"

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.chat import new_tag, with_tag
 from pytest_spike.core.errors import Outage, Paused
 from pytest_spike.core.package import Files, without
@@ -30,7 +31,7 @@ _MOST_OUTPUT = 4 * 2**20  # bytes, the last, that the transcript keeps
 _OF_THE_BILL = ("tokens", "cost", "repairs", "breaker_counters", "ended")
 
 
-def whole_task(template: Template, brief: str) -> str:
+def whole_task(template: Template, brief: Brief) -> str:
     """The prompt that a command is given: the rules, the brief, and where to write."""
     where = "Write the game's files into the current folder, with index.html at its top."
     if template.recipe:
@@ -54,10 +55,12 @@ class CommandGenerator:
         self._recorder = recorder
         self._cell = recorder.cell
         self._privacy = self._plan.privacy
+        self._brief = self._plan.whole_briefs[self._cell.variant]
+        self._given = runner_result.given_files(self._plan, self._cell)
 
     async def generate(self, feedback: list[str]) -> Submission:
         result = await runner_result.bought_once(self._plan, self._recorder, self._call)
-        submission = await runner_result.submission_of(result, self._recorder)
+        submission = await runner_result.submission_of(result, self._recorder, self._given)
         if not submission.files:
             return replace(submission, failure=["build: the command left no files"])
         return submission
@@ -67,7 +70,7 @@ class CommandGenerator:
         with tempfile.TemporaryDirectory(prefix="spike-", ignore_cleanup_errors=True) as temporary:
             place = Path(temporary)
             (place / "game").mkdir()
-            write_folder(place / "game", self._plan.template.scaffold)
+            write_folder(place / "game", self._given)
             try:
                 ending = await self._run(place, log)
             finally:
@@ -79,8 +82,7 @@ class CommandGenerator:
 
     def _blamed(self, ending: _Exit, bill: RunnerResult, files: Files, last_words: str) -> Returned:
         """Tell the model's work from an outage. Agents' exit codes do not, so what was done and said comes first."""
-        scaffold = self._plan.template.scaffold
-        has_changed = files != scaffold
+        has_changed = files != self._given
         quoted = ""
         if last_words:
             quoted = f": {last_words}"
@@ -93,15 +95,14 @@ class CommandGenerator:
             error = ending.error or "the command changed no file and reported no tokens"
             return Returned(bill, f"{error}{quoted}", Outage, may_have_spent=ending.was_ended)
 
-        changes = {"source_project": runner_result.project_of(files, scaffold), "finished": not ending.error}
+        changes = {"source_project": runner_result.project_of(files, self._given), "finished": not ending.error}
         if ending.error and not bill.ended:
             changes["unexplained_exit"] = f"{ending.error}{quoted}"
         return Returned(bill.model_copy(update=changes))
 
     async def _run(self, place: Path, log: evidence.Transcript) -> _Exit:
         """Run the command until it exits, reaches its time limit, or is interrupted."""
-        brief = self._plan.whole_briefs[self._cell.variant].as_told
-        prompt = with_tag(whole_task(self._plan.template, brief).rstrip(), new_tag())
+        prompt = with_tag(whole_task(self._plan.template_for(self._cell.model), self._brief).rstrip(), new_tag())
         (place / "prompt.md").write_text(prompt, "utf-8")
         log("task", prompt)
 
@@ -110,6 +111,8 @@ class CommandGenerator:
             "SPIKE_PROMPT_FILE": str(place / "prompt.md"),
             "SPIKE_MODEL": self._plan.profiles[self._cell.model].id,
             "SPIKE_RUN_ID": self._cell.run_id,
+            "SPIKE_BRIEF": self._cell.variant,
+            "SPIKE_REPEAT": str(self._cell.i),
             "SPIKE_RESULT_FILE": str(place / "result.json"),
             "PWD": str(place / "game"),
         }

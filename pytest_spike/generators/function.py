@@ -70,8 +70,9 @@ class FunctionGenerator:
         self._recorder = recorder
 
     async def generate(self, feedback: list[str]) -> Submission:
+        given = runner_result.given_files(self._plan, self._recorder.cell)
         result = await runner_result.bought_once(self._plan, self._recorder, self._call)
-        return await runner_result.submission_of(result, self._recorder)
+        return await runner_result.submission_of(result, self._recorder, given)
 
     async def _call(self) -> Returned:
         plan = self._plan
@@ -81,6 +82,9 @@ class FunctionGenerator:
         try:
             with printing_to(folder / evidence.TRANSCRIPT, plan.privacy):
                 brief = plan.briefs[cell.variant]
+                start = plan.whole_briefs[cell.variant].start
+                if start:
+                    brief += f"\nThe game to change is in the folder {start}"
                 returned = await self._run_one(game_id=cell.run_id, brief=brief, model=cell.model, cfg=config)
         except BaseException as error:  # sys.exit() and pytest.fail() in a runner are its cell's alone, too
             task = asyncio.current_task()

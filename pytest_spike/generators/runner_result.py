@@ -9,12 +9,14 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from pytest_spike.core.cells import Cell
 from pytest_spike.core.errors import InfraFault, Outage, SpikeError
 from pytest_spike.core.layers import LayeredVerdict
 from pytest_spike.core.package import Files, without
 from pytest_spike.core.text import problems, storable, well_formed
 from pytest_spike.core.usage import Usage
 from pytest_spike.experiment.plan import Plan
+from pytest_spike.gates.briefs_file import start_of
 from pytest_spike.pipeline.generator import DesignFacts, OwnAccount, Submission
 from pytest_spike.pipeline.recorder import CellRecorder
 from pytest_spike.store.rows import ReplyRow, RequestRow
@@ -190,6 +192,11 @@ async def bought_once(plan: Plan, recorder: CellRecorder, call: Callable[[], Awa
     return result
 
 
+def given_files(plan: Plan, cell: Cell) -> Files:
+    """What a runner's files are laid over: the scaffold, and the game that the brief asks to edit."""
+    return {**plan.template.scaffold, **start_of(plan.whole_briefs[cell.variant])}
+
+
 def project_of(files: Files, scaffold: Files) -> _Project:
     """A folder as it is stored: only what differs from the scaffold."""
     listed = []
@@ -241,11 +248,11 @@ def _ending_of(result: RunnerResult, files: Files) -> str | None:
     return "finished"
 
 
-async def submission_of(result: RunnerResult, recorder: CellRecorder) -> Submission:
+async def submission_of(result: RunnerResult, recorder: CellRecorder, given: Files) -> Submission:
     """Turn a runner's result into what the pipeline judges."""
     files: Files = {}
     if result.source_project:
-        files = _files_of(result.source_project, recorder.template.scaffold)
+        files = _files_of(result.source_project, given)
 
     stage = recorder.template.design
     design = DesignFacts()

@@ -83,5 +83,5 @@ def load(reference: str, libraries: Path | None = None) -> Template:
     """The template, with its gates hashed and its files read, so that any mistake is refused before a run."""
     template = for_play(reference)
     if template.name not in NAMES:
-        _ = template.facts(), template.prompt, template.scaffold
+        _ = template.facts(), template.prompt, template.scaffold, template.whole_briefs
     return template.using(libraries)

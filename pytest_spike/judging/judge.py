@@ -38,7 +38,8 @@ class Judge:
 
     async def judge(self, files: Files, seed: int, brief: Brief | None = None) -> Judgement:
         template = self.template
-        verdict = verdicts.over_the_limits(template, files)
+        brief = brief or Brief()
+        verdict = verdicts.over_the_limits(template, files) or verdicts.unchanged(template, files, brief)
         if verdict:
             return Judgement(verdict=verdict, seed=seed)
         if self.sites:
@@ -50,7 +51,7 @@ class Judge:
         if verdict:
             return Judgement(verdict=verdict, seed=seed)
 
-        judgement = await self._play(files, seed, brief or Brief())
+        judgement = await self._play(files, seed, brief)
         if judgement.lacking and not judgement.verdict.passed and self._owes_libraries:
             raise NoVerdict(self._lack_in_words(judgement.lacking))
         return judgement

@@ -52,6 +52,16 @@ class Profile:
     rivals: frozenset[str] = frozenset()  # the ids of the batch's models
     listed_beside: frozenset[str] = frozenset()  # those that its endpoint lists
 
+    typed_as: str | None = None  # in --models, if --prompts has added to its name
+
+    @property
+    def table(self) -> str:
+        """The heading of its settings in the config."""
+        name = self.typed_as or self.name
+        if re.search(r"[^\w-]", name):
+            return f'[models."{name}"]'
+        return f"[models.{name}]"
+
     @property
     def secrets(self) -> list[str]:
         """What must not be stored. A short key is a local server's placeholder, and may be a word of a game."""
@@ -125,7 +135,9 @@ def resolve(
     base: Profile, settings: ModelSettings, *, usd_cny: float, max_tokens: int, thinking_budget: int
 ) -> Profile:
     """`base` under the config's settings. It has no key yet, and only a price that needs no list."""
-    overrides = settings.model_dump(exclude_none=True, exclude={"price", "params", "served_as"})
+    overrides = settings.model_dump(
+        exclude_none=True, exclude={"price", "params", "served_as", "base", "thinking_budget"}
+    )
     profile = replace(base, **overrides)
     served_as = settings.served_as
     if isinstance(served_as, str):
@@ -144,7 +156,11 @@ def resolve(
     else:
         tariff = price_lists.built_in(profile.id, ANY_OTHER, usd_cny)
 
-    params = thinking.params(profile.thinking, profile.api, thinking_budget, max_tokens)
+    if settings.thinking_budget is not None:
+        thinking_budget = settings.thinking_budget
+    params = {}
+    if not thinking.is_switched_off(settings.params):
+        params = thinking.params(profile.thinking, profile.api, thinking_budget, max_tokens)
     if profile.is_claude or (profile.thinking, profile.api) == ("adaptive", "messages"):
         params["cache_control"] = {"type": "ephemeral"}  # Claude caches nothing unless it is asked to
     params |= settings.params

@@ -1,5 +1,6 @@
 """What each style of model is sent for a thinking budget. Few of them can be sent the number itself."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from pytest_spike.core.config import Api, Thinking
@@ -10,6 +11,22 @@ _SWITCHED_ON: dict[Thinking, dict[str, Any]] = {
     "kimi": {"type": "enabled", "keep": "all"},
     "glm": {"type": "enabled", "clear_thinking": False},
 }
+
+
+KEYS = ("thinking", "reasoning", "reasoning_effort", "enable_thinking", "thinking_budget", "output_config", "think")
+_OFF = (
+    {"thinking": {"type": "disabled"}},
+    {"reasoning": {"effort": "none"}},
+    {"reasoning": {"enabled": False}},
+    {"reasoning_effort": "none"},
+    {"enable_thinking": False},
+    {"think": False},
+)
+
+
+def is_switched_off(given: Mapping[str, Any]) -> bool:
+    """Whether a user's own parameters turn thinking off."""
+    return any({key: value} in _OFF for key, value in given.items())
 
 
 def _effort(budget: int) -> str:

@@ -52,6 +52,7 @@ def build_of(
         "model": cell.model,
         "brief_variant": cell.variant,
         "repeat": cell.i,
+        "tags": run.brief_of(cell).tags,
         "finished": submission.finished,
         "repairs": submission.repairs,
         "reply_repairs": submission.reply_repairs,
@@ -84,6 +85,9 @@ def build_of(
         fields["version_id"] = version_id(submission.files)
     if run.source != "synthetic":
         fields["evidence"] = ledger.paths.evidence(cell.run_id)
+    if not submission.account and not contender.one_shot:
+        first_play = next(iter(entry.begun().plays.values()), None)
+        fields["passed_at_first"] = bool(first_play and first_play.verdict.passed)
     if not submission.account:
         fields["replies_cut_off"] = _replies_cut_off(entry)
     if account.tokens_by_model is not None:

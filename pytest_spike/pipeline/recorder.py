@@ -183,7 +183,7 @@ class CellRecorder:
             return known
 
         started = time.monotonic()
-        judgement = await self._judge.judge(files, seed, self._run.brief(self.cell.variant))
+        judgement = await self._judge.judge(files, seed, self._run.brief_of(self.cell))
         judgement.verdict = Verdict.model_validate(self.ledger.privacy.hide_in(judgement.verdict.model_dump()))
         failed = self._failed_before(files)
         if failed and judgement.verdict.passed:

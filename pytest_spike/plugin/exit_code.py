@@ -17,6 +17,7 @@ class Minimum(NamedTuple):
 
     in_all: float
     on_a_brief: float
+    least_cells: int = 1  # that a brief must have, to be held to its minimum
 
     def misses(self, outcomes: Collection[Outcome]) -> list[str]:
         """A line for each pass rate that is under its minimum."""
@@ -32,7 +33,8 @@ class Minimum(NamedTuple):
         lines = []
         for (model, where, least, flag), results in passes.items():
             passed = sum(results)
-            if passed / len(results) < least:
+            is_too_few = where and len(results) < self.least_cells
+            if passed / len(results) < least and not is_too_few:
                 lines.append(f"{model} passed {passed} of {len(results)}{where}, which is under {flag} {least:g}")
         return lines
 

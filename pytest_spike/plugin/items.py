@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import pytest
 
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.records import Outcome, RunRecord
 from pytest_spike.plugin.compat import will_not_run
@@ -35,11 +36,16 @@ class Selection(NamedTuple):
     has_cells: bool
 
 
-def keywords_of(cells: Iterable[Cell], aliases: Mapping[str, str]) -> Keywords:
-    keywords = {}
-    for cell in cells:
-        keywords[cell.run_id] = [alias for alias, name in aliases.items() if name == cell.variant]
-    return keywords
+def _words_of_tags(brief: Brief) -> list[str]:
+    """As -k can spell them: `puzzle`, and `genre:puzzle`."""
+    return [f"{tag}:{value}".replace(" ", "_") for tag, value in brief.tags.items()]
+
+
+def keywords_of(cells: Iterable[Cell], briefs: Mapping[str, Brief], aliases: Mapping[str, str]) -> Keywords:
+    of_briefs = {name: _words_of_tags(brief) for name, brief in briefs.items()}
+    for alias, name in aliases.items():
+        of_briefs.get(name, []).append(alias)
+    return {cell.run_id: [cell.model, *of_briefs[cell.variant]] for cell in cells}
 
 
 def is_kill(report: pytest.TestReport) -> bool:

@@ -54,7 +54,7 @@ class SpikeSession:
         self._cwd = Path.cwd()
         self._status_line = StatusLine(config)
         self._engine = EngineClient(process, self._status_line)
-        self._keywords = items.keywords_of(plan.cells, plan.template.aliases)
+        self._keywords = items.keywords_of(plan.cells, plan.whole_briefs, plan.template.aliases)
         self._cell_items = CellItems(self._keywords, self._engine.outcomes)
         self._selection = Selection([], has_cells=True)
         self._kills = 0

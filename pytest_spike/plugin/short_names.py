@@ -7,6 +7,7 @@ import pytest
 from pytest_spike.flags import FLAGS, SHORT
 from pytest_spike.plugin import compat
 
+FLAGS_OF_FILES = ("briefs", "prompts", "libraries")
 TYPED = pytest.StashKey[list[str]]()  # the arguments before their short names were expanded
 
 
@@ -42,7 +43,7 @@ def hide_values(paths: list[str], args: list[str]) -> None:
 
     values: set[str] = set()
     for flag in FLAGS:
-        values.update(word for word in values_of(flag, args) if not is_path(word))
+        values.update(word for word in values_of(flag, args) if flag in FLAGS_OF_FILES or not is_path(word))
     paths[:] = [word for word in paths if word not in values]
 
 

@@ -12,7 +12,7 @@ from pytest_spike.experiment import plan
 from pytest_spike.llm.profiles import ALIASES, BUILT_IN
 from pytest_spike.plugin.exit_code import Minimum
 from pytest_spike.plugin.session import SpikeSession
-from pytest_spike.plugin.short_names import TYPED, is_path, values_of
+from pytest_spike.plugin.short_names import FLAGS_OF_FILES, TYPED, is_path, values_of
 from pytest_spike.system.channel import Spawned
 
 _PYTEST_CONFIGS = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
@@ -43,7 +43,11 @@ def _refuse_values_taken_for_paths(config: pytest.Config, typed: list[str]) -> N
     if not _has_pytest_config(here) or found_settings or config.option.file_or_dir:
         return
 
-    for flag, name in (("out", "--out"), ("config", "--spike-config")):
+    for flag, name in (
+        ("out", "--out"),
+        ("config", "--spike-config"),
+        *((flag, f"--{flag}") for flag in FLAGS_OF_FILES),
+    ):
         for word in values_of(flag, typed):
             if is_path(word) and not Path(word).absolute().is_relative_to(here):
                 raise Refusal(
@@ -101,4 +105,6 @@ def start(config: pytest.Config, process: Spawned) -> None:
     minimum = None
     if values.keys() & {"min-pass-rate", "min-brief-pass-rate"}:
         minimum = Minimum(values.get("min-pass-rate", 0), values.get("min-brief-pass-rate", 0))
+        if planned.template.has_briefs_file:
+            minimum = minimum._replace(least_cells=2)
     SpikeSession(config, process, given, planned, minimum, notices).register()

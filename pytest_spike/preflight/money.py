@@ -26,7 +26,7 @@ def prices(plan: Plan, asked: list[str], cap: float | None) -> Iterator[Finding]
         if profile.tariff:
             continue
 
-        fix = f"Set models.{name}.price in the config"
+        fix = f"Set models.{profile.typed_as or name}.price in the config"
         if profile.is_local:
             fix += ", with zeros if it is free"
         if is_formal:

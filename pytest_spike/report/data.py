@@ -4,6 +4,7 @@ import csv
 import io
 from typing import Any
 
+from pytest_spike.analysis import breakdown
 from pytest_spike.analysis.alerts import alerts
 from pytest_spike.analysis.decision import decide
 from pytest_spike.analysis.summary import UNKNOWN_SURFACE, ModelSummary, Summary
@@ -36,6 +37,20 @@ def _dollars(yuan: float | None, summary: Summary) -> float | None:
 
 def _model(model: ModelSummary, summary: Summary) -> dict[str, Any]:
     facts = {"model": model.name, **{name: getattr(model, name) for name in _FIGURES}}
+    facts["tags"] = {
+        tag: {value: each._asdict() for value, each in scores.items()} for tag, scores in model.tags.items()
+    }
+    if model.first_submission:
+        facts["first_submission"] = model.first_submission._asdict()
+    best = breakdown.reference(summary)
+    pair = breakdown.paired(model, best) if best and best is not model else None
+    if best and pair:
+        facts["against"] = {
+            "model": best.name,
+            "briefs": pair.briefs,
+            "difference": pair.difference,
+            "ci": pair.interval(),
+        }
     if summary.is_settled:
         facts["standing"] = summary.field.standings[model.name]
     if summary.currency.code == "USD":
@@ -69,9 +84,11 @@ def results_csv(summary: Summary) -> str:
     header = [*_NAMES, *_METRICS, "title", "publication", "why", "evidence"]
     if has_dollars:
         header.append("cost_usd")
-    writer.writerow(header)
-
-    for cell in summary.cells:
+    briefs = [cell.brief for cell in summary.cells]
+    tags = list(dict.fromkeys(tag for brief in briefs for tag in brief.tags))
+    header += ["brief", *(f"tag_{tag}" if tag in header else tag for tag in tags)]
+    writer.writerow(map(_inert, header))
+    for cell, brief in zip(summary.cells, briefs, strict=True):
         record = cell.entry.record
         ended = cell.entry.ended
         surface = summary.surface
@@ -84,5 +101,17 @@ def results_csv(summary: Summary) -> str:
         values = [*row, *metrics, *words]
         if has_dollars:
             values.append(_dollars(cell.cost, summary))
+        values += [brief.text, *map(brief.tags.get, tags)]
         writer.writerow(map(_inert, values))
+    return text.getvalue()
+
+
+def tags_csv(summary: Summary) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["model", "tag", "value", "cells", "passed", "pass_rate"])
+    for model in summary.models:
+        for tag, scores in model.tags.items():
+            for value, (passed, cells) in scores.items():
+                writer.writerow(map(_inert, [model.name, tag, value, cells, passed, passed / cells]))
     return text.getvalue()

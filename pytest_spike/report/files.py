@@ -36,6 +36,8 @@ def _write_pages(summary: Summary, folder: Path, places: page.Places) -> None:
     replace_file(folder / f"{summary.name}.report.md", markdown.markdown(summary).encode(errors="replace"))
     # The mark is what makes Excel read Chinese rightly.
     replace_file(folder / "results.csv", data.results_csv(summary).encode("utf-8-sig", "replace"))
+    if any(model.tags for model in summary.models):
+        replace_file(folder / "tags.csv", data.tags_csv(summary).encode("utf-8-sig", "replace"))
     replace_file(folder / PAGE, page.of_report(summary, folder, places).encode(errors="replace"))
 
 

@@ -1,10 +1,11 @@
 """The cells as the page's gallery gets them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from pytest_spike.analysis import breakdown
 from pytest_spike.analysis.cells import CellView
 from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.text import printable
@@ -38,6 +39,8 @@ class Gallery:
         self._checks: dict[tuple[tuple[str, str, bool | None], ...], int] = {}
         self._checks_of: dict[tuple[int, Gates], int] = {}
         self._causes: dict[str, int] = {}
+        self._briefs: dict[str, str] = {}  # the text of each
+        self._tags: dict[str, int] = {}
         self._laid_out = {paths: _names_in(home / place / "cells") for paths, place in places.items()}
 
     def add(self, name: str, model: ModelSummary, summary: Summary) -> None:
@@ -47,15 +50,22 @@ class Gallery:
             score = f"{model.passed} of {model.cells} passed"
         if model.cost_per_success is not None:
             score += f" · {notes.per_success(model, summary.currency)} a success"
+        tags = breakdown.groupings(summary)
         cells = [
-            self._cell(cell, repeat, summary)
+            self._cell(cell, repeat, summary, tags)
             for cells in model.by_variant.values()
             for repeat, cell in enumerate(cells)
         ]
         self._rows.append({"name": name, "score": score, "cells": sorted(cells, key=lambda cell: cell["repeat"])})
 
     def data(self) -> dict[str, Any]:
-        return {"rows": self._rows, "checks": list(self._checks), "causes": list(self._causes)}
+        return {
+            "rows": self._rows,
+            "checks": list(self._checks),
+            "causes": list(self._causes),
+            "briefs": self._briefs,
+            "tags": list(self._tags),
+        }
 
     def _key(self, cell: CellView) -> str:
         """What follows the # in its address. Two batches may have the same run_id."""
@@ -71,10 +81,14 @@ class Gallery:
             self._checks_of[id(summary), gates] = self._checks.setdefault(checks, len(self._checks))
         return self._checks_of[id(summary), gates]
 
-    def _cell(self, cell: CellView, repeat: int, summary: Summary) -> dict[str, Any]:
+    def _cell(self, cell: CellView, repeat: int, summary: Summary, tags: Collection[str]) -> dict[str, Any]:
         record = cell.entry.record
         row = cell.entry.ended
+        brief = cell.brief
+        self._briefs[cell.variant] = printable(brief.text)
+        labels = [printable(f"{tag}: {value}") for tag, value in brief.tags.items() if tag in tags]
         facts = {
+            "tags": [self._tags.setdefault(label, len(self._tags)) for label in labels],
             "key": self._key(cell),
             "brief": cell.variant,
             "repeat": repeat,

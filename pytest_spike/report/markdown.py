@@ -10,9 +10,11 @@ from pytest_spike.analysis.cells import CellView
 from pytest_spike.analysis.decision import decide
 from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.text import one_line
-from pytest_spike.report import notes
+from pytest_spike.report import notes, tables
 from pytest_spike.system.privacy import Privacy
 
+_MOST_CELLS = 1000
+_MOST_VALUES = 40  # of a tag
 _MARKUP = re.compile(r"[\\`*\[\]|~$@#]|(?<!\w)_|_(?!\w)|:(?=//)|(?<=www)\.")
 
 
@@ -31,15 +33,20 @@ def _tally(counts: Counter[str]) -> str:
     return ", ".join(f"{name} {times}" for name, times in counts.most_common()) or "none"
 
 
-def _score(cells: list[CellView]) -> str:
-    results = Counter(cell.result for cell in cells)
-    return f"{results['accept']}/{results['accept'] + results['kill']}"
-
-
-def _by_variant(model: ModelSummary, variants: list[str], summary: Summary) -> list[str]:
-    scores = (_score(model.by_variant.get(variant, [])) for variant in variants)
+def _failures(model: ModelSummary, summary: Summary) -> list[str]:
     causes = " ".join(f"{times} × {cause}" for cause, times in summary.words.causes(model.failures).most_common())
-    return [model.name, *scores, causes or "none", _tally(model.by_system)]
+    return [model.name, causes or "none", _tally(model.by_system)]
+
+
+def _breakdown(table: tables.Table) -> str:
+    return "\n\n".join(filter(None, [_table(table.header, table.rows), _escaped(table.left_out)]))
+
+
+def _listed(summary: Summary) -> list[CellView]:
+    """Of many cells, those that need a look."""
+    if len(summary.cells) <= _MOST_CELLS:
+        return summary.cells
+    return [cell for cell in summary.cells if cell.result in ("kill", "shelved")][:_MOST_CELLS]
 
 
 def _explained(cell: CellView, summary: Summary) -> str:
@@ -54,7 +61,10 @@ def markdown(summary: Summary) -> str:
     decision = decide(summary)
     models = summary.models
     hide = Privacy().hide
-    variants = list(dict.fromkeys(variant for model in models for variant in model.by_variant))
+    listed = _listed(summary)
+    accounting = summary.accounting
+    if len(listed) < len(summary.cells):
+        accounting += f". Here are {len(listed)} that did not pass; results.csv has all"
     cells = (
         (
             cell.run_id,
@@ -62,7 +72,7 @@ def markdown(summary: Summary) -> str:
             _explained(cell, summary),
             cell.evidence,
         )
-        for cell in summary.cells
+        for cell in listed
     )
     parts = [
         f"# pytest-spike: {_escaped(summary.name)}",
@@ -73,16 +83,15 @@ def markdown(summary: Summary) -> str:
         _table(notes.columns(summary.currency), (notes.table_row(model, summary.currency) for model in models)),
         f"{notes.spending(summary)} Cost per success includes failed cells; "
         f"repairs is the median among successes. {notes.SCOPE}",
-        _table(
-            ["passed by variant", *variants, "failures by cause", "failures by system"],
-            (_by_variant(model, variants, summary) for model in models),
-        ),
+        *map(_escaped, [*tables.differences(summary), *tables.first_submissions(summary)]),
+        *map(_breakdown, [*tables.by_tag(summary, _MOST_VALUES), tables.by_brief(summary)]),
+        _table(["model", "failures by cause", "failures by system"], (_failures(model, summary) for model in models)),
     ]
     for title, lines in notes.sections(summary).items():
         parts += [f"## {title}", "\n".join(f"- {_escaped(hide(line))}" for line in lines)]
     parts += [
         "## Cells",
-        f"<details><summary>{summary.accounting}</summary>",
+        f"<details><summary>{accounting}</summary>",
         _table(["cell", "status", "why", "evidence"], cells),
         "</details>",
     ]

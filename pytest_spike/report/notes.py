@@ -10,6 +10,7 @@ from pytest_spike.store.rows import ModelFacts
 from pytest_spike.system.privacy import without_keys
 
 SCOPE = "The intervals are about these briefs, not about games in general."
+_UNLISTED = ("purpose", "variants")  # among the settings, since they are shown elsewhere
 STOPPING = "Why each model stopped"
 
 
@@ -80,6 +81,8 @@ def spending(summary: Summary) -> str:
     unknown = sum(record.cost_yuan is None for model in summary.models for record in model.records)
 
     text = f"Spent {money(known)} on the models"
+    if summary.is_import:
+        return "The games were imported, so what they cost is unknown."
     if unknown and not known:
         text = "Spent an unknown sum on the models"
     if review:
@@ -118,7 +121,7 @@ def prices(summary: Summary) -> list[str]:
     for record in (record for each in summary.models for record in each.records):
         served.setdefault(record.model, set()).update(record.served_models)
     lines = []
-    for batch in summary.batches:
+    for batch in [] if summary.is_import else summary.batches:
         planned = {name: [facts] for run in batch.state.runs for name, facts in run.models.items()}
         for name, terms in (planned | batch.state.charged_as).items():
             lines += [_terms(name, facts, served.get(name, set()), summary.currency) for facts in terms]
@@ -205,7 +208,9 @@ def provenance(batch: StoredBatch) -> list[str]:
         f"Judge version: {last.template.surface}",
         "Machine and versions: " + ", ".join(f"{name} {value}" for name, value in last.machine.items()),
         "Configuration: "
-        + ", ".join(f"{name} = {value}" for name, value in settings.items() if name != "purpose" and value is not None),
+        + ", ".join(
+            f"{name} = {value}" for name, value in settings.items() if name not in _UNLISTED and value is not None
+        ),
     ]
 
 

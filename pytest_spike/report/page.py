@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,14 @@ from pytest_spike.analysis.alerts import alerts
 from pytest_spike.analysis.comparison import Comparison, Pair
 from pytest_spike.analysis.decision import decide
 from pytest_spike.analysis.summary import ModelSummary, Summary
-from pytest_spike.report import notes
+from pytest_spike.report import notes, tables
 from pytest_spike.report.gallery import Gallery
 from pytest_spike.store.paths import BatchPaths
 from pytest_spike.system.privacy import Privacy
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("elements", "charts", "gallery", "failures", "cell", "address", "main")
+_MOST_VALUES = 40  # of a tag
 _HEADLINES = {
     "worse": "Worse: a pass rate has fallen",
     "better": "Better: a pass rate has risen, and none has fallen",
@@ -80,7 +82,12 @@ def of_report(summary: Summary, home: Path, places: Places) -> str:
         "models": [_model(model, summary) for model in summary.models],
         "table": [notes.columns(summary.currency), *(notes.table_row(m, summary.currency) for m in summary.models)],
         "footnote": f"{notes.spending(summary)} {summary.accounting}. {notes.SCOPE}",
-        "remarks": sections.pop(notes.STOPPING, []),
+        "remarks": [
+            *tables.differences(summary),
+            *tables.first_submissions(summary),
+            *sections.pop(notes.STOPPING, []),
+        ],
+        "breakdowns": [*tables.by_tag(summary, _MOST_VALUES), tables.by_brief(summary)],
         "sections": sections,
     }
     return _html(data)
@@ -97,6 +104,11 @@ def _change(pair: Pair, both: Comparison) -> dict[str, Any]:
         "verdict": pair.verdict,
         "causes": [(cause, f"{was:.0%} to {now:.0%}") for cause, (was, now) in comparison.moved(shares).items()],
     }
+
+
+def _both_sides(both: Comparison) -> list[ModelSummary]:
+    sides = [(model, side) for pair in both.pairs for model, side in ((pair.old, "old"), (pair.new, "new"))]
+    return [replace(model, name=f"{model.name}, {side}") for model, side in sides]
 
 
 def of_comparison(both: Comparison, home: Path, places: Places) -> str:
@@ -119,6 +131,7 @@ def of_comparison(both: Comparison, home: Path, places: Places) -> str:
         "table": [comparison.COLUMNS, *(pair.row(currency) for pair in both.pairs)],
         "footnote": notes.SCOPE,
         "remarks": [pair.reach() for pair in both.pairs],
+        "breakdowns": [tables.by_brief(replace(both.new, models=_both_sides(both)))],
         "sections": {},
     }
     return _html(data)

@@ -7,8 +7,10 @@ from pytest_spike.analysis.alerts import alerts
 from pytest_spike.analysis.decision import decide
 from pytest_spike.analysis.summary import Summary
 from pytest_spike.core.text import one_line
-from pytest_spike.report import notes, settled
+from pytest_spike.report import notes, settled, tables
 
+_MOST_VALUES = 12  # of a tag
+_MOST_DIFFERENCES = 8
 _NEVER_WRAPS = 10_000  # columns
 
 
@@ -28,6 +30,8 @@ def lines(summary: Summary) -> list[str]:
     decision = decide(summary)
     feed = [line for batch in summary.batches for line in notes.publishing(batch)]
     told = [
+        *tables.differences(summary)[:_MOST_DIFFERENCES],
+        *tables.first_submissions(summary),
         *settled.lines(summary),
         notes.spending(summary),
         *notes.untidy_replies(summary),
@@ -36,4 +40,7 @@ def lines(summary: Summary) -> list[str]:
         f"Decision: {decision.verdict}. {decision.why}",
     ]
     rows = [notes.table_row(model, summary.currency) for model in summary.models]
-    return [*table(notes.columns(summary.currency), rows), "", *(one_line(line, 2000) for line in told)]
+    shown = [*table(notes.columns(summary.currency), rows), ""]
+    for each in tables.by_tag(summary, _MOST_VALUES):
+        shown += [*table(list(map(one_line, each.header)), each.rows), *filter(None, [one_line(each.left_out)]), ""]
+    return [*shown, *(one_line(line, 2000) for line in told)]

@@ -15,7 +15,7 @@ from pytest_spike.core.briefs import Brief
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.chat import Reply
 from pytest_spike.core.config import Role
-from pytest_spike.core.contender import Contender, TemplateFacts, fingerprint
+from pytest_spike.core.contender import IMPORTED, Contender, TemplateFacts, fingerprint
 from pytest_spike.core.records import FORMAT, Build, Source
 from pytest_spike.core.usage import Tariff, Usage
 from pytest_spike.core.verdict import Verdict
@@ -58,6 +58,14 @@ class ModelFacts(_Model):
     sent: dict[str, Any]  # the thinking settings and other parameters
     tariff: Tariff | None
     max_tokens: int | None = None  # None: the run had one cap for every model
+    typed_as: str | None = None  # in --models, if --prompts has added to its name
+
+
+class Imported(_Model):
+    """Where a game was found in the folder that was imported, and the tags that its place gives it."""
+
+    path: str
+    tags: dict[str, str] = {}
 
 
 class RunRow(_Row):
@@ -73,6 +81,8 @@ class RunRow(_Row):
     briefs: dict[str, str]
     goals: dict[str, str] = {}  # by brief
     tags: dict[str, dict[str, str]] = {}
+    starts: dict[str, dict[str, str]] = {}  # by brief: the files of the game to edit, each with its hash
+    imported: dict[str, Imported] = {}  # by run_id
     prefix: str
     is_runner_named: bool = True  # else it was a function passed in, whose name is too loose to bind the batch
     settle: bool = False
@@ -93,7 +103,23 @@ class RunRow(_Row):
     machine: dict[str, str]
 
     def brief(self, name: str) -> Brief:
-        return Brief(name=name, text=self.briefs[name], goal=self.goals.get(name), tags=self.tags.get(name, {}))
+        facts = {
+            "goal": self.goals.get(name),
+            "tags": self.tags.get(name, {}),
+            "start_files": self.starts.get(name, {}),
+        }
+        return Brief.model_validate({"name": name, "text": self.briefs[name], **facts})
+
+    def brief_of(self, cell: Cell) -> Brief:
+        """A cell's brief, with any tags of the cell's own."""
+        brief = self.brief(cell.variant)
+        if cell.run_id not in self.imported:
+            return brief
+        return brief.model_copy(update={"tags": brief.tags | self.imported[cell.run_id].tags})
+
+    @property
+    def is_import(self) -> bool:
+        return any(contender.generator == IMPORTED for contender in self.contenders.values())
 
     def fingerprint(self, model: str, brief: str) -> str:
         return fingerprint(self.contenders[model], self.template.surface, self.prefix, self.brief(brief).as_told)
@@ -105,6 +131,7 @@ def brief_fields(briefs: Mapping[str, Brief]) -> dict[str, Any]:
         "briefs": {name: brief.text for name, brief in briefs.items()},
         "goals": {name: brief.goal for name, brief in briefs.items() if brief.goal},
         "tags": {name: brief.tags for name, brief in briefs.items() if brief.tags},
+        "starts": {name: brief.start_files for name, brief in briefs.items() if brief.start_files},
     }
 
 

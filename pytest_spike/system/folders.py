@@ -67,6 +67,25 @@ def read_folder(folder: Path, most_bytes: int, most_files: int, *, with_hidden: 
     return found
 
 
+def read_page(page: Path, most_bytes: int) -> Files:
+    """Read one page as a game's index.html, with the files beside or below it that it names, and that they name."""
+    folder = page.parent.resolve()
+    files = {}
+    waiting = {"index.html": page}
+    while waiting and most_bytes >= 0:
+        name, path = waiting.popitem()
+        with path.open("rb") as file:
+            files[name] = file.read(most_bytes + 1)
+        most_bytes -= len(files[name])
+        for quoted in _QUOTED_PATH.findall(files[name]) if name.endswith(_MAY_LOAD_FILES) else ():
+            for base in (posixpath.dirname(name), ""):
+                named = posixpath.normpath(posixpath.join(base, quoted.decode()))
+                is_new = named not in files and not named.endswith((".html", ".htm")) and "/." not in f"/{named}"
+                if is_new and os.path.isfile(folder / named) and (folder / named).resolve().is_relative_to(folder):  # noqa: PTH113
+                    waiting[named] = folder / named
+    return files
+
+
 def read_whole(folder: Path) -> Files:
     """Read a game that we stored, with nothing left out."""
     paths = (path for path in sorted(folder.rglob("*")) if path.is_file() and not path.is_symlink())

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import Literal
 
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.chat import Call, Reply, ToolResult
 from pytest_spike.core.package import Files, version_id
+from pytest_spike.core.text import one_line
 from pytest_spike.core.verdict import Judgement
 from pytest_spike.gates.template import Template
 from pytest_spike.gates.wording import builder_prompt
@@ -36,9 +38,12 @@ def explain(judgement: Judgement) -> str:
     return "\n".join(lines)
 
 
-def task(template: Template, brief: str, files: Files) -> str:
+def task(template: Template, brief: Brief, files: Files) -> str:
     """The brief, with the design or the request to write one."""
-    parts = [f"Brief: {brief}"]
+    parts = [f"Brief: {brief.as_told}"]
+    if brief.start_files:
+        listed = one_line(", ".join(brief.start_files), 2000)
+        parts.append(f"The game exists already, in these files: {listed}. Make that change, and break nothing else.")
     stage = template.design
     if stage and files.get(stage.file):
         parts.append(f"{stage.file} is in the folder already:\n{files[stage.file].decode()}")
@@ -47,9 +52,10 @@ def task(template: Template, brief: str, files: Files) -> str:
     return "\n\n".join(parts)
 
 
-def opening(template: Template, brief: str, files: Files) -> str:
+def opening(template: Template, brief: Brief, files: Files) -> str:
     """The first message of a build."""
-    return f"{task(template, brief, files)}\n\nBuild the game."
+    order = "Read the game, and change it." if brief.start_files else "Build the game."
+    return f"{task(template, brief, files)}\n\n{order}"
 
 
 class Builder:
@@ -61,7 +67,7 @@ class Builder:
         log: Log,
         check: Check,
         template: Template,
-        brief: str,
+        brief: Brief,
         files: Files,
         *,
         max_tokens: int,

@@ -6,6 +6,7 @@ from functools import partial
 from pytest_spike.asking.service import ModelService
 from pytest_spike.core.package import Files, without
 from pytest_spike.core.text import one_line
+from pytest_spike.gates.briefs_file import start_of
 from pytest_spike.gates.parts import DesignStage
 from pytest_spike.generators.agent.builder import Builder, Ending
 from pytest_spike.generators.agent.conversation import Ask
@@ -27,7 +28,7 @@ class AgentGenerator:
         self._recorder = recorder
         self._plan = context.plan
         self._cell = recorder.cell
-        self._brief = self._plan.whole_briefs[self._cell.variant].as_told
+        self._brief = self._plan.whole_briefs[self._cell.variant]
         self._log = recorder.open_transcript()
         self._builder: Builder | None = None
         self._design = b""  # the last that was looked at
@@ -44,8 +45,8 @@ class AgentGenerator:
 
         stage = self._plan.template.design
         config = self._plan.config
-        files = {}
-        if stage and config.do_design:
+        files = dict(start_of(self._brief))
+        if stage and config.do_design and stage.file not in files:
             draft = await self._draft(stage)
             if not draft.check.rules_hash:
                 failure = [f"design: {problem}" for problem in draft.check.problems]
@@ -58,7 +59,7 @@ class AgentGenerator:
             self._ask("build"),
             self._log,
             self._recorder.check,
-            self._plan.template,
+            self._plan.template_for(self._cell.model),
             self._brief,
             files,
             max_tokens=self._plan.profiles[self._cell.model].max_tokens,
@@ -107,7 +108,7 @@ class AgentGenerator:
     async def _draft(self, stage: DesignStage) -> Draft:
         """Get a design, revised once for the check's problems and once for a reviewer's findings."""
         designer = Designer(self._ask("design"), self._log, stage)
-        draft = await designer.draft(self._brief)
+        draft = await designer.draft(self._brief.as_told)
         self._record_draft(stage, draft, attempt=1)
         if draft.check.problems and not draft.refused:
             draft = await designer.revise(draft.check.problems)
@@ -163,7 +164,7 @@ class AgentGenerator:
 
         recorder.enter("adversary")
         ask = self._ask("review", reviewer)
-        found = await review("review", ask, self._log, stage, self._brief, design.decode())
+        found = await review("review", ask, self._log, stage, self._brief.as_told, design.decode())
         if found.findings:
             recorder.stage("adversary", "fail", findings=found.findings, designHash=check.rules_hash)
         else:

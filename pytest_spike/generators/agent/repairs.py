@@ -10,15 +10,10 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from pytest_spike.core.chat import Call, Reply, Tool
+from pytest_spike.generators.fences import fences_in
 from pytest_spike.llm import markup
 
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.S)
-_FENCE = re.compile(r"^(?P<mark>`{3,}|~{3,})(?P<info>[^\n`]*)\n(?P<content>.*?)^(?P=mark)[`~]*[ \t\r]*$", re.S | re.M)
-_FILE = r"(?P<path>(?a:[\w./-]*\w)\.(?:html?|css|m?js|json|svg|txt))"
-_NAMED_IN_INFO = re.compile(rf"(?:^|[\s:=\"']){_FILE}[\"']?\s*$")
-_NAMED_IN_COMMENT = re.compile(rf"\A\s*(?://|/\*|<!--)\s*(?:file(?:name)?:\s*)?{_FILE}\s*(?:\*/|-->)?\s*\n", re.I)
-_NAMED_BY_HEADING = re.compile(rf"[\W\d]*?(?:(?:file(?:name)?|文件)[\W\d]*?)?{_FILE}(?:\W*\([^)]*\))?\W*", re.I)
-_NAMED_IN_PASSING = re.compile(rf"{_FILE}\W*(?:file\W*)?$", re.I | re.A)
 
 
 class Repaired(NamedTuple):
@@ -121,25 +116,13 @@ def _all_fixed(calls: list[Call], repairs: list[str]) -> list[Call]:
 
 
 def _fenced_files(text: str, existing: Collection[str]) -> Iterator[tuple[str, str]]:
-    """The path and content of each code fence that is named as a file.
+    """The path and content of each whole code fence that is named as a file.
 
-    A name in passing, as in "then in game.js:", may introduce a snippet, so it never replaces a
-    file.
+    A name in passing, as in "then in game.js:", may introduce a snippet, so it never replaces a file.
     """
-    position = 0
-    for fence in _FENCE.finditer(text):
-        line_before = text[position : fence.start()].rstrip().rpartition("\n")[2][-200:]
-        position = fence.end()
-        named = (
-            _NAMED_IN_INFO.search(fence["info"])
-            or _NAMED_BY_HEADING.fullmatch(line_before)
-            or _NAMED_IN_COMMENT.match(fence["content"])
-        )
-        in_passing = _NAMED_IN_PASSING.search(line_before)
-        if named:
-            yield named["path"], fence["content"]
-        elif in_passing and in_passing["path"] not in existing:
-            yield in_passing["path"], fence["content"]
+    for fence in fences_in(text):
+        if fence.is_closed and fence.path and not (fence.is_named_in_passing and fence.path in existing):
+            yield fence.path, fence.content
 
 
 def repair(reply: Reply, tools: tuple[Tool, ...], existing: Collection[str]) -> Repaired:

@@ -29,6 +29,8 @@ function stageOf(cell) {
     if (play) play.textContent = '▶ Play the game';
   }
   function start() {
+    const picture = screen.querySelector('img');
+    screen.classList.toggle('tall', picture?.naturalHeight > picture?.naturalWidth);
     screen.replaceChildren(h('iframe', { sandbox: 'allow-scripts allow-modals allow-forms allow-pointer-lock', src: fileOf(cell, 'play.html'), title: `The game of ${nameOf(cell)}` }));
     screen.hidden = false;
     screen.scrollIntoView({ block: 'nearest' });
@@ -89,6 +91,8 @@ function panelOf(cell) {
   const facts = h('div.facts', {},
     [causeOf(cell), RESULTS[cell.result].note].map(text => text && h('p', {}, h('b', {}, text))),
     cell.why && h('p', {}, sentence(cell.why)),
+    data.gallery.briefs[cell.brief] && h('p', {}, h('b', {}, 'Brief: '), data.gallery.briefs[cell.brief]),
+    cell.tags && h('p.soft', {}, cell.tags.map(tag => data.gallery.tags[tag]).join(' · ')),
     h('p.soft', {}, billOf(cell)),
     cell.feed && h('p', {}, h('a', { href: pathTo(cell.feed) }, 'See it among the published games')),
     checksOf(cell), cell.has?.includes('transcript.txt') && fold('The conversation with the model', transcript), details);

@@ -58,16 +58,11 @@ function chartOfChanges() {
     chart('Causes of failure that moved', moved.length ? 'From the old batch to the new.' : 'None did.', moved));
 }
 
-function tableOfBriefs() {
-  function score(row, brief) {
-    const ended = row.cells.filter(cell => cell.brief === brief && cell.figures);
-    return ended.length ? `${ended.filter(cell => cell.result === 'accept').length}/${ended.length}` : '–';
-  }
-  const rows = data.gallery.rows.map(row => [row.name, ...briefs.map(brief => score(row, brief))]);
-  return table('Passed, by brief', [['passed, by brief', ...briefs], ...rows]);
+function breakdown([header, rows, leftOut]) {
+  return [table(sentence(header[0]), [header, ...rows]), leftOut && h('p.soft', {}, leftOut)];
 }
 
 function figures() {
   return section('figures', 'The figures', data.changes ? chartOfChanges() : chartsOfModels(),
-    table('Models', data.table), h('p.soft', {}, data.footnote), data.remarks.length > 0 && list(data.remarks), tableOfBriefs());
+    table('Models', data.table), h('p.soft', {}, data.footnote), data.remarks.length > 0 && list(data.remarks), data.breakdowns.map(breakdown));
 }

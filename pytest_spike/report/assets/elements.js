@@ -25,7 +25,9 @@ const tries = number => (number === 1 ? '1 try' : `${number.toLocaleString('en')
 const sentence = text => text.replace(/^[a-z](?=[a-z]*\s)/, letter => letter.toUpperCase());
 const pathTo = path => path.split('/').map(encodeURIComponent).join('/');
 const fileOf = (cell, name) => pathTo(`${cell.folder}/${name}`);
-const nameOf = cell => `${cell.row.name} · ${cell.brief} · try ${cell.repeat + 1}`;
+// A brief that was given no name goes by its first words.
+const labelOf = brief => (/^b\d{8}(_\d+)?$/.test(brief) && data.gallery.briefs[brief]?.replace(/^(.{48}).+/su, '$1…')) || brief;
+const nameOf = cell => `${cell.row.name} · ${labelOf(cell.brief)} · try ${cell.repeat + 1}`;
 const causeOf = cell => data.gallery.causes[cell.cause];
 const badge = cell => h(`span.badge.${RESULTS[cell.result].tone}`, {}, RESULTS[cell.result].label);
 const section = (id, title, ...children) => h('section.card', { id }, h('h2', { tabIndex: -1 }, title), children);

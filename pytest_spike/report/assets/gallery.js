@@ -13,15 +13,17 @@ const results = Object.keys(RESULTS).filter(result => cells.some(cell => cell.re
 const numbered = texts => texts.map((text, number) => [text, number]);
 const filters = {
   Model: filter('model', 'All', numbered(data.gallery.rows.map(row => row.name))),
-  Brief: filter('brief', 'All', numbered(briefs)),
+  Brief: filter('brief', 'All', numbered(briefs.map(labelOf))),
+  ...(data.gallery.tags.length > 0 && { Tag: filter('tag', 'All', numbered(data.gallery.tags).sort()) }),
   Outcome: filter('outcome', 'All that began', results.map(result => [RESULTS[result].label, result])),
   Cause: filter('cause', 'All', numbered(data.gallery.causes)),
 };
 
 function isWanted(cell) {
-  const [model, brief, outcome, cause] = Object.values(filters).map(select => select.value);
+  const { model, brief, tag, outcome, cause } = Object.fromEntries(Object.values(filters).map(select => [select.name, select.value]));
   return (!model || cell.row === data.gallery.rows[model])
     && (!brief || cell.brief === briefs[brief])
+    && (!tag || cell.tags?.includes(Number(tag)))
     && (outcome ? cell.result === outcome : RESULTS[cell.result].tone !== 'idle')
     && (!cause || cell.cause === Number(cause));
 }
@@ -46,7 +48,7 @@ function card(cell) {
   const button = h('button.pick', { cell, onclick: () => pick(cell) });
   labelPickButton(button);
   return h('li.tile', {},
-    linkTo(cell, cover(cell), badge(cell), h('span.caption', {}, h('b', {}, cell.brief), ` · try ${cell.repeat + 1}`, cell.title && ` · ${cell.title}`)),
+    linkTo(cell, cover(cell), badge(cell), h('span.caption', {}, h('b', {}, labelOf(cell.brief)), ` · try ${cell.repeat + 1}`, cell.title && ` · ${cell.title}`)),
     causeOf(cell) && h('small', {}, causeOf(cell)), button);
 }
 
