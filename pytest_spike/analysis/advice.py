@@ -4,6 +4,7 @@ import re
 import shlex
 
 from pytest_spike.analysis.cells import StoredBatch
+from pytest_spike.analysis.rating import worth_rating
 from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.config import SETTLE_CEILING, settle_ceiling
 from pytest_spike.core.text import count, name_key
@@ -136,3 +137,15 @@ def next_step(summary: Summary, undecided: list[ModelSummary]) -> str:
     if _LEFT_OUT.search(command):
         sentences.append("Keys and folders are not stored, so type them in again.")
     return " ".join([*sentences, f"Next, run: {command}"])
+
+
+def next_ratings(summary: Summary, disputed: list[ModelSummary]) -> str:
+    """How to settle models for which the judge's word is not enough."""
+    wanted = worth_rating(summary)
+    more = sum(wanted.get(model.name, 0) for model in disputed)
+    names = ", ".join(model.name for model in disputed)
+    cause = f"People have disagreed with the judge, so its word is not enough for {names}."
+    if not more:
+        return f"{cause} Run more repeats without --settle, and rate those too."
+    command = shlex.join(["spike", "rate", "--in", shown(disputed[0].planned[-1].batch.paths.records)])
+    return f"{cause} {count(more, 'more rating')} may settle it. Next, run: {command}"

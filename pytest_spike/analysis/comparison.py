@@ -149,12 +149,20 @@ class Comparison:
         return "unclear"
 
     def why(self) -> str:
-        telling = [pair for pair in self.pairs if pair.verdict == self.verdict]
-        moves = (f"{each.new.name} went from {each.old.pass_rate:.0%} to {each.new.pass_rate:.0%}" for each in telling)
+        moves = []
+        steady = []
+        for pair in self.pairs:
+            old, new = (f"{model.pass_rate:.0%}" for model in (pair.old, pair.new))
+            if pair.verdict == self.verdict and old == new:
+                steady.append(f"{pair.new.name} passed {new} in both batches.")
+            elif pair.verdict == self.verdict:
+                moves.append(f"{pair.new.name} went from {old} to {new}")
+        if not moves:
+            return " ".join(steady)
         chance = "is more than chance explains"
         if self.verdict == "unclear":
             chance = "chance could explain"
-        return f"{'; '.join(moves)}, which {chance}."
+        return " ".join([f"{'; '.join(moves)}, which {chance}.", *steady])
 
     def remarks(self) -> list[str]:
         lines = []
@@ -198,8 +206,10 @@ class Comparison:
         alone = [(self._olds | self._news)[name].name for name in sorted(self._olds.keys() ^ self._news.keys())]
         if alone:
             found.append(f"In one batch only, and not compared: {', '.join(alone)}.")
+        of_both = [alert for alert in alerts(self.old) if alert in alerts(self.new)]
+        found += of_both
         for summary in (self.old, self.new):
-            found += [f"{summary.name}: {alert}" for alert in alerts(summary)]
+            found += [f"{summary.name}: {alert}" for alert in alerts(summary) if alert not in of_both]
             if summary.is_settled:
                 found.append(f"{summary.name} was stopped early by --settle, so these intervals are only a guide.")
         return found

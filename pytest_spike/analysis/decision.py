@@ -40,8 +40,29 @@ class Decision(NamedTuple):
 
 
 def rate(model: ModelSummary) -> str:
+    people = model.sample.people
+    if people.is_used:
+        share, low, high = people.estimate()
+        judged = f"{model.passed} of {model.cells} by the verdicts"
+        return f"{judged}, and {share:.0%} as people would judge them (95% interval {low:.0%} to {high:.0%})"
     low, high = model.ci
     return f"{model.passed} of {model.cells} ({model.pass_rate:.0%}; 95% interval {low:.0%} to {high:.0%})"
+
+
+def _by_people(summary: Summary) -> Iterator[str]:
+    """Which models people's ratings have ruled out."""
+    for model in summary.models:
+        is_out = summary.field.standings[model.name] is Standing.OUT
+        if is_out and model.sample.people.is_used and not model.sample.is_ruled_out(summary.target, settles=False):
+            yield f"People's ratings rule out {model.name}, which passed {rate(model)}."
+
+
+def _next_step(summary: Summary, undecided: list[ModelSummary]) -> str:
+    """More ratings settle a dispute, and more cells settle anything else."""
+    disputed = [model for model in undecided if summary.field.standings[model.name] is Standing.DISPUTED]
+    if disputed:
+        return advice.next_ratings(summary, disputed)
+    return advice.next_step(summary, undecided)
 
 
 def _price(model: ModelSummary) -> float:
@@ -60,7 +81,9 @@ def _costs(model: ModelSummary) -> list[tuple[float, bool]]:
 
 
 def _could_be_cheaper(model: ModelSummary, price: float) -> bool:
-    return model.sample.cell_cost is None or model.sample.cell_cost / model.ci[1] < price
+    people = model.sample.people
+    highest = people.estimate().high if people.is_used else model.ci[1]
+    return model.sample.cell_cost is None or model.sample.cell_cost < price * highest
 
 
 def _reservations(best: ModelSummary, proven: list[ModelSummary], summary: Summary) -> Iterator[str]:
@@ -70,6 +93,9 @@ def _reservations(best: ModelSummary, proven: list[ModelSummary], summary: Summa
     for model in ties:
         price = summary.currency.text(_price(model))
         yield f"It is a near tie with {model.name}, which passed {rate(model)} at {price} a success."
+    people = best.sample.people
+    if people.rejected and not summary.field.doubts_the_judge:
+        yield f"People rejected {people.rejected} of its {count(people.rated, 'rated game')}, so rate a few more."
     if not priced:
         yield "Costs are unknown, so the choice goes by pass rate."
     elif len(priced) < len(proven):
@@ -94,17 +120,20 @@ def _go(summary: Summary, undecided: list[ModelSummary]) -> Decision:
     if len(proven) > 1 and all(math.isfinite(_price(model)) for model in proven):
         why += f", the least of the {len(proven)} that do"
 
-    sentences = [f"{why}.", *_reservations(best, proven, summary), summary.caveat]
+    sentences = [f"{why}.", *_reservations(best, proven, summary), *_by_people(summary), summary.caveat]
     cheaper = [model for model in undecided if _could_be_cheaper(model, _price(best))]
-    if cheaper and not summary.is_import:
+    if summary.is_import:
+        cheaper = [model for model in cheaper if summary.field.standings[model.name] is Standing.DISPUTED]
+    if cheaper:
         sentences.append(f"Still undecided, and perhaps cheaper: {', '.join(model.name for model in cheaper)}.")
-        sentences.append(advice.next_step(summary, cheaper))
+        sentences.append(_next_step(summary, cheaper))
     return Decision("go", best.name, " ".join(filter(None, sentences)))
 
 
-def _doubts(model: ModelSummary, target: float) -> Iterator[str]:
+def _doubts(model: ModelSummary, summary: Summary) -> Iterator[str]:
     """Why a model is not proven, where its figures alone would suggest that it is."""
-    if model.ci[0] < target:
+    is_for_people = summary.field.standings[model.name] is Standing.DISPUTED or model.sample.people.is_used
+    if model.ci[0] < summary.target or is_for_people:
         return
     marks = Counter(mark for repeat in model.sample.repeats for mark in repeat)
     errors = marks[Mark.DOUBTFUL] + marks[Mark.OUTAGE]
@@ -121,19 +150,19 @@ def _doubts(model: ModelSummary, target: float) -> Iterator[str]:
 
 def _inconclusive(summary: Summary, undecided: list[ModelSummary]) -> Decision:
     measured = [model for model in undecided if model.cells]
-    hopeful = sorted(measured, key=lambda model: (_price(model), -model.passed / model.cells))
+    hopeful = sorted(measured, key=lambda model: (_price(model), -model.sample.rate))
     unmeasured = ", ".join(model.name for model in undecided if not model.cells)
     if hopeful:
         sentences = [f"No model is yet sure to reach {summary.target:.0%}."]
         for model in hopeful[:3]:
-            sentences += [f"{model.name} passed {rate(model)}.", *_doubts(model, summary.target)]
+            sentences += [f"{model.name} passed {rate(model)}.", *_doubts(model, summary)]
         if summary.is_import:
             sentences.append("Costs are unknown, so the order goes by pass rate.")
     elif any(model.cells for model in summary.models):
         sentences = [f"No measured model reaches {summary.target:.0%}, but {unmeasured} has no cell yet."]
     else:
         sentences = ["No cell has ended yet."]
-    sentences += [summary.caveat, advice.next_step(summary, hopeful or undecided or summary.models)]
+    sentences += [*_by_people(summary), summary.caveat, _next_step(summary, hopeful or undecided or summary.models)]
     return Decision("inconclusive", None, " ".join(filter(None, sentences)))
 
 
@@ -146,13 +175,15 @@ def _why_none_will_do(measured: list[ModelSummary], target: float) -> Decision:
         return Decision("check_task", None, why)
 
     failures = [record.fail_system for model in measured if not model.baseline for record in model.failures]
+    for model in measured:  # a game that only people reject has failed in no known system
+        failures += [None] * max(0, round(model.passed - model.sample.rate * model.cells))
     for system, times in Counter(filter(None, failures)).most_common(1):
         if 2 * times >= len(failures):
             holds = f"the {system} system holds {times} of the {len(failures)} failures"
             why = f"No model reaches {target:.0%}, and {holds}. Supply that system in the template."
             return Decision("scaffold", None, why)
 
-    strong = [model for model in measured if model.baseline and (model.pass_rate or 0) >= target]
+    strong = [model for model in measured if model.baseline and model.sample.rate >= target]
     if strong:
         best = min(strong, key=_price)
         why = f"No cheap model reaches {target:.0%}, but the baseline {best.name} passed {rate(best)}."
@@ -169,7 +200,7 @@ def decide(summary: Summary) -> Decision:
         return _inconclusive(summary, undecided)
 
     verdict, model, why = _why_none_will_do(measured, summary.target)
-    sentences = [why, summary.caveat]
+    sentences = [why, *_by_people(summary), summary.caveat]
     if summary.is_settled:
         sentences.append(f"Each was stopped once it was sure to be under {ruled_out_below(summary.target):.0%}.")
     return Decision(verdict, model, " ".join(filter(None, sentences)))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from pytest_spike.core.records import RunRecord
+from pytest_spike.store.verdicts import OVERRULED
 
 _NO_DESIGN = "The model gave no usable design."
 _OF_STAGE = {
@@ -12,6 +13,7 @@ _OF_STAGE = {
     "build": "The game's files are missing or unusable.",
     "seven_gate": "The game failed a check in play.",
     "triple_link": "Merging items or serving orders is broken.",
+    OVERRULED: "A person overruled the judge's pass.",
     "economy": "The game's economy is broken.",
 }
 _NO_CAUSE = "No cause was recorded."

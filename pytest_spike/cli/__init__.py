@@ -77,7 +77,8 @@ def _parser() -> argparse.ArgumentParser:
     for label in ("--good", "--bad"):
         calibrate.add_argument(label, nargs="+", action="extend", default=[], type=Path, metavar="DIR")
     calibrate.add_argument("--seeds", type=int, default=3, metavar="N", help="default 3")
-    calibrate.add_argument("--template", required=True, **_once("template"))
+    calibrate.add_argument("--in", dest="input", type=Path, metavar="FILE", help="a batch's rated and overruled games")
+    calibrate.add_argument("--template", metavar="NAME", help="with --in, the default is the batch's own")
     judge.add_argument("--template", metavar="NAME", help="default: a cell's own, else the config's")
 
     rejudge = command("rejudge", "rejudge:rejudge", "make a new batch from a batch's stored games, with no request")
@@ -111,7 +112,6 @@ def _parser() -> argparse.ArgumentParser:
     report = command("report", "report:report", "rebuild the reports of one batch, or of several together")
     status = command("status", "status:status", "how far a batch has got, and whether it is alive")
     view = command("view", "view:view", "serve the report on loopback, to read it and play the games")
-    view.add_argument("--port", type=int, default=0, help="default: any free one")
     for each in (report, status, view):
         each.add_argument(
             "--in",
@@ -123,13 +123,26 @@ def _parser() -> argparse.ArgumentParser:
             help="records files (default: the newest in results/)",
         )
 
+    rate = command("rate", "rate:rate", "play games and rate them blind, to correct the pass rates")
+    rate.add_argument(
+        "--add", nargs="+", action="extend", type=Path, metavar="RATINGS", help="a CSV file with run_id, works and by"
+    )
+    overrule = command("overrule", "overrule:overrule", "set one cell's outcome, or clear what was set")
+    overrule.add_argument("run_id", metavar="RUN_ID")
+    overrule.add_argument("outcome", type=str.lower, choices=["pass", "fail", "clear"])
+    overrule.add_argument("--why", default="", metavar="TEXT")
+    for each in (rate, overrule):
+        each.add_argument("--in", dest="input", type=Path, metavar="FILE", help="default: the newest in results/")
+    for each in (view, rate):
+        each.add_argument("--port", type=int, default=0, help="default: any free one")
+
     compare = command("compare", "compare:compare", "did a new prompt, model or night make it worse?")
     for name in ("old", "new"):
         compare.add_argument(name, type=Path, metavar=name.upper(), help="a records file")
 
     for each in (judge, report, status, compare):
         each.add_argument("--json", action="store_true")
-    for each in (judge, calibrate, prompt, importing, rejudge, report, view, compare):
+    for each in (judge, calibrate, prompt, importing, rejudge, report, view, rate, overrule, compare):
         each.add_argument("--spike-config", type=Path, metavar="FILE")
 
     preflight = command("preflight", "preflight:preflight", "check and forecast the run that these flags would start")

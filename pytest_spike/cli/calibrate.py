@@ -5,14 +5,16 @@ from argparse import Namespace
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_spike.core.briefs import Brief
+from pytest_spike.cli.judge import to_play
+from pytest_spike.cli.stored import read_one
 from pytest_spike.core.errors import InfraFault, Refusal
 from pytest_spike.core.text import count, printable
 from pytest_spike.core.verdict import Judgement, Verdict
-from pytest_spike.engine.folders import FolderGame, game_in, judge_folders
+from pytest_spike.engine.folders import game_in, judge_folders
 from pytest_spike.experiment import settings
 from pytest_spike.genres import catalog
 from pytest_spike.store.games import GAME
+from pytest_spike.store.paths import shown
 from pytest_spike.system.importing import project_root
 
 
@@ -69,25 +71,43 @@ def _games_in(folder: Path) -> list[Path]:
     return [game_in(each) for each in inner]
 
 
+def _labelled_by_people(records: Path) -> dict[Path, str]:
+    """An overruling comes before ratings, and a game whose raters are evenly split is left out."""
+    batch = read_one(records)
+    labels = {}
+    for run_id, entry in batch.state.cells.items():
+        game = batch.paths.cell(run_id) / GAME
+        approval = entry.approval
+        if entry.record and entry.record.overruled:
+            approval = entry.record.pass_gate
+        if entry.cell and approval not in (None, 0.5) and game.is_dir():
+            labels[Path(shown(game))] = "good" if approval and approval > 0.5 else "bad"
+    if not labels:
+        raise Refusal(f"No stored game of {records} is rated or overruled. Run `spike rate` first.")
+    return labels
+
+
 def _samples(options: Namespace) -> list[_Sample]:
     good = [game for folder in options.good for game in _games_in(folder)]
     bad = [game for folder in options.bad for game in _games_in(folder)]
     both = {game.resolve() for game in good} & {game.resolve() for game in bad}
     if both:
         raise Refusal(f"{both.pop()} is given as both good and bad. Keep one.")
-    if not (good or bad) or options.seeds < 1:
-        raise Refusal("Name some games with --good DIR... and --bad DIR..., and at least one seed.")
     labels = dict.fromkeys(good, "good") | dict.fromkeys(bad, "bad")
+    if options.input:
+        labels = _labelled_by_people(options.input) | labels
+    if not labels or options.seeds < 1:
+        raise Refusal("Name some games with --good DIR... and --bad DIR... or with --in FILE, and at least one seed.")
     return [_Sample(folder, label) for folder, label in labels.items()]
 
 
 def calibrate(options: Namespace) -> int:
     samples = _samples(options)
-    template = catalog.load(options.template, options.libraries)
-    games = []
-    for sample in samples:
-        brief = Brief(name=sample.folder.resolve().name, goal=options.goal)
-        games += [FolderGame(sample.folder, template, seed, brief=brief) for seed in range(options.seeds)]
+    reference = options.template or (options.input and read_one(options.input).state.runs[-1].template.reference)
+    if not reference:
+        raise Refusal("Name the template whose gates to try, with --template NAME.")
+    template = catalog.load(reference, options.libraries)
+    games = [to_play(sample.folder, options, reference, seed) for sample in samples for seed in range(options.seeds)]
     failed_gates: set[str | None] = {"structure", "loads"}  # which are not the user's to prove
 
     def note(index: int, result: Judgement | InfraFault) -> None:

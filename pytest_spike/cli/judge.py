@@ -23,7 +23,7 @@ from pytest_spike.store.rows import RunRow
 from pytest_spike.system.importing import project_root
 
 
-def _to_play(folder: Path, options: Namespace, default_template: str) -> FolderGame:
+def to_play(folder: Path, options: Namespace, default_template: str, seed: int | None) -> FolderGame:
     """A cell's game is played as its batch played it, unless a flag says otherwise."""
     game = game_in(folder)
     cell = game.resolve().parent
@@ -32,7 +32,6 @@ def _to_play(folder: Path, options: Namespace, default_template: str) -> FolderG
     if is_in_a_cell:
         runs = read_runs(cell.parent.parent / "ledger.jsonl")
 
-    seed = options.seed
     if seed is None:
         seed = evidence.last_seed(cell) if is_in_a_cell else 0
     brief = _brief_of(cell, runs) or Brief(name=folder.resolve().name)
@@ -82,7 +81,7 @@ def _print(game: str, judgement: Judgement, place: Path, *, as_json: bool) -> No
 def judge(options: Namespace) -> int:
     config = settings.load(options.spike_config, project_root())
     default_template = "any-game" if options.goal else config.experiment.template
-    games = [_to_play(folder, options, default_template) for folder in options.folders]
+    games = [to_play(folder, options, default_template, options.seed) for folder in options.folders]
     if not options.template and all(game.template.design and not game.design_size for game in games):
         name = games[0].template.name
         print(f"spike: judging as {name}; for another kind of game, give --template.", file=sys.stderr)

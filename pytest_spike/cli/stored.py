@@ -4,12 +4,16 @@ from argparse import Namespace
 from pathlib import Path
 
 from pytest_spike.analysis.cells import StoredBatch
+from pytest_spike.analysis.decision import decide
 from pytest_spike.analysis.summary import Summary, summarize
+from pytest_spike.core.config import Settings
 from pytest_spike.core.errors import Refusal
+from pytest_spike.core.text import one_line
 from pytest_spike.experiment import settings
+from pytest_spike.report import files
 from pytest_spike.store.paths import BatchPaths, shown
 from pytest_spike.store.replay import read_runs
-from pytest_spike.store.store import read_batch
+from pytest_spike.store.store import holder, read_batch
 from pytest_spike.system.importing import project_root
 
 
@@ -55,3 +59,17 @@ def summary_of(options: Namespace) -> tuple[Summary, Path]:
     """The batches' summary, and the folder for its reports."""
     summary = summarize(read(options.inputs), settings.load(options.spike_config, project_root()))
     return summary, summary.batches[0].paths.folder.with_name(summary.name)
+
+
+def one(path: Path | None) -> StoredBatch:
+    """The named batch, or else the newest."""
+    return read_one(path or _newest())
+
+
+def report_again(batch: StoredBatch, today: Settings) -> None:
+    """Rebuild the reports of a batch that has just changed, and print its decision."""
+    summary = summarize([read_one(batch.paths.records)], today)
+    decision = decide(summary)
+    print(one_line(f"Decision: {decision.verdict}. {decision.why}", 2000))
+    if not holder(batch.paths):  # else its run writes them
+        print(f"Report: {shown(files.write(summary, batch.paths.folder))}")

@@ -63,6 +63,15 @@ class Build(BaseModel):
     version_id: str | None = None  # the hash of the game's files
 
 
+class Overruled(BaseModel):
+    """Why a person set a cell's outcome. `judged` has the record's fields as the judge had them."""
+
+    model_config = ConfigDict(frozen=True)
+
+    why: str
+    judged: dict[str, Any]
+
+
 class RunRecord(Build):
     """One line of the records file: a build with the verdict that counts. One with no `format` is another tool's."""
 
@@ -77,6 +86,14 @@ class RunRecord(Build):
     revision: int | None = None  # of the judge and the builder's tools; None is 1
     surface: str | None = None  # the template and its gate version
     fingerprint: str | None = None
+    overruled: Overruled | None = None
+
+    @property
+    def as_judged(self) -> "RunRecord":
+        """The record without any overruling."""
+        if not self.overruled:
+            return self
+        return self.model_copy(update={**self.overruled.judged, "overruled": None})
 
     def __repr__(self) -> str:
         """Short, since pytest builds it for each failed assertion. `str` gives every field."""

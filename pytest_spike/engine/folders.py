@@ -109,9 +109,8 @@ async def judge_folders(
             game = games[index]
             owes_libraries = game.owes_libraries and bool(game.template.libraries or not game.template.design)
             judge = Judge(pool, game.template, limits, game.locale, owes_libraries=owes_libraries)
-            jobs.append(
-                partial(_judged, game, judges.setdefault((game.template.name, game.locale, owes_libraries), judge))
-            )
+            kind = game.template.reference, game.locale, owes_libraries
+            jobs.append(partial(_judged, game, judges.setdefault(kind, judge)))
         async with running_in_turns(jobs, _AT_ONCE) as tasks:
             by_index = dict(zip(order, tasks, strict=True))
             for index in range(len(games)):

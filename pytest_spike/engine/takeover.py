@@ -14,7 +14,7 @@ from pytest_spike.core.records import FORMAT, RunRecord, usage_of
 from pytest_spike.core.text import count
 from pytest_spike.core.verdict import NO_GAME, REVISION
 from pytest_spike.pipeline.evidence import FIX, PLAY_PAGE, TRANSCRIPT, last_seed
-from pytest_spike.store import games, rows
+from pytest_spike.store import games, ratings, rows
 from pytest_spike.store.paths import BatchPaths
 from pytest_spike.store.replay import read_rows
 from pytest_spike.store.rows import Row
@@ -22,7 +22,9 @@ from pytest_spike.store.state import CellState, State
 from pytest_spike.store.store import Ledger
 from pytest_spike.store.verdicts import counting_verdict, parts_of
 
-_COPIED_AS_THEY_ARE = rows.RequestRow | rows.ReplyRow | rows.ShelvedRow | rows.OpinionRow | rows.FreezeRow
+_COPIED_AS_THEY_ARE = (
+    rows.RequestRow | rows.ReplyRow | rows.ShelvedRow | rows.OpinionRow | rows.FreezeRow | rows.OverrulingRow
+)
 
 
 class NewJudge(NamedTuple):
@@ -81,10 +83,13 @@ class Takeover:
             )
             self._rows.append(cost)
 
-        build, verdict = parts_of(record, {})
+        build, verdict = parts_of(record.as_judged, {})
         entry.built = rows.BuildRow(build=build, ts=ts)
         entry.verdicts = [verdict.model_copy(update={"ts": ts})]
         self._rows.append(entry.built)
+        if record.overruled and not entry.overruling:
+            why = record.overruled.why
+            self._rows.append(rows.OverrulingRow(ts=ts, run_id=record.run_id, passed=record.pass_gate, why=why))
 
     def _refuse_verdicts_without_games(self) -> None:
         entries = self._state.cells.values()
@@ -136,6 +141,16 @@ class Takeover:
                 for row in self._copies(old, ledger.paths):
                     if _mark(row) not in known:
                         ledger.append(row)
+        self._copy_ratings(ledger)
+
+    def _copy_ratings(self, ledger: Ledger) -> None:
+        there = ratings.read(ledger.paths).ratings
+        known = {(rating.ts, rating.run_id, rating.by) for rating in there}
+        origins = ratings.read(self._origin).ratings
+        missing = [rating for rating in origins if (rating.ts, rating.run_id, rating.by) not in known]
+        if missing:
+            ratings.append(ledger.paths, missing)
+            ledger.state.take_ratings(missing)
 
     def _copies(self, row: Row, paths: BatchPaths) -> Iterator[Row]:
         """What one of the origin's rows becomes in the new batch, which may be nothing."""

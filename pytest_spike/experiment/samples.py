@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.text import digest, name_key
+from pytest_spike.core.verdict import NO_GAME
+from pytest_spike.experiment.people import Group, People
 from pytest_spike.experiment.settling import FEW_BRIEFS, FIRST_RISK, Field, Mark, Sample, Selection, Share, shares
 from pytest_spike.store.state import CellState, State
 
@@ -121,6 +123,39 @@ def _columns(cells: Iterable[CellState]) -> dict[str, list[Mark]]:
     return columns
 
 
+def judge_passed(entry: CellState) -> bool:
+    assert entry.record
+    return entry.record.as_judged.pass_gate
+
+
+def agrees_with_the_judge(entry: CellState) -> bool:
+    """Whether most of a game's raters do."""
+    assert entry.approval is not None
+    return entry.approval > 0.5 if judge_passed(entry) else entry.approval < 0.5
+
+
+def awaits_a_rating(entry: CellState) -> bool:
+    record = entry.record
+    if not record or record.overruled or entry.ratings:
+        return False
+    return record.pass_gate or (record.fail_stage != NO_GAME and record.stage != "design")
+
+
+def _group(ended: Iterable[CellState], *, passed: bool) -> Group:
+    cells = [entry for entry in ended if judge_passed(entry) == passed]
+    rated = [entry for entry in cells if entry.ratings]
+    certain = [entry.record for entry in cells if entry.record and not entry.ratings and not awaits_a_rating(entry)]
+    return Group(
+        passed,
+        rated=len(rated),
+        approved=sum(entry.approval or 0 for entry in rated),
+        agreed=sum(map(agrees_with_the_judge, rated)),
+        unrated=len(cells) - len(rated) - len(certain),
+        certain=len(certain),
+        certain_passes=sum(record.pass_gate for record in certain),
+    )
+
+
 def sample_of(
     parts: Sequence[Sequence[CellState]], briefs: Sequence[str], share: Share, *, ceiling: int, is_baseline: bool
 ) -> Sample:
@@ -132,7 +167,9 @@ def sample_of(
     repeats = list(itertools.zip_longest(*columns.values(), fillvalue=Mark.WAITING))
     repeats += [(Mark.WAITING,) * len(briefs)] * (max(1, ceiling, share.fixed_repeats or 0) - len(repeats))
     records = [entry.record for part in parts for entry in part if entry.record]
-    return Sample(repeats, records, share, is_baseline)
+    ended = [entry for part in parts for entry in part if entry.record]
+    people = People(_group(ended, passed=True), _group(ended, passed=False), any(each.settled for each in records))
+    return Sample(repeats, records, share, people, is_baseline)
 
 
 def ceiling_of(model: str, runs: Iterable[Selection]) -> int:

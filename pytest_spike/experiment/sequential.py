@@ -5,13 +5,14 @@ that it ever reaches 1/risk is at most `risk` (Ville's inequality). With briefs 
 rate, so long as it is looked at only after whole repeats, or the briefs come in a random order.
 """
 
+import functools
 import math
 from collections.abc import Callable
 
 Count = tuple[int, int]  # passed, cells
 
 _POINTS = 10  # rates in a mixture
-_TAIL = 0.025  # on each side of the interval
+TAIL = 0.025  # on each side of the interval
 _LARGEST_LOG = 700
 
 
@@ -43,10 +44,11 @@ def _last_true(holds: Callable[[float], bool]) -> float:
     return low
 
 
-def _lower_end(passed: int, cells: int) -> float:
-    return _last_true(lambda bound: evidence_above(bound, passed, cells) >= 1 / _TAIL)
+@functools.lru_cache(maxsize=4096)
+def _lower_end(passed: float, cells: float, tail: float) -> float:
+    return _last_true(lambda bound: evidence_above(bound, passed, cells) >= 1 / tail)
 
 
-def interval(passed: int, cells: int) -> tuple[float, float]:
-    """The 95% interval of a rate whose sampling may have been stopped at any time, for any reason."""
-    return _lower_end(passed, cells), 1 - _lower_end(cells - passed, cells)
+def interval(passed: float, cells: float, tail: float = TAIL) -> tuple[float, float]:
+    """The interval, by default at 95%, of a rate whose sampling may have been stopped at any time, for any reason."""
+    return _lower_end(passed, cells, tail), 1 - _lower_end(cells - passed, cells, tail)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from pytest_spike.core.records import RunRecord, finished_cost
 from pytest_spike.experiment import sequential
+from pytest_spike.experiment.people import People, is_more_than_a_slip
 from pytest_spike.experiment.sequential import Count, evidence_above, evidence_below
 from pytest_spike.experiment.stats import pass_mark, wilson
 
@@ -33,6 +34,7 @@ class Standing(enum.StrEnum):
 
     OPEN = "undecided"
     PROVEN = "proven"
+    DISPUTED = "awaiting ratings"
     OUT = "ruled out"
     EXPENSIVE = "too dear"
     CEILING = "undecided at the ceiling"
@@ -44,6 +46,9 @@ class Standing(enum.StrEnum):
         if self is Standing.EXPENSIVE:
             return "too expensive"
         return self.value
+
+
+_UNDECIDED = (Standing.OPEN, Standing.CEILING, Standing.DISPUTED)
 
 
 class Mark(enum.Enum):
@@ -113,6 +118,7 @@ class Sample:
     repeats: Sequence[Sequence[Mark]]
     records: Sequence[RunRecord]
     share: Share
+    people: People
     is_baseline: bool = False
 
     @cached_property
@@ -129,6 +135,13 @@ class Sample:
         if self.may_have_stopped_early:
             return sequential.interval(self.passed, len(self.records))
         return wilson(self.passed, len(self.records))
+
+    @cached_property
+    def rate(self) -> float:
+        """The pass rate that the decision goes by."""
+        if self.people.is_used:
+            return self.people.estimate().rate
+        return self.passed / max(1, len(self.records))
 
     @cached_property
     def _steps(self) -> Sequence[Sequence[Mark]]:
@@ -200,6 +213,12 @@ class Sample:
         needed = self._evidence_needed(target)
         return any(evidence_above(target, *look) >= needed for look in _telling(self._passes))
 
+    def would_be_proven_by(self, people: People, target: float) -> bool:
+        """Whether such ratings prove the model. A gap among its cells counts against it, as for the judge."""
+        tried = [number for number, step in enumerate(self._steps, 1) if set(step) != {Mark.WAITING}]
+        missing = max(tried, default=0) * len(self._steps[0]) - len(self.records)
+        return people.with_missing_cells(max(0, missing)).estimate(min(_MOST_RISK, self.share.risk)).low >= target
+
     def is_ruled_out(self, target: float, *, settles: bool) -> bool:
         looks = [(cells - failed, cells) for failed, cells in _telling(self._failures)]
         if not self.may_have_stopped_early and any(wilson(*look)[1] < target for look in looks):
@@ -218,9 +237,9 @@ class Sample:
     @property
     def success_cost(self) -> float:
         """The cost of a success, by which models are ranked. It is infinite with no success, or if it is unknown."""
-        if not self.passed or self.cell_cost is None:
+        if not self.rate or self.cell_cost is None:
             return math.inf
-        return self.cell_cost * len(self.records) / self.passed
+        return self.cell_cost / self.rate
 
     @cached_property
     def hope(self) -> float:
@@ -228,7 +247,7 @@ class Sample:
         if self.cell_cost is None:
             return 0
         doubt = 1 / math.sqrt(len(self.records))
-        return self.cell_cost * math.exp(-0.7 * doubt) / min(1, self.passed / len(self.records) + doubt)
+        return self.cell_cost * math.exp(-0.7 * doubt) / min(1, self.rate + doubt)
 
     def cells_to_decide(self, target: float, growth: float = 3) -> int:
         """How many it needs in all, in whole steps, up to `growth` times what it has.
@@ -273,23 +292,42 @@ class Field:
         self.samples = samples
         self.settles = settles
         self._target = target
+        people = [sample.people for sample in samples.values()]
+        rejected = sum(each.rejected for each in people)
+        self.doubts_the_judge = is_more_than_a_slip(rejected, sum(each.rated for each in people))
         self.standings = {name: self._standing(sample) for name, sample in samples.items()}
         proven = [name for name in samples if self.standings[name] is Standing.PROVEN]
         self.leader = min(proven, key=self._rank, default=None)
         if settles and self.leader:
             self._drop_the_expensive(samples[self.leader].success_cost / _WORTH)
-        elif settles and Standing.OPEN not in self.standings.values():
+        elif settles and not {Standing.OPEN, Standing.DISPUTED}.intersection(self.standings.values()):
             self._ask_the_baselines()
 
     def _rank(self, name: str) -> tuple[float, float, float]:
         """By cost, and where that is unknown by pass rate."""
         sample = self.samples[name]
-        rate = sample.passed / len(sample.records) if math.isinf(sample.success_cost) else 0
+        rate = sample.rate if math.isinf(sample.success_cost) else 0
         return sample.success_cost, -rate, -sample.interval[0]
 
     def _standing(self, sample: Sample) -> Standing:
         if sample.is_baseline:
             return Standing.REFERENCE
+        judged = self._standing_with_the_judge(sample)
+        people = sample.people
+        if not people.is_used and not self.doubts_the_judge:
+            return judged
+
+        if people.rated and sample.would_be_proven_by(people, self._target):
+            return Standing.PROVEN
+        if people.is_used and people.estimate().high < self._target:
+            return Standing.OUT
+        is_doubted = judged is Standing.PROVEN and self.doubts_the_judge
+        is_defended = judged is Standing.OUT and people.is_used and sample.rate >= self._target
+        if is_doubted or is_defended:
+            return Standing.DISPUTED
+        return judged
+
+    def _standing_with_the_judge(self, sample: Sample) -> Standing:
         if sample.is_proven(self._target):
             return Standing.PROVEN
         if sample.is_ruled_out(self._target, settles=self.settles):
@@ -313,7 +351,7 @@ class Field:
     @property
     def undecided(self) -> list[str]:
         """The contenders that are neither proven nor dropped."""
-        still_in = (name for name, standing in self.standings.items() if standing in (Standing.OPEN, Standing.CEILING))
+        still_in = (name for name, standing in self.standings.items() if standing in _UNDECIDED)
         return [name for name in still_in if not self.samples[name].is_baseline]
 
     def next_round(self, guesses: Mapping[str, float], available: Iterable[str]) -> dict[str, int]:

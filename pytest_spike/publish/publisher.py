@@ -104,7 +104,7 @@ class Publisher:
         self._listener.say(f"PUBLISHING IS FROZEN: {reason}")
 
     def _published(self) -> list[Ended]:
-        return [row for run_id, row in self._ended.items() if self._state[run_id].published]
+        return [self._ended[run_id] for run_id in self._accepts if self._state[run_id].published]
 
     def _write_index(self) -> None:
         published = self._published()

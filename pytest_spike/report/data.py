@@ -9,6 +9,7 @@ from pytest_spike.analysis.alerts import alerts
 from pytest_spike.analysis.decision import decide
 from pytest_spike.analysis.summary import UNKNOWN_SURFACE, ModelSummary, Summary
 from pytest_spike.core.text import printable
+from pytest_spike.report import people
 
 _FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 _FIGURES = (
@@ -42,6 +43,8 @@ def _model(model: ModelSummary, summary: Summary) -> dict[str, Any]:
     }
     if model.first_submission:
         facts["first_submission"] = model.first_submission._asdict()
+    if model.sample.people.rated:
+        facts["people"] = people.as_json(model)
     best = breakdown.reference(summary)
     pair = breakdown.paired(model, best) if best and best is not model else None
     if best and pair:
@@ -86,7 +89,8 @@ def results_csv(summary: Summary) -> str:
         header.append("cost_usd")
     briefs = [cell.brief for cell in summary.cells]
     tags = list(dict.fromkeys(tag for brief in briefs for tag in brief.tags))
-    header += ["brief", *(f"tag_{tag}" if tag in header else tag for tag in tags)]
+    header += ["judge_passed", "overruled", "people_say_it_works", "brief"]
+    header += [*(f"tag_{tag}" if tag in header else tag for tag in tags)]
     writer.writerow(map(_inert, header))
     for cell, brief in zip(summary.cells, briefs, strict=True):
         record = cell.entry.record
@@ -101,7 +105,8 @@ def results_csv(summary: Summary) -> str:
         values = [*row, *metrics, *words]
         if has_dollars:
             values.append(_dollars(cell.cost, summary))
-        values += [brief.text, *map(brief.tags.get, tags)]
+        values += [record and record.as_judged.pass_gate, record and record.overruled and record.overruled.why]
+        values += [cell.entry.approval, brief.text, *map(brief.tags.get, tags)]
         writer.writerow(map(_inert, values))
     return text.getvalue()
 

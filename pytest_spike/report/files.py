@@ -7,7 +7,7 @@ from pytest_spike.analysis.cells import CellView, StoredBatch
 from pytest_spike.analysis.comparison import Comparison
 from pytest_spike.analysis.summary import Summary, summarize
 from pytest_spike.core.config import Settings
-from pytest_spike.report import data, exhibits, markdown, page
+from pytest_spike.report import data, exhibits, markdown, page, rating
 from pytest_spike.store.paths import as_file_name, replace_file
 
 PAGE = "report.html"
@@ -28,6 +28,7 @@ def _write_one(summary: Summary, folder: Path) -> None:
         shutil.rmtree(folder / "feed", ignore_errors=True)
         if batch.paths.feed.is_dir():
             shutil.copytree(batch.paths.feed, folder / "feed")
+    rating.write(summary, folder)
     _write_pages(summary, folder, {batch.paths: "."})
 
 

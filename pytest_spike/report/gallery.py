@@ -10,7 +10,7 @@ from pytest_spike.analysis.cells import CellView
 from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.text import printable
 from pytest_spike.pipeline import evidence
-from pytest_spike.report import exhibits, notes
+from pytest_spike.report import exhibits, notes, people
 from pytest_spike.store.paths import BatchPaths, as_file_name
 from pytest_spike.store.state import Gates
 
@@ -98,6 +98,9 @@ class Gallery:
             "checks": self._number_of_checks(cell.entry.gates, summary),
             "publication": notes.publication(cell),
             "title": row and row.title,
+            "ratings": [printable(people.said(rating)) for rating in cell.entry.ratings],
+            "disagreement": printable(people.disagreement(cell) or ""),
+            "isOverruled": bool(record and record.overruled) or None,
             **self._files(cell),
         }
         if record:

@@ -10,7 +10,7 @@ from pytest_spike.analysis.cells import CellView
 from pytest_spike.analysis.decision import decide
 from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.text import one_line
-from pytest_spike.report import notes, tables
+from pytest_spike.report import notes, people, tables
 from pytest_spike.system.privacy import Privacy
 
 _MOST_CELLS = 1000
@@ -87,8 +87,13 @@ def markdown(summary: Summary) -> str:
         *map(_breakdown, [*tables.by_tag(summary, _MOST_VALUES), tables.by_brief(summary)]),
         _table(["model", "failures by cause", "failures by system"], (_failures(model, summary) for model in models)),
     ]
-    for title, lines in notes.sections(summary).items():
-        parts += [f"## {title}", "\n".join(f"- {_escaped(hide(line))}" for line in lines)]
+    rated = people.table(summary)
+    if rated:
+        parts += ["## People's ratings", _breakdown(rated)]
+    sections = {"Where people differ from the judge": people.disagreements(summary), **notes.sections(summary)}
+    for title, lines in sections.items():
+        if lines:
+            parts += [f"## {title}", "\n".join(f"- {_escaped(hide(line))}" for line in lines)]
     parts += [
         "## Cells",
         f"<details><summary>{accounting}</summary>",

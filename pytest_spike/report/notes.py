@@ -25,7 +25,7 @@ def columns(currency: Currency) -> tuple[str, ...]:
 
 
 def per_success(model: ModelSummary, currency: Currency) -> str:
-    if not model.passed:
+    if not model.sample.rate:
         return "no success"
     return currency.text(model.cost_per_success)
 
@@ -62,6 +62,10 @@ def table_row(model: ModelSummary, currency: Currency) -> tuple[str, ...]:
 def why(cell: CellView, summary: Summary) -> str:
     """What went wrong in a cell, or why it has not ended."""
     record = cell.entry.record
+    if record and record.overruled:
+        judged = record.as_judged
+        was = "passed it." if judged.pass_gate else f"failed it: {summary.words.detail(judged.reason)}"
+        return f"Overruled: “{record.overruled.why}”. The judge {was}"
     if record:
         return summary.words.detail(record.reason)
     return summary.currency.restated(cell.why)

@@ -11,13 +11,13 @@ from pytest_spike.analysis.alerts import alerts
 from pytest_spike.analysis.comparison import Comparison, Pair
 from pytest_spike.analysis.decision import decide
 from pytest_spike.analysis.summary import ModelSummary, Summary
-from pytest_spike.report import notes, tables
+from pytest_spike.report import notes, people, rating, tables
 from pytest_spike.report.gallery import Gallery
 from pytest_spike.store.paths import BatchPaths
 from pytest_spike.system.privacy import Privacy
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("elements", "charts", "gallery", "failures", "cell", "address", "main")
+_SCRIPTS = ("elements", "charts", "gallery", "failures", "people", "cell", "address", "main")
 _MOST_VALUES = 40  # of a tag
 _HEADLINES = {
     "worse": "Worse: a pass rate has fallen",
@@ -49,15 +49,13 @@ def _model(model: ModelSummary, summary: Summary) -> dict[str, Any]:
     }
 
 
-def _feed_links(summary: Summary, home: Path, places: Places) -> list[tuple[str, str]]:
+def _links(summary: Summary, home: Path, places: Places) -> list[tuple[str, str]]:
     links = []
     for batch in summary.batches:
-        index = f"{places[batch.paths]}/feed/index.html"
-        if (home / index).is_file():
-            label = "Published games"
-            if len(places) > 1:
-                label += f" of {batch.paths.batch_id}"
-            links.append((label, index))
+        for label, name in (("Published games", "feed/index.html"), ("Rate the games", rating.PAGE)):
+            path = f"{places[batch.paths]}/{name}"
+            if (home / path).is_file():
+                links.append((f"{label} of {batch.paths.batch_id}" if len(places) > 1 else label, path))
     return links
 
 
@@ -75,8 +73,8 @@ def of_report(summary: Summary, home: Path, places: Places) -> str:
         "name": summary.name,
         "purpose": summary.purpose,
         "verdict": {"tone": decision.tone, "headline": decision.headline, "why": decision.why},
-        "alerts": alerts(summary),
-        "links": _feed_links(summary, home, places),
+        "alerts": [alert for alert in alerts(summary) if alert not in decision.why],
+        "links": _links(summary, home, places),
         "gallery": gallery.data(),
         "target": summary.target,
         "models": [_model(model, summary) for model in summary.models],
@@ -87,6 +85,7 @@ def of_report(summary: Summary, home: Path, places: Places) -> str:
             *tables.first_submissions(summary),
             *sections.pop(notes.STOPPING, []),
         ],
+        "people": people.table(summary),
         "breakdowns": [*tables.by_tag(summary, _MOST_VALUES), tables.by_brief(summary)],
         "sections": sections,
     }

@@ -12,6 +12,8 @@ def _why_it_stopped(model: ModelSummary, summary: Summary) -> str:
     money = summary.currency.text
     if standing is Standing.PROVEN:
         return f"proven to reach {summary.target:.0%}"
+    if standing is Standing.DISPUTED:
+        return "people have disagreed with the judge, so it needs ratings and not cells"
     if standing is Standing.OUT:
         return f"ruled out: its rate is under {ruled_out_below(summary.target):.0%}"
     if standing is Standing.EXPENSIVE and leader:

@@ -7,7 +7,7 @@ from pytest_spike.analysis.alerts import alerts
 from pytest_spike.analysis.decision import decide
 from pytest_spike.analysis.summary import Summary
 from pytest_spike.core.text import one_line
-from pytest_spike.report import notes, settled, tables
+from pytest_spike.report import notes, people, settled, tables
 
 _MOST_VALUES = 12  # of a tag
 _MOST_DIFFERENCES = 8
@@ -26,6 +26,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
     return [line.rstrip() for line in text.getvalue().splitlines()]
 
 
+def _disagreements(summary: Summary) -> list[str]:
+    found = people.disagreements(summary)
+    if len(found) > _MOST_DIFFERENCES:
+        return [*found[:_MOST_DIFFERENCES], f"The report has all {len(found)} disagreements with the judge."]
+    return found
+
+
 def lines(summary: Summary) -> list[str]:
     decision = decide(summary)
     feed = [line for batch in summary.batches for line in notes.publishing(batch)]
@@ -33,6 +40,7 @@ def lines(summary: Summary) -> list[str]:
         *tables.differences(summary)[:_MOST_DIFFERENCES],
         *tables.first_submissions(summary),
         *settled.lines(summary),
+        *_disagreements(summary),
         notes.spending(summary),
         *notes.untidy_replies(summary),
         *feed,
@@ -41,6 +49,6 @@ def lines(summary: Summary) -> list[str]:
     ]
     rows = [notes.table_row(model, summary.currency) for model in summary.models]
     shown = [*table(notes.columns(summary.currency), rows), ""]
-    for each in tables.by_tag(summary, _MOST_VALUES):
+    for each in filter(None, [*tables.by_tag(summary, _MOST_VALUES), people.table(summary)]):
         shown += [*table(list(map(one_line, each.header)), each.rows), *filter(None, [one_line(each.left_out)]), ""]
     return [*shown, *(one_line(line, 2000) for line in told)]

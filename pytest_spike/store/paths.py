@@ -25,6 +25,10 @@ class BatchPaths:
         return self.folder / "ledger.jsonl"
 
     @property
+    def ratings(self) -> Path:
+        return self.folder / "ratings.jsonl"
+
+    @property
     def games(self) -> Path:
         return self.folder / "games"
 

@@ -14,6 +14,7 @@ from pytest_spike.core.records import FORMAT, RunRecord
 from pytest_spike.core.text import name_key, problems
 from pytest_spike.store.paths import replace_file, shown
 
+HOW_TO_OVERRULE = "To change an outcome, run `spike overrule RUN_ID pass|fail --why TEXT`."
 _MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -76,10 +77,20 @@ class RecordsFile:
     def refusal(self) -> Refusal:
         return Refusal(f"{self.damage[0]}. A records file is UTF-8, one JSON record a line: fix or remove that line.")
 
+    def edited(self, known: dict[str, RunRecord]) -> list[str]:
+        """The cells whose lines are not what the ledger has."""
+        return [run_id for run_id, record in known.items() if self.records.get(run_id, record) != record]
+
+    def rewrite(self, changed: dict[str, RunRecord]) -> None:
+        self.records = self.records | changed
+        self._encoding = "utf-8"
+        self._tail = ""
+        replace_file(self.path, b"".join(map(self._line, self.records.values())), durable=True)
+
     def reconcile(self, known: dict[str, RunRecord], *, has_ledger: bool) -> list[str]:
         """Make the file hold every record that the ledger knows. Returns what the user should hear."""
         missing = [record for run_id, record in known.items() if run_id not in self.records]
-        edited = [run_id for run_id, record in known.items() if self.records.get(run_id, record) != record]
+        edited = self.edited(known)
         tail = self._tail.encode(self._encoding, "surrogateescape")
         said = []
         if len(self.damage) == 1 and tail and any(self._line(record).startswith(tail) for record in missing):
@@ -91,12 +102,10 @@ class RecordsFile:
         elif self.damage or edited or self.repeated:
             kept = self.path.with_name(f"{self.path.name}.damaged-{int(time.time())}")
             replace_file(kept, self.path.read_bytes())
-            self.records = self.records | known
-            self._encoding = "utf-8"
-            self._tail = ""
-            replace_file(self.path, b"".join(map(self._line, self.records.values())), durable=True)
+            self.rewrite(known)
             cause = (self.damage or self.repeated or [f"the record of {edited[0]} was edited"])[0]
-            return [f"{cause}. Rebuilt the file from the ledger; the old one is {shown(kept)}."]
+            rebuilt = f"{cause}. Rebuilt the file from the ledger; the old one is {shown(kept)}."
+            return [f"{rebuilt} {HOW_TO_OVERRULE}" if edited else rebuilt]
 
         if missing:
             self.append(*missing)

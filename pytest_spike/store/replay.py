@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.records import FORMAT
 from pytest_spike.core.text import problems
-from pytest_spike.store import rows, upgrade
+from pytest_spike.store import ratings, rows, upgrade
 from pytest_spike.store.paths import BatchPaths, shown
 from pytest_spike.store.rows import ROW, Row, RunRow
 from pytest_spike.store.state import State
@@ -112,12 +112,12 @@ def read_runs(ledger: Path) -> list[RunRow]:
 
 
 def read_ledger(paths: BatchPaths) -> State:
-    """A batch's state from its ledger alone. With no ledger, it is empty."""
+    """A batch's state from its ledger and its ratings, without its records file."""
     try:
         with paths.ledger.open("rb") as file:
             state = replay(file, shown(paths.ledger))
     except (FileNotFoundError, NotADirectoryError):
-        return State()
+        state = State()
     except OSError as error:
         raise Refusal(f"Cannot read {shown(paths.ledger)}: {error.strerror}.") from None
     for run in state.runs:
@@ -126,4 +126,7 @@ def read_ledger(paths: BatchPaths) -> State:
                 f"{paths.records.name} would share the folder {shown(paths.folder)} with the batch {run.records}, "
                 f"since both are called {paths.batch_id} before their last dot. Choose another name."
             )
+    rated = ratings.read(paths)
+    state.take_ratings(rated.ratings)
+    state.problems += rated.problems
     return state

@@ -269,6 +269,15 @@ class FreezeRow(_Row):
     reason: str
 
 
+class OverrulingRow(_Row):
+    """A person sets a cell's outcome, or with `passed` as None takes that back."""
+
+    type: Literal["overruling"] = "overruling"
+    run_id: str
+    passed: bool | None
+    why: str
+
+
 class MarkRow(_Row):
     """`end`: the run ended in good order. `torn`: the line before was cut short by a crash."""
 
@@ -277,7 +286,7 @@ class MarkRow(_Row):
 
 Row = (
     RunRow | StageRow | VerdictRow | RequestRow | ReplyRow | PlayRow
-    | BuildRow | ShelvedRow | StopRow | OpinionRow | FreezeRow | MarkRow
+    | BuildRow | ShelvedRow | StopRow | OpinionRow | FreezeRow | OverrulingRow | MarkRow
 )  # fmt: skip
 ROW: TypeAdapter[Row] = TypeAdapter(Annotated[Row, Field(discriminator="type")], config=ConfigDict(defer_build=True))
 ROW_TYPES = {name for row in get_args(Row) for name in get_args(row.model_fields["type"].annotation)}

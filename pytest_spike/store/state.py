@@ -10,11 +10,12 @@ from pytest_spike.core.briefs import Brief
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.contender import Contender
 from pytest_spike.core.records import RunRecord, usage_of
-from pytest_spike.core.text import digest
+from pytest_spike.core.text import digest, name_key
 from pytest_spike.core.usage import Tariff, Usage
 from pytest_spike.store import rows, upgrade
+from pytest_spike.store.ratings import Rating
 from pytest_spike.store.rows import Row
-from pytest_spike.store.verdicts import counting_verdict, record_of
+from pytest_spike.store.verdicts import counting_verdict, record_of, with_overruling
 
 Gates = tuple[tuple[str, bool | None], ...]
 Tariffs = Mapping[str, Tariff | None]
@@ -124,6 +125,24 @@ class CellState:
     failed_attempts: int = 0
     publish: rows.StageRow | None = None
     postcheck: rows.StageRow | None = None
+    overruling: rows.OverrulingRow | None = None
+    answers: dict[str, Rating] = field(default_factory=dict)  # each rater's latest
+
+    @property
+    def ratings(self) -> list[Rating]:
+        """The ratings of its game that have not been taken back."""
+        if not self.record or not self.answers:
+            return []
+        version = self.record.version_id
+        return [each for each in self.answers.values() if each.works is not None and each.version_id == version]
+
+    @property
+    def approval(self) -> float | None:
+        """The share of its raters who say that it works, if it has any."""
+        ratings = self.ratings
+        if not ratings:
+            return None
+        return sum(bool(rating.works) for rating in ratings) / len(ratings)
 
     @property
     def model(self) -> str:
@@ -275,13 +294,17 @@ class State:
             cell = self[record.run_id]
             if cell.record:
                 continue
-            cell.record = upgrade.with_repeat(record)
+            cell.record = with_overruling(upgrade.with_repeat(record), cell.overruling)
             if cell.spend.calls or cell.spend.known is not None:
                 continue
             self.total.known = (self.total.known or 0) + (record.cost_yuan or 0)
             self.total.uncertain += record.cost_uncertain_yuan
             if record.cost_yuan is None and (record.tokens_in or record.tokens_out):
                 self.total.unpriced.append((record.model, usage_of(record)))
+
+    def take_ratings(self, ratings: Iterable[Rating]) -> None:
+        for rating in ratings:
+            self[rating.run_id].answers[name_key(rating.by)] = rating
 
     def apply(self, row: Row) -> None:
         match row:
@@ -309,6 +332,8 @@ class State:
                 self.freeze = self.freeze or row
             case rows.FreezeRow():
                 self._unfreeze()
+            case rows.OverrulingRow():
+                self._overrule(row)
             case rows.MarkRow(type="end"):
                 self.abandon_requests()
                 self.ended = True
@@ -404,13 +429,20 @@ class State:
         cell.built = cell.built or row
         self._conclude(cell)
 
+    def _overrule(self, row: rows.OverrulingRow) -> None:
+        cell = self[row.run_id]
+        cell.overruling = row
+        if cell.record:
+            cell.record = with_overruling(cell.record, row)
+        self._conclude(cell)
+
     def _conclude(self, cell: CellState) -> None:
         """Give a cell its record, once it has both a build and a verdict that counts."""
         built = cell.built
         verdict = built and counting_verdict(built.build, cell.verdicts)
         if not built or not verdict:
             return
-        cell.record = record_of(built.build, verdict)
+        cell.record = with_overruling(record_of(built.build, verdict), cell.overruling)
         cell.ended = Ended(cell.record, verdict.ts, built.title, verdict.screenshots, built.design, built.severity)
         cell.progress = None
         cell.shelved = None

@@ -14,7 +14,7 @@ from pytest_spike.core.errors import DiskFault, Refusal
 from pytest_spike.core.text import digest, storable
 from pytest_spike.store import rescue
 from pytest_spike.store.paths import BatchPaths, shown
-from pytest_spike.store.records_file import RecordsFile
+from pytest_spike.store.records_file import HOW_TO_OVERRULE, RecordsFile
 from pytest_spike.store.replay import read_ledger
 from pytest_spike.store.rows import MarkRow, ReplyRow, Row, ShelvedRow, StageRow, StopRow
 from pytest_spike.store.state import State
@@ -58,6 +58,15 @@ def busy(paths: BatchPaths) -> Refusal:
     return Refusal(f"Batch {paths.batch_id} is being run by {who}. Wait for it, or use another --out.")
 
 
+def _edits(file: RecordsFile, state: State) -> list[str]:
+    """A line for the first record whose outcome has been changed by hand."""
+    for run_id, record in file.records.items():
+        known = state.cells[run_id].record if run_id in state.cells else None
+        if known and known.pass_gate != record.pass_gate:
+            return [f"The record of {run_id} was edited; the ledger was used instead. {HOW_TO_OVERRULE}"]
+    return []
+
+
 def read_batch(paths: BatchPaths) -> State:
     """A batch as it stands, for readers that do not write to it."""
     state = read_ledger(paths)
@@ -66,6 +75,7 @@ def read_batch(paths: BatchPaths) -> State:
         raise file.refusal()
     if not holder(paths):
         state.problems += [*(f"{line}; the ledger was used instead" for line in file.damage), *file.repeated]
+        state.problems += _edits(file, state)
         state.abandon_requests()
     state.adopt(file.records.values())
     return state

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from pytest_spike.core.records import Build, RunRecord
+from pytest_spike.core.records import Build, Overruled, RunRecord
 from pytest_spike.core.verdict import NO_GAME, Verdict
-from pytest_spike.store.rows import VerdictRow
+from pytest_spike.store.rows import OverrulingRow, VerdictRow
+
+OVERRULED = "overruled"  # the `fail_stage` of a game that the judge passed and a person failed
 
 
 def counting_verdict(build: Build, verdicts: Sequence[VerdictRow]) -> VerdictRow | None:
@@ -30,6 +32,22 @@ def record_of(build: Build, row: VerdictRow) -> RunRecord:
         surface=row.surface,
         fingerprint=row.fingerprint,
     )
+
+
+def with_overruling(record: RunRecord, row: OverrulingRow | None) -> RunRecord:
+    if row is None:
+        return record
+    judged = record.as_judged
+    if row.passed is None:
+        return judged
+
+    outcome: dict[str, object] = {"pass_gate": row.passed, "reason": f"Overruled: {row.why}"}
+    if row.passed:
+        outcome |= {"decision": "accept", "fail_stage": None, "fail_system": None, "fail_gate": None}
+    elif judged.pass_gate:
+        outcome |= {"decision": "kill", "fail_stage": OVERRULED}
+    overruled = Overruled(why=row.why, judged=judged.model_dump(include=set(outcome)))
+    return judged.model_copy(update={**outcome, "overruled": overruled})
 
 
 def parts_of(record: RunRecord, gates: dict[str, bool | None]) -> tuple[Build, VerdictRow]:

@@ -15,6 +15,7 @@ from pytest_spike.browser.setup import Setup
 from pytest_spike.core.package import Files, media_type
 
 _PACKAGE = re.compile(rb'<script id="package" type="application/json">(.*?)</script>', re.S)
+_LABEL = re.compile(r'"label": ?"(?:[^"\\]|\\.)*"')
 _PLACES = re.compile(r"/\*(GUARD|ORIGIN|FINGER|LOADER|LINKS|PACKAGE)\*/")
 
 
@@ -46,10 +47,15 @@ def _packed(media: str, content: bytes) -> tuple[str, str]:
     return media, base64.b64encode(content).decode()
 
 
-def renewed(content: bytes) -> bytes:
+def renewed(content: bytes, label: str | None = None) -> bytes:
     """The same game in today's page, which may guard it better than the one that it was stored in."""
     packages = _PACKAGE.findall(content)
-    return _around(packages[0].decode(errors="replace"), "") if packages else page({}, "Damaged")
+    if not packages:
+        return page({}, "Damaged")
+    package = packages[0].decode(errors="replace")
+    if label is not None:
+        package = _LABEL.sub(f'"label": {json.dumps(label)}', package, count=1)
+    return _around(package, "")
 
 
 def unpack(content: bytes) -> dict[str, bytes]:

@@ -13,9 +13,22 @@ function decoded(text) {
 const cellAt = part => cells.find(cell => cell.key === decoded(part)) ?? cells.find(cell => decoded(cell.key) === decoded(part));
 const addressOf = shown => `#${shown.map(cell => encodeURIComponent(cell.key)).join('&')}`;
 
+const notFound = h('p.alert', { hidden: true, role: 'alert' });
+const dropHash = () => history.replaceState(null, '', location.pathname + location.search);
+
 function followAddress() {
-  const hash = location.hash.slice(1), whole = cellAt(hash);
-  showCells(whole ? [whole] : hash.split('&').slice(0, 2).map(cellAt).filter(Boolean));
+  followFilters();
+  const hash = location.hash.slice(1), isSection = document.getElementById(hash)?.matches('section');
+  const parts = cellAt(hash) ? [hash] : hash.split('&').slice(0, 2).filter(Boolean);
+  const unknown = isSection ? [] : parts.filter(part => !cellAt(part));
+  showCells(parts.map(cellAt).filter(Boolean));
+  notFound.hidden = !unknown.length;
+  notFound.textContent = unknown.length ? `This report has no try called “${unknown.map(decoded).join('” or “')}”. The link may be for another batch.` : '';
+  if (unknown.length) notFound.scrollIntoView({ block: 'nearest' });
+  if (isSection) {
+    dropHash();  // or the browser would jump there again whenever a cell is closed
+    jumpTo(hash);
+  }
 }
 
 function visit(shown) {
@@ -30,7 +43,7 @@ function leave() {
   stepsAtOpening = null;
   showCells([]);
   if (canGoBack) history.back();
-  else history.replaceState(null, '', location.pathname + location.search);
+  else dropHash();
 }
 
 function linkTo(cell, ...children) {
@@ -48,6 +61,7 @@ function jumpTo(id) {
 }
 
 addEventListener('popstate', followAddress);
+addEventListener('pageshow', followFilters);
 dialog.addEventListener('cancel', event => {
   event.preventDefault();
   leave();

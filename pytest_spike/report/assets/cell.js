@@ -9,8 +9,8 @@ function gotDetails(details) {
   document.currentScript.onDetails(details);
 }
 
-function withDetails(cell, onDetails) {
-  const script = h('script', { src: fileOf(cell, 'details.js'), onDetails, onload: () => script.remove() });
+function withDetails(cell, onDetails, onerror) {
+  const script = h('script', { src: fileOf(cell, 'details.js'), onDetails, onerror, onload: () => script.remove() });
   document.head.append(script);
 }
 
@@ -23,7 +23,7 @@ function stageOf(cell) {
   const screen = h('div.screen', {}), caption = h('span.soft', {});
   const play = cell.has?.includes('play.html') && h('button.play', { onclick: () => (screen.querySelector('iframe') ? show(cell.cover) : start()) });
   function show(shot) {
-    screen.replaceChildren(shot ? h('img', { src: fileOf(cell, shot), alt: momentOf(shot) }) : cover(cell));
+    screen.replaceChildren(shot ? picture('img', cell, shot, { alt: momentOf(shot) }) : cover(cell));
     screen.hidden = !shot;
     caption.textContent = shot ? momentOf(shot) : '';
     if (play) play.textContent = '▶ Play the game';
@@ -72,9 +72,12 @@ function detailsOf(cell, details) {
 }
 
 function checksOf(cell) {
-  const checks = data.gallery.checks[cell.checks], passed = checks.filter(([, , ok]) => ok).length;
+  const checks = data.gallery.checks[cell.checks];
+  const tally = [[true, 'passed'], [false, 'failed'], [null, 'not reached']]
+    .map(([result, words]) => [checks.filter(([, , ok]) => ok === result).length, words])
+    .filter(([times]) => times).map(each => each.join(' '));
   const item = ([name, meaning, ok]) => h(`li.${ok}`, { title: name }, h('b', {}, ok ? '✓ passed' : ok === null ? '– not reached' : '✕ failed'), ' ', meaning);
-  return checks.length > 0 && fold(`The checks (${passed} of ${checks.length} passed)`, () => h('ul.checks', {}, checks.map(item)));
+  return checks.length > 0 && fold(`The checks (${tally.join(', ')})`, () => h('ul.checks', {}, checks.map(item)));
 }
 
 function billOf(cell) {
@@ -87,19 +90,26 @@ function billOf(cell) {
 function panelOf(cell) {
   const details = h('div.details', {});
   const transcript = () => h('iframe.transcript', { sandbox: '', src: fileOf(cell, 'transcript.txt'), title: `The transcript of ${nameOf(cell)}` });
-  if (cell.has?.includes('details.js')) withDetails(cell, loaded => details.append(detailsOf(cell, loaded)));
+  const stage = stageOf(cell);
+  const conversation = cell.has?.includes('transcript.txt') ? fold('The conversation with the model', transcript) : null;
+  function sayWhatIsMissing() {
+    stage.replaceChildren(h('p.alert', {}, MISSING));
+    conversation?.remove();
+  }
+  if (cell.has?.includes('details.js')) withDetails(cell, loaded => details.append(detailsOf(cell, loaded)), sayWhatIsMissing);
   const facts = h('div.facts', {},
     [causeOf(cell), RESULTS[cell.result].note].map(text => text && h('p', {}, h('b', {}, text))),
     cell.why && h('p', {}, sentence(cell.why)),
+    cell.ratings && [h('h4', {}, 'Blind ratings'), list(cell.ratings)],
     data.gallery.briefs[cell.brief] && h('p', {}, h('b', {}, 'Brief: '), data.gallery.briefs[cell.brief]),
     cell.tags && h('p.soft', {}, cell.tags.map(tag => data.gallery.tags[tag]).join(' · ')),
     h('p.soft', {}, billOf(cell)),
     cell.feed && h('p', {}, h('a', { href: pathTo(cell.feed) }, 'See it among the published games')),
-    checksOf(cell), cell.has?.includes('transcript.txt') && fold('The conversation with the model', transcript), details);
+    checksOf(cell), conversation, details);
   facts.dataset.of = nameOf(cell);
   return h('article', {},
     h('h3', {}, badge(cell), ' ', nameOf(cell), cell.title && ` · ${cell.title}`),
-    stageOf(cell),
+    stage,
     facts);
 }
 

@@ -29,17 +29,17 @@ function chartsOfModels() {
   const baselines = data.models.filter(model => model.baseline), others = data.models.filter(model => !model.baseline);
   const ranked = others.length ? others : baselines;
   const lines = (field, scale) => baselines.filter(model => model[field] !== null).map(model => mark('baseline', model[field] / scale));
-  const named = column => baselines.map(model => ['var(--base)', `${model.name} (baseline): ${model.row[column]}`]);
+  const inLegend = column => baselines.map(model => ['var(--base)', `${model.name} (baseline): ${model.row[column]}`]);
   function bars(field, column) {
     const largest = Math.max(...data.models.map(model => model[field] ?? 0)) || 1;
     const bar = model => track(model.name, model.row[column], span('bar', 0, (model[field] ?? 0) / largest), lines(field, largest));
-    return [ranked.map(bar), legend(named(column))];
+    return [ranked.map(bar), legend(inLegend(column))];
   }
   const rate = model => track(model.name, `${model.row[RATE]} · ${model.row[1]}`,
     model.rate !== null && [span('range', ...model.ci), mark('dot', model.rate)], mark('target', data.target), lines('rate', 1));
   return h('div.charts', {},
     chart('Pass rate', 'The band is where the true rate lies, with 95% confidence.', ranked.map(rate), axis('0%', '50%', '100%'),
-      legend([['var(--ink)', `target: ${Math.round(100 * data.target)}%`], ...named(RATE)])),
+      legend([['var(--ink)', `target: ${Math.round(100 * data.target)}%`], ...inLegend(RATE)])),
     chart('Cost of a game that works', 'Failed tries are paid for too.', bars('price', PRICE)),
     chart('Repairs in a game that works', 'Rounds of changes after a failed check; the median.', bars('repairs', REPAIRS)),
     failuresBySystem(ranked));
@@ -64,5 +64,5 @@ function breakdown([header, rows, leftOut]) {
 
 function figures() {
   return section('figures', 'The figures', data.changes ? chartOfChanges() : chartsOfModels(),
-    table('Models', data.table), h('p.soft', {}, data.footnote), data.remarks.length > 0 && list(data.remarks), data.breakdowns.map(breakdown));
+    table('Models', data.table, 'stacks'), h('p.soft', {}, data.footnote), data.remarks.length > 0 && list(data.remarks), data.breakdowns.map(breakdown));
 }

@@ -29,16 +29,22 @@ const fileOf = (cell, name) => pathTo(`${cell.folder}/${name}`);
 const labelOf = brief => (/^b\d{8}(_\d+)?$/.test(brief) && data.gallery.briefs[brief]?.replace(/^(.{48}).+/su, '$1…')) || brief;
 const nameOf = cell => `${cell.row.name} · ${labelOf(cell.brief)} · try ${cell.repeat + 1}`;
 const causeOf = cell => data.gallery.causes[cell.cause];
-const badge = cell => h(`span.badge.${RESULTS[cell.result].tone}`, {}, RESULTS[cell.result].label);
+const badge = cell => h(`span.badge.${RESULTS[cell.result].tone}`, {}, RESULTS[cell.result].label, cell.isOverruled && ' (overruled)');
 const section = (id, title, ...children) => h('section.card', { id }, h('h2', { tabIndex: -1 }, title), children);
 const list = lines => h('ul', {}, lines.map(line => h('li', {}, line)));
 
 // What scrolls must take the keyboard too.
 const scroller = (label, ...children) => h('div.scroll', { tabIndex: 0, role: 'group', ariaLabel: label }, children);
 
-function table(label, [header, ...rows]) {
-  const line = ([name, ...values]) => h('tr', {}, h('th', { scope: 'row' }, name), values.map(value => h('td', {}, value)));
-  return scroller(label, h('table', {}, h('tr', {}, header.map(text => h('th', { scope: 'col' }, text))), rows.map(line)));
+// On a narrow screen, one of the kind 'stacks' shows each row as a block, with a label on each value.
+function table(label, [header, ...rows], kind = 'scrolls') {
+  function field(value, number) {
+    const element = h('td', {}, value);
+    element.dataset.label = header[number + 1];
+    return element;
+  }
+  const line = ([name, ...values]) => h('tr', {}, h('th', { scope: 'row' }, name), values.map(field));
+  return scroller(label, h(`table.${kind}`, {}, h('tr', {}, header.map(text => h('th', { scope: 'col' }, text))), rows.map(line)));
 }
 
 // Its contents are made when it is first opened.
@@ -48,7 +54,23 @@ function fold(title, contents) {
   return details;
 }
 
+const MISSING = 'The pictures and games are missing. They are in the folder that this page was in, so ask for the whole folder, as a zip file.';
+const missingFiles = h('p.alert', { hidden: true, role: 'alert' }, MISSING);
+
+function picture(kind, cell, shot, properties) {
+  function onerror() {
+    missingFiles.hidden = false;
+    this.replaceWith(h('div.cover.blank', {}, 'Picture missing'));
+  }
+  return h(kind, { ...properties, src: fileOf(cell, shot), onerror });
+}
+
+function whyNoPicture(cell) {
+  if (cell.figures) return 'No picture';
+  return cell.has?.includes('play.html') ? 'Built, not judged yet' : 'No game yet';
+}
+
 function cover(cell) {
-  if (!cell.cover) return h('div.cover.blank', {}, cell.figures ? 'No picture' : 'No game yet');
-  return h('img.cover', { loading: 'lazy', src: fileOf(cell, cell.cover), alt: '' });
+  if (!cell.cover) return h('div.cover.blank', {}, whyNoPicture(cell));
+  return picture('img.cover', cell, cell.cover, { loading: 'lazy', alt: '' });
 }

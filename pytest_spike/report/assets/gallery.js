@@ -5,27 +5,44 @@ let picked = null;
 
 function filter(name, any, choices) {
   const options = choices.map(([text, value]) => h('option', { value }, text));
-  return h('select', { name, onchange: showGallery }, h('option', { value: '' }, any), options);
+  return h('select', { name, autocomplete: 'off', onchange: storeFilters }, h('option', { value: '' }, any), options);
 }
 
 const briefs = [...new Set(cells.map(cell => cell.brief))];
 const results = Object.keys(RESULTS).filter(result => cells.some(cell => cell.result === result));
-const numbered = texts => texts.map((text, number) => [text, number]);
+const named = texts => texts.map(text => [text, text]);
 const filters = {
-  Model: filter('model', 'All', numbered(data.gallery.rows.map(row => row.name))),
-  Brief: filter('brief', 'All', numbered(briefs.map(labelOf))),
-  ...(data.gallery.tags.length > 0 && { Tag: filter('tag', 'All', numbered(data.gallery.tags).sort()) }),
+  Model: filter('model', 'All', named(data.gallery.rows.map(row => row.name))),
+  Brief: filter('brief', 'All', briefs.map(brief => [labelOf(brief), brief])),
+  ...(data.gallery.tags.length > 0 && { Tag: filter('tag', 'All', named(data.gallery.tags).sort()) }),
   Outcome: filter('outcome', 'All that began', results.map(result => [RESULTS[result].label, result])),
-  Cause: filter('cause', 'All', numbered(data.gallery.causes)),
+  Cause: filter('cause', 'All', named(data.gallery.causes)),
 };
 
-function isWanted(cell) {
-  const { model, brief, tag, outcome, cause } = Object.fromEntries(Object.values(filters).map(select => [select.name, select.value]));
-  return (!model || cell.row === data.gallery.rows[model])
-    && (!brief || cell.brief === briefs[brief])
-    && (!tag || cell.tags?.includes(Number(tag)))
+const chosenFilters = () => new URLSearchParams(Object.values(filters).filter(select => select.value).map(select => [select.name, select.value]));
+
+// The address has the filters, so that Back and a shared link show the same games.
+function storeFilters() {
+  const query = `${chosenFilters()}`;
+  history.replaceState(null, '', query ? `?${query}` : location.pathname);
+  showGallery();
+}
+
+function followFilters() {
+  const query = new URLSearchParams(location.search);
+  for (const select of Object.values(filters)) {
+    select.value = query.get(select.name) ?? '';
+    if (select.selectedIndex < 0) select.value = '';
+  }
+  if (shelves.query !== `${chosenFilters()}`) showGallery();
+}
+
+function fits(cell, { model, brief, tag, outcome, cause }) {
+  return (!model || cell.row.name === model)
+    && (!brief || cell.brief === brief)
+    && (!tag || cell.tags?.some(number => data.gallery.tags[number] === tag))
     && (outcome ? cell.result === outcome : RESULTS[cell.result].tone !== 'idle')
-    && (!cause || cell.cause === Number(cause));
+    && (!cause || causeOf(cell) === cause);
 }
 
 function labelPickButton(button) {
@@ -68,7 +85,9 @@ function shelf(row, wanted, atFirst) {
 }
 
 function showGallery() {
-  const rows = data.gallery.rows.map(row => [row, row.cells.filter(isWanted)]).filter(([, wanted]) => wanted.length);
+  const chosen = Object.fromEntries(chosenFilters());
+  shelves.query = `${chosenFilters()}`;
+  const rows = data.gallery.rows.map(row => [row, row.cells.filter(cell => fits(cell, chosen))]).filter(([, wanted]) => wanted.length);
   const total = rows.reduce((sum, [, wanted]) => sum + wanted.length, 0);
   const atFirst = total <= AT_FIRST ? total : ACROSS * Math.max(1, Math.floor(AT_FIRST / ACROSS / rows.length));
   found.textContent = total ? `${tries(total)}. Open one to play it, or pick two to compare.` : 'No try fits these filters.';
@@ -77,13 +96,12 @@ function showGallery() {
 
 function showCause(cause) {
   for (const select of Object.values(filters)) select.value = '';
-  filters.Cause.value = cause;
-  showGallery();
+  filters.Cause.value = data.gallery.causes[cause];
+  storeFilters();
   jumpTo('games');
 }
 
 function gallery() {
-  showGallery();
   return section('games', 'The games',
     h('p.soft', {}, 'A try, or cell, is one game by one model for one brief.', cells.some(cell => cell.cover) && ' A program played each, and took these pictures.'),
     h('div.filters', {}, Object.entries(filters).map(([name, select]) => h('label', {}, name, select))), found, shelves, pickedBar);

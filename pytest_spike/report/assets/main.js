@@ -1,6 +1,9 @@
+const whatPeopleSay = people();
+
 function heading() {
   const { tone, headline, why } = data.verdict, [reasons, command] = why.split(' Next, run: ');
   const links = [['The games', '#games'], ['Why games failed', '#failures'], ['The figures', '#figures'],
+    ...(whatPeopleSay ? [['What people say', '#people']] : []),
     ...data.links.map(([text, path]) => [text, pathTo(path)])];
   return h(`header.card.${tone}`, {},
     h('small', {}, `pytest-spike · ${data.name}`, data.purpose && ` · ${data.purpose}`),
@@ -15,6 +18,6 @@ function smallPrint() {
 
 document.title = `${data.name}: ${data.verdict.headline}`;
 const alerts = data.alerts.map(text => h(text.startsWith('PUBLISHING') ? 'p.alert.frozen' : 'p.alert', {}, text));
-const sections = data.changes ? [figures(), gallery(), failures()] : [gallery(), failures(), figures(), smallPrint()];
-document.querySelector('main').append(h('div', {}, heading(), alerts, sections));
+const sections = data.changes ? [figures(), gallery(), failures()] : [gallery(), failures(), figures(), whatPeopleSay, smallPrint()];
+document.querySelector('main').append(h('div', {}, heading(), notFound, missingFiles, alerts, sections));
 followAddress();

@@ -106,6 +106,7 @@ def test_figures_include_failed_spend_and_leave_the_undefined_undefined(report):
         "reply_repairs": {},
         "replies_cut_off": 0,
         "price_sources": [],
+        "tags": {},
     }
     assert (none["cost_per_success"], none["median_repairs"]) == (None, None)
 

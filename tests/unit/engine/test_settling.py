@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks.settling import FIELDS, measure
 from pytest_spike.core.records import RunRecord
+from pytest_spike.experiment.people import Group, People
 from pytest_spike.experiment.sequential import evidence_above, interval
 from pytest_spike.experiment.settling import Field, Mark, Sample, Selection, Share, Standing, shares
 from pytest_spike.experiment.stats import pass_mark, wilson
@@ -25,7 +26,7 @@ def sample(*repeats, share=SHARE, **facts):
     """Each repeat is spelt with + and - for verdicts, ? for a doubtful error, ~ for an outage and . for no result."""
     marks = [[MARKS[sign] for sign in repeat] for repeat in repeats]
     records = [PASS.model_copy(update={"pass_gate": s == "+", **facts}) for s in "".join(repeats) if s in "+-"]
-    return Sample(marks, records, share)
+    return Sample(marks, records, share, People(Group(True), Group(False)))
 
 
 @pytest.mark.parametrize(

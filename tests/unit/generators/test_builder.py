@@ -2,6 +2,7 @@
 
 import json
 
+from pytest_spike.core.briefs import Brief
 from pytest_spike.core.chat import Call, Reply, ToolResult
 from pytest_spike.core.verdict import Judgement
 from pytest_spike.gates.verdicts import passing
@@ -25,7 +26,7 @@ async def build(*turns):
         checked.append(files)
         return Judgement(verdict=passing(TEMPLATE), seed=0)
 
-    await builder.Builder(ask, lambda *_: None, check, TEMPLATE, "", {}, max_tokens=1, max_iters=9).run()
+    await builder.Builder(ask, lambda *_: None, check, TEMPLATE, Brief(name="b"), {}, max_tokens=1, max_iters=9).run()
     return [message.text for message in prompts[-1].messages if isinstance(message, ToolResult)], checked
 
 
