@@ -13,6 +13,10 @@ from pytest_spike.core.text import one_line
 async def boot_problem(browser: Chromium, page: bytes, has_booted: str) -> str | None:
     """`has_booted` is a JavaScript expression that is true in the game's frame once it is up."""
 
+    # A frame holds an empty page, which is complete at once, until the game's own has been written.
+    is_written = "document.querySelector('base')"
+    is_up = f"() => {{ try {{ return Boolean({is_written}) && ({has_booted}) }} catch {{ return false }} }}"
+
     async def visit(tab: Tab) -> str | None:
         errors: list[Error] = []
         tab.page.on("pageerror", lambda error: errors.append(error))
@@ -21,7 +25,7 @@ async def boot_problem(browser: Chromium, page: bytes, has_booted: str) -> str |
             tab.calls += 1
             for frame in tab.page.main_frame.child_frames:
                 try:
-                    if await frame.evaluate(f"() => {{ try {{ return {has_booted} }} catch {{ return false }} }}"):
+                    if await frame.evaluate(is_up):
                         return None
                 except Error:
                     if not frame.is_detached() and tab.page.is_closed():
