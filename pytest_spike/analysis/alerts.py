@@ -44,6 +44,12 @@ def alerts(summary: Summary) -> list[str]:
         found += batch.state.problems[:10]
 
     for model in summary.models:
+        hosts = sorted({host for record in model.records for host in record.served_hosts})
+        if len(hosts) > 1:
+            found.append(
+                f"{model.name} was served by {', '.join(hosts)}, whose copies of it may differ. "
+                "To measure one, set params.provider.only in a new batch."
+            )
         retried = sum(record.pass_gate and bool(record.failed_attempts) for record in model.records)
         if retried:
             found.append(

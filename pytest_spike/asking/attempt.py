@@ -24,7 +24,7 @@ class Attempt:
         self, ledger: Ledger, run_id: str, profile: Profile, purpose: Purpose, key: str, usd_cny: float
     ) -> None:
         self._ledger = ledger
-        self._tariff = profile.tariff
+        self._profile = profile
         self._key = key
         self._usd_cny = usd_cny
         self._row = RequestRow(id=uuid.uuid4().hex, run_id=run_id, model=profile.name, purpose=purpose, worst_yuan=0)
@@ -41,7 +41,7 @@ class Attempt:
             raise
 
     def answered(self, reply: Reply, usage: Usage | None, *, billed: bool) -> Reply:
-        row = self._ending(usage, billed)
+        row = self._ending(usage, billed, reply)
         row.reply = reply.model_copy(update={"id": row.id})
         self._ledger.append(row)
         return row.reply
@@ -53,14 +53,14 @@ class Attempt:
 
     def set_aside(self, reply: Reply, usage: Usage | None, fault: ProviderFault) -> None:
         """Keep a whole reply that must not count."""
-        row = self._ending(usage, billed=True)
+        row = self._ending(usage, True, reply)
         row.error = str(fault)
         row.set_aside = reply
         row.is_misnamed = fault.kind == "other_model"
         self._ledger.append(row)
 
-    def _ending(self, usage: Usage | None, billed: bool) -> ReplyRow:
-        charge = prices.charge(self._tariff, usage, self._usd_cny)
+    def _ending(self, usage: Usage | None, billed: bool, reply: Reply | None = None) -> ReplyRow:
+        charge = prices.charge(prices.tariff_for(reply, self._profile, self._usd_cny), usage, self._usd_cny)
         uncertain_yuan: float = 0
         if billed and not usage:
             uncertain_yuan = self._row.worst_yuan

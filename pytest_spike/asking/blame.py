@@ -3,7 +3,8 @@
 The rule: what the model chose is the model's, and what its server or the set-up did to it is an outage.
 
 The model's, and so part of its verdict: a refusal; a reply that uses up the cap; repeating itself until the server
-stops it; a conversation that outgrows a window of a usual size; calls or files that stay wrong after the repairs.
+stops it; a conversation that outgrows a window of a usual size; a call that the server cannot read; calls or
+files that stay wrong after the repairs.
 
 An outage, and so in no pass rate: all else. One that would meet every cell stops the model at once, with the fix: a
 small window or a lower cap than was asked for, no tool parser, a dropped signature, a wrong key or id, no funds.
@@ -12,7 +13,7 @@ small window or a lower cap than was asked for, no tool parser, a dropped signat
 import re
 from collections.abc import Mapping
 
-from pytest_spike.core.chat import Prompt, Reply
+from pytest_spike.core.chat import MALFORMED, Prompt, Reply
 from pytest_spike.core.config import Limits
 from pytest_spike.core.usage import Usage
 from pytest_spike.llm import markup, served
@@ -27,14 +28,19 @@ _SHORT_WAIT = 60  # seconds that an endpoint may always ask for
 _CUT_BY_A_LIMIT = ("length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded")
 
 WINDOW_FIX = (
-    "give the server a window of 64,000 tokens or more (llama.cpp: -c; vLLM: --max-model-len; "
-    "Ollama: OLLAMA_CONTEXT_LENGTH=64000), or lower --max-tokens to what it allows"
+    "give the server a window of 64,000 tokens or more (llama.cpp: -c; vLLM: --max-model-len; Ollama: "
+    "params.options.num_ctx, or over its other formats OLLAMA_CONTEXT_LENGTH=64000), "
+    "or lower --max-tokens to what it allows"
 )
 _SETUP_FIXES = {
     "window": WINDOW_FIX,
     "overflow": WINDOW_FIX,
     "no_tools": "start the server with its tool parser (vLLM: --enable-auto-tool-choice --tool-call-parser; "
     "llama.cpp: --jinja), or choose a model that takes tools",
+    "too_large": "the account's tier allows fewer tokens a minute than one request may use, so waiting cannot help; "
+    "lower max_tokens for this model, or raise the tier",
+    "routing": "no host fits the routing settings; check params.provider (only, max_price, require_parameters) and the "
+    "account's privacy settings. Under --budget, max_price is the list price unless you set it",
     "signature": "something on the way drops the model's thinking or its signature; ask the provider directly, or "
     "set thinking and api for this model",
 }
@@ -46,6 +52,10 @@ def models_own_doing(fault: ProviderFault, purpose: Purpose, prompt: Prompt) -> 
         return Reply(finish="refusal", text=str(fault))
     if fault.kind == "repetition":
         return Reply(finish="length", stop_reason="repetition")
+    if fault.kind == "ran_on":
+        return Reply(finish="length", stop_reason="length")
+    if fault.kind == "malformed" and prompt.tools:
+        return Reply(stop_reason=MALFORMED)
     if fault.kind != "overflow" or purpose != "build" or (fault.window or USUAL_WINDOW) < USUAL_WINDOW:
         return None
 
@@ -78,7 +88,7 @@ def another_models_reply(reply: Reply, profile: Profile) -> ProviderFault | None
 
 def silent_truncation(window: int | None, usage: Usage | None) -> ProviderFault | None:
     """The fault of a window that is too small, on a server that drops what does not fit."""
-    if window and (window < OLLAMA_WINDOW or (usage and usage.input >= 0.9 * window)):
+    if window and (window < OLLAMA_WINDOW or (usage and usage.input + usage.output >= 0.9 * window)):
         return ProviderFault("window", f"Ollama's window is {window:,} tokens, and it silently drops what does not fit")
     return None
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+from pytest_spike.core.chat import Reply
 from pytest_spike.core.config import Experiment
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.usage import Tariff, Usage
@@ -44,6 +45,13 @@ def charge(tariff: Tariff | None, usage: Usage | None, usd_cny: float) -> Charge
     if usage.stated_usd is None or is_placeholder or listed.source == "config":
         return listed
     return Charge(usage.stated_usd * usd_cny, STATED)
+
+
+def tariff_for(reply: Reply | None, profile: Profile, usd_cny: float) -> Tariff | None:
+    """An offline list may price an alias as the model that it used to stand for, so the one that answered counts."""
+    if reply and reply.model != profile.id and profile.tariff and profile.tariff.source == "genai-prices":
+        return price_lists.from_genai_prices(reply.model, profile.provider, usd_cny) or profile.tariff
+    return profile.tariff
 
 
 class _Connector:
@@ -81,18 +89,19 @@ class _Connector:
         if group and profile.key_env == profiles.GATEWAY_KEY:
             return await self._gateway_tariff(profile, group)
 
-        price = listed.price(profile.id)
-        if price:
-            return Tariff.of(price, rate, "gateway", f"from the list of {profile.host}")
+        prices = listed.prices(profile.id)
+        if prices:
+            return Tariff.in_tiers(prices, rate, "gateway", f"from the list of {profile.host}")
         return profile.tariff or price_lists.from_genai_prices(profile.id, profile.provider, rate)
 
     async def completed(self, profile: Profile, rivals: frozenset[str]) -> Profile:
         """The profile with its price, its limits and its other names filled in."""
         listed = await self.listing(profile)
+        abilities = await listing.abilities(self._client, profile, listed)
         return replace(
-            profile,
+            profiles.with_thinking(profile, abilities.efforts),
             tariff=await self._tariff(profile, listed),
-            window=await listing.window(self._client, profile, listed),
+            window=abilities.window,
             server_max_tokens=listed.longest_reply(profile.id),
             served_as=(*profile.served_as, *listed.aliases(profile.id)),
             rivals=rivals,

@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import dataclass
 
-from pytest_spike.asking import blame, prices
+from pytest_spike.asking import blame, prices, terms
 from pytest_spike.asking.attempt import Attempt
 from pytest_spike.asking.retries import BadRequests, Retries
 from pytest_spike.asking.sizing import sized
@@ -95,7 +95,10 @@ class ModelService:
         else:
             tag = new_tag()
         counted = {row.id: row.usage for row in progress.replies.values()}
-        body, worst = sized(profile, prompt.tagged(tag), counted)
+        asked = terms.with_lasting_cache(profile, self._ledger.state.slowest_reply.get(model, 0))
+        if self._budget.cap is not None:
+            asked = terms.with_price_limit(asked, self._usd_cny)
+        body, worst = sized(asked, prompt.tagged(tag), counted)
         worst *= self._surcharge.get(model, 1)
 
         reply = await self._buy(_Request(run_id, profile, purpose, key, prompt, body, worst, tag))
@@ -222,7 +225,7 @@ class ModelService:
         fault = blame.another_models_reply(reply, profile)
         if not fault:
             fault = blame.servers_doing(reply, usage, request.prompt, cap)
-        if not fault and listing.is_ollama(profile):
+        if not fault and listing.may_truncate(profile):
             window = await listing.ollama_window(self._client, profile)
             fault = blame.silent_truncation(window, usage)
         return fault
@@ -294,6 +297,8 @@ class ModelService:
             if not spoiled and not request.is_design:
                 self.throttle.built_soundly(profile.name)
         except ProviderFault as fault:
+            if profile.api == "ollama":  # which does not name the window that was asked of it
+                fault.window = profile.window
             own = blame.models_own_doing(fault, request.purpose, request.prompt)
             if own:
                 return attempt.answered(own, fault.usage, billed=fault.billed)
@@ -313,6 +318,6 @@ class ModelService:
             attempt.set_aside(reply, usage, spoiled)
             raise spoiled
         if usage:
-            charge = prices.charge(profile.tariff, usage, self._usd_cny)
+            charge = prices.charge(prices.tariff_for(reply, profile, self._usd_cny), usage, self._usd_cny)
             self._learn_from(request, usage, charge.yuan)
         return attempt.answered(reply, usage, billed=True)

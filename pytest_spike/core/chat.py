@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+MALFORMED = "malformed_function_call"  # as `stop_reason`: the server could not read the model's call
 _THOUGHTS = re.compile(r"<(mm:)?think>.*?(</(mm:)?think>|$)", re.S)
 
 
@@ -55,6 +56,8 @@ class Reply(BaseModel):
     reasoning_field: str = "reasoning_content"  # chat: where it came, and so where it goes back
     calls: list[Call] = []
     model: str = ""
+    host: str = ""  # that a router sent the request to
+    signature: str = ""  # chat: Mistral's, of its thinking
     reasoning_details: list[dict[str, Any]] = []  # chat: to be sent back as they came
     blocks: list[dict[str, Any]] = []  # Messages: likewise, with each tool_use as its type alone
     items: list[dict[str, Any]] = []  # Responses: likewise, with each function_call less its arguments
@@ -94,13 +97,14 @@ class Prompt:
     system: str
     messages: tuple[Message, ...]
     tools: tuple[Tool, ...] = ()
+    tag: str = ""  # the same in all of a cell's requests, so a provider can send them to the same cache
 
     def tagged(self, tag: str) -> "Prompt":
         """The same with a cell's tag at the end of its first message. The system prompt stays cacheable."""
         if not tag:
             return self
         first, *rest = self.messages
-        return Prompt(self.system, (with_tag(str(first), tag), *rest), self.tools)
+        return Prompt(self.system, (with_tag(str(first), tag), *rest), self.tools, tag)
 
     @property
     def turn(self) -> int:

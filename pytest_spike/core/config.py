@@ -15,7 +15,7 @@ CountOrOff = Annotated[int, Field(ge=0, strict=True)]
 Amount = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
 Positive = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
-Api = Literal["chat", "messages", "responses"]
+Api = Literal["chat", "messages", "responses", "ollama"]
 Role = Literal["prove", "cheap", "baseline"]
 Thinking = Literal["none", "budget", "adaptive", "minimax", "deepseek", "effort", "kimi", "qwen", "glm"]
 

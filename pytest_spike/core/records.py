@@ -59,6 +59,7 @@ class Build(BaseModel):
     replies_cut_off: _Count | None = None
     review_cost_yuan: _Amount | None = None
     served_models: list[str] = []  # as the replies named themselves
+    served_hosts: list[str] = []  # that a router sent its requests to
     design_hash: str | None = None
     version_id: str | None = None  # the hash of the game's files
 

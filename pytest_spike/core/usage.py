@@ -1,5 +1,6 @@
 """Tokens, and what they cost."""
 
+from collections.abc import Mapping
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict
@@ -73,6 +74,14 @@ class Tariff(BaseModel):
             source=source,
             note=note,
         )
+
+    @classmethod
+    def in_tiers(cls, prices: Mapping[int, Price], usd_cny: float, source: str, note: str) -> Self:
+        """The tariff of prices that each hold above some number of input tokens, from 0 up."""
+        flat = {above: cls.of(price, usd_cny, source, note) for above, price in sorted(prices.items())}
+        rates = set(Tier.model_fields)
+        tiers = tuple(Tier(above=above, **each.model_dump(include=rates)) for above, each in flat.items() if above)
+        return flat[0].model_copy(update={"tiers": tiers})
 
     def _for(self, input_tokens: int) -> tuple["Tariff | Tier", float]:
         """The rates for a request of this size, and what turns them into yuan a token."""

@@ -73,6 +73,7 @@ def _facts(profile: Profile, privacy: Privacy) -> ModelFacts:
         sent=storable(json.loads(json.dumps(profile.params, default=str)), privacy.keys),
         tariff=profile.tariff,
         max_tokens=profile.max_tokens,
+        streams_calls=profile.streams_calls,
         typed_as=profile.typed_as,
     )
 

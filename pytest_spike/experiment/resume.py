@@ -2,14 +2,16 @@
 
 import shlex
 from dataclasses import replace
+from typing import cast
 
 from pytest_spike.core.cells import Cell
-from pytest_spike.core.config import DEFAULT_MAX_TOKENS
+from pytest_spike.core.config import DEFAULT_MAX_TOKENS, Api
 from pytest_spike.core.contender import Change, TemplateFacts, brief_changes, fingerprint
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.records import RunRecord
 from pytest_spike.experiment.plan import Plan, Runner
 from pytest_spike.gates.template import Template
+from pytest_spike.llm import thinking
 from pytest_spike.store import upgrade
 from pytest_spike.store.paths import shown
 from pytest_spike.store.state import State
@@ -28,6 +30,7 @@ def continued(plan: Plan, state: State) -> Plan:
         )
         plan = _with_kept_caps(plan, state)
         plan = _with_kept_runner(plan, state)
+        plan = _with_kept_requests(plan, state)
         _check_ledger(plan, state)
     elif state.adopted:
         plan = replace(plan, facts=_facts_of_records(plan, state.adopted[0]))
@@ -78,6 +81,25 @@ def _with_kept_caps(plan: Plan, state: State) -> Plan:
             caps[name] = batch_cap
     config = plan.config.model_copy(update={"max_tokens": batch_cap})
     return replace(plan, config=config).with_caps(caps)
+
+
+def _with_kept_requests(plan: Plan, state: State) -> Plan:
+    """A model that has answered is asked as it was then, whatever the defaults or its endpoint's list say today."""
+    kept = {}
+    for name, profile in plan.profiles.items():
+        if name not in state.charged_as or not plan.kind.sends_requests:
+            continue
+        facts = state.charged_as[name][-1]
+        if facts.api != profile.api and (plan.own_settings[name].api or profile.thinking != "none"):
+            continue  # the config has moved it to another format, which has other words for the same thinking
+        kept[name] = replace(
+            profile,
+            api=cast(Api, facts.api),
+            kept_thinking={key: value for key, value in facts.sent.items() if key in thinking.KEYS},
+            # Claude refuses a conversation whose tools have changed.
+            streams_calls=facts.streams_calls or (profile.streams_calls and profile.named_by_provider),
+        )
+    return replace(plan, profiles=plan.profiles | kept)
 
 
 def _with_kept_runner(plan: Plan, state: State) -> Plan:

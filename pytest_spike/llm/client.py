@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import json
+import math
 import os
 import ssl
 from collections.abc import AsyncIterator, Callable
@@ -23,6 +24,7 @@ from pytest_spike.llm.reading import ResponseReader
 from pytest_spike.llm.wire import FORMATS
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.UnsupportedProtocol)
+_BYTES_IN_A_TOKEN = 4
 _LONGEST_ERROR = 100_000  # bytes
 
 
@@ -50,6 +52,13 @@ def _proxy(profile: Profile) -> str | None:
     if profile.is_local:
         return None
     return proxy_for(profile.base_url)
+
+
+def _longest_stream(profile: Profile) -> float:
+    """The bytes after which a reply is ended, where the server would let it pass its cap."""
+    if profile.provider.caps_whole_reply:
+        return math.inf
+    return profile.max_tokens * _BYTES_IN_A_TOKEN
 
 
 async def _once(body: bytes) -> AsyncIterator[bytes]:
@@ -97,11 +106,12 @@ class Client:
         for pool in self._pools.values():
             await pool.aclose()
 
-    async def get(self, profile: Profile, url: str, seconds: float) -> tuple[int, Any]:
-        """An unbilled GET: its status, and its JSON if it has any."""
+    async def get(self, profile: Profile, url: str, seconds: float, question: object = None) -> tuple[int, Any]:
+        """An unbilled request's status, and its JSON if it has any. With a `question` to send, it is a POST."""
+        method = "POST" if question else "GET"
         try:
             async with asyncio.timeout(seconds):
-                response = await self._http(profile).get(url, headers=_headers(profile))
+                response = await self._http(profile).request(method, url, json=question, headers=_headers(profile))
         except (httpx.InvalidURL, UnicodeError) as error:
             raise Refusal(f"The address of {profile.name} is not valid ({error}). Correct it.") from None
         except (httpx.HTTPError, OSError) as error:
@@ -154,7 +164,7 @@ class Client:
             ):
                 if not response.is_success:
                     raise await _http_error(response, profile.provider.name)
-                await self._read(response, reader, silence, on_begun)
+                await self._read(response, reader, silence, on_begun, _longest_stream(profile))
         except _NEVER_SENT as error:
             where = profile.host
             if _proxy(profile):
@@ -172,7 +182,12 @@ class Client:
             raise ProviderFault("retry", what, billed=True) from None
 
     async def _read(
-        self, response: httpx.Response, reader: ResponseReader, silence: asyncio.Timeout, on_begun: Callable[[], None]
+        self,
+        response: httpx.Response,
+        reader: ResponseReader,
+        silence: asyncio.Timeout,
+        on_begun: Callable[[], None],
+        longest: float,
     ) -> None:
         limits = self._limits
         loop = asyncio.get_running_loop()
@@ -196,6 +211,8 @@ class Client:
                 on_begun()
             if reader.complete:
                 return
+            if reader.parser.written > longest and not reader.parser.finish:
+                raise ProviderFault("ran_on", "the reply passed its cap, so the request was ended", billed=True)
             if reader.parser.size > largest:  # keep-alives, pings and empty deltas are no sign of life
                 largest = reader.parser.size
                 silence.reschedule(loop.time() + limits.idle_seconds)

@@ -13,6 +13,7 @@ from pytest_spike.core.usage import Usage
 Kind = Literal[
     "retry", "rate", "overload", "unreachable", "key", "funds", "quota", "model", "invalid", "oversized",
     "overflow", "refusal", "repetition", "no_tools", "signature", "window", "other_model",
+    "malformed", "ran_on", "too_large", "routing",
 ]  # fmt: skip
 
 _MINIMAX_CODES: dict[int, Kind] = {
@@ -24,23 +25,36 @@ _ZHIPU_CODES: dict[str, Kind] = {
     "1305": "overload", "1312": "overload", "1304": "quota", "1308": "quota", "1309": "funds", "1310": "quota",
     "1311": "model", "1314": "funds", "1315": "key", **dict.fromkeys(map(str, range(1316, 1322)), "quota"),
 }  # fmt: skip
+# Ollama passes on the error of whichever parser read the model's call.
+_OLLAMA_MALFORMED = (
+    r"failed to parse (?!grammar|model|template)|XML syntax error|invalid character|unexpected end of JSON"
+)
 _FIRST_SIGNS: tuple[tuple[Kind, str], ...] = (
+    (  # first, since such an error may quote the model
+        "malformed",
+        r"tool_use_failed|output_parse_failed|error parsing tool call|failed to parse (tool call|input at pos)"
+        r"|model produced output that does not match",
+    ),
+    ("too_large", r"request too large.{0,200}(per min|TPM)"),
     ("rate", r"openrouter_in_flight_budget"),
     ("quota", r'"quotaId": "[^"]*PerDay'),
     (
         "funds",
         r"insufficient[_ ](user_)?(quota|balance|funds|credit)|billing_error|spend_limit|credit balance"
         r"|额度不足|预扣费|余额不足|额度已用尽|pre_consume_token_quota|token quota is not enough"
-        r"|specified (\w+ )?API usage limit|Arrearage|exceeded_current_quota_error|FreeTierOnly|free allocated quota",
+        r"|specified (\w+ )?API usage limit|Arrearage|exceeded_current_quota_error|FreeTierOnly|free allocated quota"
+        r"|used all available credits|spending.limit|have any credits|run out of credits",
     ),
     (
         "overflow",
         r"context[_ ](window|length)[_ ]exceed|maximum context length|prompt is too long|exceed_context_size"
         r"|exceeds? (the )?(available )?context|range of input length|prompt exceeds max length|max_model_len"
-        r"|exceeded model token limit|input token count.{0,40}exceeds|maximum prompt length",
+        r"|exceeded model token limit|input token count.{0,40}exceeds|maximum prompt length"
+        r"|longer than the context length",
     ),
     ("no_tools", r"enable-auto-tool-choice|tool-call-parser|--jinja|does not support tools|support tool use"),
     ("signature", r"thought_signature|invalid .?signature|reasoning_content.{0,60}(missing|passed back)"),
+    ("routing", r"no endpoints found|no allowed providers"),
     ("repetition", r"token repeat limit"),
     (
         "model",
@@ -49,7 +63,10 @@ _FIRST_SIGNS: tuple[tuple[Kind, str], ...] = (
     ),
 )
 _LATER_SIGNS: tuple[tuple[Kind, str], ...] = (
-    ("refusal", r"flagged_input|requires moderation|data_?inspection_?failed"),
+    (
+        "refusal",
+        r"flagged_input|invalid_prompt|flagged as potentially violating|requires moderation|data_?inspection_?failed",
+    ),
     (
         "key",
         r"authentication_error|invalid_api_key|permission_error|(invalid|incorrect) (x-)?api[- ]key|API_KEY_INVALID"
@@ -57,7 +74,7 @@ _LATER_SIGNS: tuple[tuple[Kind, str], ...] = (
     ),
     ("rate", r"rate[_ ]limit|too many requests"),
     ("overload", r"overload|(server|service) is (too )?busy|负载已饱和"),
-    ("retry", r"\bapi_error|server_error|tool_use_failed"),
+    ("retry", r"\bapi_error|server_error"),
     ("refusal", r"content_filter|content_policy|content exists risk"),
 )
 _WINDOW = re.compile(
@@ -138,6 +155,9 @@ def _kind(status: int, text: str, code: object, provider: str, is_json: bool) ->
     if is_qwen and status == 429 and "free" not in text.lower():  # its "insufficient_quota" is tokens a minute
         return "rate"
 
+    if provider == "ollama" and status in (200, 500) and re.search(_OLLAMA_MALFORMED, text, re.I):
+        return "malformed"
+
     minimax = re.search(r'\((\d{4})\)"|"status_code": "?(\d{4})\b', text)
     minimax_code = 0
     if minimax:
@@ -191,6 +211,8 @@ def classify(status: int, body: str, headers: Mapping[str, str], provider: str =
         retry_after=_retry_after(headers, text),
     )
 
+    if fault.kind == "malformed":  # the model has written it, so it may be charged for
+        fault.billed = True
     if fault.kind == "overflow":
         window = _WINDOW.search(text)
         if window:

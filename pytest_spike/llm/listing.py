@@ -1,19 +1,37 @@
 """What an endpoint says of its models, in requests that cost nothing."""
 
 import contextlib
+import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_spike.core.config import Price
+from pytest_spike.llm import efforts
 from pytest_spike.llm.client import Client
 from pytest_spike.llm.faults import ProviderFault
 from pytest_spike.llm.profiles import Profile
-from pytest_spike.llm.wire import FORMATS
+from pytest_spike.llm.wire import FORMATS, ollama
 from pytest_spike.llm.wire.base import tokens
 
 _SECONDS = 2
 _HOSTED_SECONDS = 10  # OpenRouter's list is some megabytes
+
+
+def _highest(lists: Sequence[dict[str, Any]]) -> Price:
+    names = {
+        "input": "prompt",
+        "output": "completion",
+        "cached": "input_cache_read",
+        "cache_write": "input_cache_write",
+    }
+    rates = {}
+    for ours, theirs in names.items():
+        given = [float(each[theirs]) * 1e6 for each in lists if each.get(theirs) is not None]
+        if given:
+            rates[ours] = max(given)
+    return Price.model_validate(rates | {"currency": "USD"})
 
 
 @dataclass(frozen=True)
@@ -51,32 +69,42 @@ class Listing:
 
     def window(self, model_id: str) -> int | None:
         """The model's context window in tokens, if it is listed."""
-        fields = ("max_model_len", "context_length", "context_window", "meta.n_ctx")
+        fields: tuple[str, ...] = ("max_model_len", "context_length", "context_window", "meta.n_ctx")
+        fields += ("max_context_length", "max_input_tokens")
         return tokens(self.entry(model_id), *fields) or None
 
     def longest_reply(self, model_id: str) -> int | None:
-        fields = ("top_provider.max_completion_tokens", "max_completion_tokens")
+        fields = ("top_provider.max_completion_tokens", "max_completion_tokens", "max_tokens")
         return tokens(self.entry(model_id), *fields) or None
 
-    def price(self, model_id: str) -> Price | None:
-        """The model's listed price.
+    def efforts(self, model_id: str) -> Sequence[str] | None:
+        """The levels of effort that a model takes, if the list tells: Mistral's, xAI's or OpenRouter's."""
+        entry = self.entry(model_id)
+        capabilities = entry.get("capabilities")
+        reasoning = entry.get("reasoning")
+        levels = entry.get("reasoning_efforts")
+        if isinstance(capabilities, dict):
+            levels = capabilities.get("reasoning_effort", levels)
+        if isinstance(reasoning, dict):
+            levels = reasoning.get("supported_efforts") or efforts.FOUR
+            return [level for level in levels if level != "none"] if reasoning.get("mandatory") else [*levels, "none"]
+        if isinstance(levels, list):
+            return levels
+        return None if "reasoning" in (entry.get("supported_parameters") or ["reasoning"]) else ()
+
+    def prices(self, model_id: str) -> dict[int, Price]:
+        """The model's listed prices, by the input tokens above which each holds. That of the peak hour is taken.
 
         OpenRouter lists dollars a token, and a negative price for a router of routers.
         """
         listed = self.entry(model_id).get("pricing") or {}
-        names = {
-            "input": "prompt",
-            "output": "completion",
-            "cached": "input_cache_read",
-            "cache_write": "input_cache_write",
-        }
         with contextlib.suppress(AttributeError, TypeError, ValueError):
-            rates = {}
-            for ours, theirs in names.items():
-                if listed.get(theirs) is not None:
-                    rates[ours] = float(listed[theirs]) * 1e6
-            return Price.model_validate(rates | {"currency": "USD"})
-        return None
+            overrides = [(int(each.get("min_prompt_tokens") or 0), each) for each in listed.get("overrides") or []]
+            prices = {}
+            for start in sorted({0, *(above for above, _ in overrides)}):
+                prices[start] = _highest([listed, *(each for above, each in overrides if above <= start)])
+            return prices
+        return {}
 
 
 async def fetch(client: Client, profile: Profile) -> Listing:
@@ -100,17 +128,18 @@ async def fetch(client: Client, profile: Profile) -> Listing:
     return Listing(status, entries=entries)
 
 
-async def _ask_server(client: Client, profile: Profile, path: str) -> dict[str, Any]:
+async def _ask_server(client: Client, profile: Profile, path: str, question: object = None) -> dict[str, Any]:
     root = profile.base_url.rstrip("/").removesuffix("/v1")
     with contextlib.suppress(ProviderFault):
-        _, body = await client.get(profile, root + path, _SECONDS)
+        _, body = await client.get(profile, root + path, _SECONDS, question)
         if isinstance(body, dict):
             return body
     return {}
 
 
-def is_ollama(profile: Profile) -> bool:
-    return profile.provider.name == "ollama" or profile.host.endswith(":11434")
+def may_truncate(profile: Profile) -> bool:
+    """Whether it is Ollama asked in a format that cannot keep it from dropping what does not fit."""
+    return profile.provider.name == "ollama" and profile.api != "ollama"
 
 
 async def ollama_window(client: Client, profile: Profile) -> int | None:
@@ -122,11 +151,31 @@ async def ollama_window(client: Client, profile: Profile) -> int | None:
     return None
 
 
-async def window(client: Client, profile: Profile, listing: Listing) -> int | None:
-    """The model's context window in tokens, if its server tells it."""
-    if is_ollama(profile):
-        return await ollama_window(client, profile)
+class Abilities(NamedTuple):
+    """A model's context window in tokens, and its levels of effort. Each is None if its server does not tell."""
+
+    window: int | None
+    efforts: Sequence[str] | None
+
+
+async def _in_ollama(client: Client, profile: Profile) -> Abilities:
+    shown = await _ask_server(client, profile, "/api/show", {"model": profile.id})
+    facts = shown.get("model_info") or {}
+    longest = facts.get(f"{facts.get('general.architecture')}.context_length") or math.inf
+    wanted = tokens(profile.params, "options.num_ctx") or ollama.WINDOW
+    levels = None
+    if "capabilities" in shown:
+        thinks = "thinking" in shown["capabilities"]
+        levels = (efforts.known("ollama", profile.id) or efforts.FOUR) if thinks else ()
+    return Abilities(int(min(longest, wanted)), levels)
+
+
+async def abilities(client: Client, profile: Profile, listing: Listing) -> Abilities:
+    if profile.api == "ollama":
+        return await _in_ollama(client, profile)
+    if may_truncate(profile):
+        return Abilities(await ollama_window(client, profile), ())
     if any(entry.get("owned_by") == "llamacpp" for entry in listing.entries.values()):  # it serves any name
         properties = await _ask_server(client, profile, "/props")
-        return tokens(properties, "default_generation_settings.n_ctx") or None
-    return listing.window(profile.id)
+        return Abilities(tokens(properties, "default_generation_settings.n_ctx") or None, None)
+    return Abilities(listing.window(profile.id), listing.efforts(profile.id))

@@ -6,7 +6,7 @@ from importlib import metadata
 from typing import Any
 
 from pytest_spike.core.config import Price
-from pytest_spike.core.usage import Tariff, Tier
+from pytest_spike.core.usage import Tariff
 from pytest_spike.llm.providers import Provider
 
 _PEAK = "peak list price as of 2026-09-10; the off-peak discount is left out, so that the hour cannot skew a comparison"
@@ -112,14 +112,9 @@ def from_genai_prices(model_id: str, provider: Provider, usd_cny: float) -> Tari
         return None
     note = f"from genai-prices {metadata.version('genai-prices')}"
 
-    def tariff(input_tokens: int) -> Tariff:
+    def price(input_tokens: int) -> Price:
         input_, output, cached, write = (_rate(part, input_tokens) for part in parts)
-        price = Price(input=input_ or 0, output=output or 0, cached=cached, cache_write=write, currency="USD")
-        return Tariff.of(price, usd_cny, "genai-prices", note)
+        return Price(input=input_ or 0, output=output or 0, cached=cached, cache_write=write, currency="USD")
 
-    starts = sorted({tier.start for part in parts for tier in getattr(part, "tiers", ())})
-    tiers = []
-    for start in starts:
-        rates = tariff(start + 1).model_dump(include=set(Tier.model_fields))
-        tiers.append(Tier(above=start, **rates))
-    return tariff(0).model_copy(update={"tiers": tuple(tiers)})
+    starts = {tier.start for part in parts for tier in getattr(part, "tiers", ())}
+    return Tariff.in_tiers({start: price(start + 1) for start in {0, *starts}}, usd_cny, "genai-prices", note)

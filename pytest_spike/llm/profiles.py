@@ -1,7 +1,7 @@
 """The built-in models, and how the config and the environment turn a name into something to send requests to."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pytest_spike.core.config import DEFAULT_MAX_TOKENS, Api, ModelSettings, Role, Thinking
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.usage import Tariff
-from pytest_spike.llm import price_lists, providers, thinking
+from pytest_spike.llm import efforts, price_lists, providers, thinking
 from pytest_spike.llm.providers import ANY_OTHER, PROVIDERS, Provider
 from pytest_spike.system.privacy import keys_in_data, keys_in_text
 
@@ -18,6 +18,8 @@ GATEWAY_KEY = "SPIKE_API_KEY"
 
 _BUILT_IN_MAX_TOKENS = 64_000
 _PROVIDER_MAX_TOKENS = 32_000
+_UNCAPPED_RESERVE = 1.5  # times the cap
+_STYLES_PROVIDER = {"kimi": "moonshot", "glm": "zhipu"}
 _SET_BY_THE_RUN = {
     "model", "messages", "input", "tools", "stream", "n", "max_tokens", "max_completion_tokens", "max_output_tokens",
 }  # fmt: skip
@@ -47,6 +49,10 @@ class Profile:
     window: int | None = None  # the most tokens in all, where the endpoint says so
     params: Mapping[str, Any] = field(default_factory=dict)  # what is sent besides the conversation
     own_params: Mapping[str, Any] = field(default_factory=dict)  # those of them that the config gave
+
+    thinking_budget: int | None = None  # None: the config has its own way of setting the thinking
+    kept_thinking: Mapping[str, Any] | None = None  # what it was sent when its batch began
+    streams_calls: bool = False  # its tools ask for their arguments as they are written
 
     served_as: tuple[str, ...] = ()  # other names of this model
     rivals: frozenset[str] = frozenset()  # the ids of the batch's models
@@ -84,8 +90,10 @@ class Profile:
     def most_output(self) -> int:
         """The most tokens that one reply can have.
 
-        Qwen's cap leaves thinking out, which has a cap of its own.
+        Qwen's cap leaves thinking out, which has a cap of its own. A reply that no cap bounds is ended by the client.
         """
+        if not self.provider.caps_whole_reply:
+            return int(self.max_tokens * _UNCAPPED_RESERVE)
         thinking_budget = self.params.get("thinking_budget")
         if isinstance(thinking_budget, int):
             return self.max_tokens + thinking_budget
@@ -165,14 +173,39 @@ def resolve(
         params["cache_control"] = {"type": "ephemeral"}  # Claude caches nothing unless it is asked to
     params |= settings.params
 
+    has_own_thinking = settings.thinking == "none" or settings.params.keys() & set(thinking.KEYS)
+    routing = settings.params.get("provider")
+    if isinstance(routing, dict) and routing.get("require_parameters") and not settings.max_tokens_field:
+        profile = replace(profile, max_tokens_field="max_tokens")  # the name that OpenRouter's hosts declare
+    if not settings.api and providers.at(profile.base_url).api == "ollama":
+        profile = replace(profile, api="ollama")
+
     return replace(
         profile,
+        thinking_budget=None if has_own_thinking else thinking_budget,
+        streams_calls=profile.is_claude and profile.api == "messages",
         tariff=tariff,
         max_tokens=max_tokens,
         params=params,
         own_params=settings.params,
         served_as=tuple(served_as),
     )
+
+
+def with_thinking(profile: Profile, listed_levels: Sequence[str] | None) -> Profile:
+    """The profile with what it is sent about thinking, once its endpoint has had its say."""
+    if profile.kept_thinking is not None:
+        others = {name: value for name, value in profile.params.items() if name not in thinking.KEYS}
+        return replace(profile, params={**others, **profile.kept_thinking})
+    if profile.thinking_budget is None or profile.thinking not in ("none", *_STYLES_PROVIDER):
+        return profile
+
+    provider = _STYLES_PROVIDER.get(profile.thinking, profile.provider.name)
+    levels = efforts.known(provider, profile.id) if listed_levels is None else listed_levels
+    sent = thinking.with_effort(
+        profile.params, profile.thinking, provider, profile.api, profile.thinking_budget, levels
+    )
+    return replace(profile, params=sent)
 
 
 def _checked_url(url: str, origin: str) -> str:
@@ -263,4 +296,6 @@ def connect(profile: Profile, environ: Mapping[str, str]) -> Profile:
     provider = profile.provider
     if profile.base_url:
         provider = providers.at(url)
+    if profile.api == "ollama" and key_env == GATEWAY_KEY:
+        profile = replace(profile, api="chat")
     return replace(profile, base_url=url, key=key, key_env=key_env, provider=provider)

@@ -22,7 +22,8 @@ class Provider:
     lists_every_model: bool = False  # so that a model which it does not list is misspelt
     takes_stream_options: bool = True
     takes_user_after_tool: bool = True
-    soft_budget: str = ""  # why the worst case of a request is not a bound
+    cache_key_field: str = ""  # which sends a conversation's requests to the same cache
+    caps_whole_reply: bool = True  # else its cap leaves out thinking and tool calls
 
     def thinking_of(self, model_id: str) -> Thinking:
         """The style in which one of its models is asked to think."""
@@ -37,10 +38,11 @@ class Provider:
 
 
 _MCT = "max_completion_tokens"
+_PCK = "prompt_cache_key"
 _TABLE = (
     Provider(
         "openai", "https://api.openai.com/v1", ("OPENAI_API_KEY",), api="responses", price_list="openai",
-        thinking=((r"^gpt-[34]|chat", "none"), ("", "effort")), lists_every_model=True,
+        thinking=((r"^gpt-[34]|chat", "none"), ("", "effort")), lists_every_model=True, cache_key_field=_PCK,
     ),
     Provider(
         "anthropic", "https://api.anthropic.com", ("ANTHROPIC_API_KEY",), api="messages", price_list="anthropic",
@@ -67,22 +69,21 @@ _TABLE = (
     Provider("zhipu", "https://api.z.ai/api/paas/v4", ("ZAI_API_KEY",), price_list="zai", thinking=(("", "glm"),)),
     Provider(
         "openrouter", "https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",), max_tokens_field=_MCT,
-        price_list="openrouter", lists_every_model=True,
-        soft_budget="it may route a request to a host that costs more than its list price",
+        price_list="openrouter", lists_every_model=True, cache_key_field="session_id",
     ),
     Provider(
-        "xai", "https://api.x.ai/v1", ("XAI_API_KEY",), max_tokens_field=_MCT, price_list="x-ai",
-        soft_budget="its reply cap leaves thinking out",
+        "xai", "https://api.x.ai/v1", ("XAI_API_KEY",), api="responses", max_tokens_field=_MCT, price_list="x-ai",
+        cache_key_field=_PCK, caps_whole_reply=False,
     ),
     Provider(
         "mistral", "https://api.mistral.ai/v1", ("MISTRAL_API_KEY",), price_list="mistral",
-        takes_stream_options=False, takes_user_after_tool=False,
+        takes_stream_options=False, takes_user_after_tool=False, cache_key_field=_PCK,
     ),
     Provider(
         "groq", "https://api.groq.com/openai/v1", ("GROQ_API_KEY",), max_tokens_field=_MCT, price_list="groq",
         lists_every_model=True,
     ),
-    Provider("ollama", "http://localhost:11434/v1", lists_every_model=True),
+    Provider("ollama", "http://localhost:11434/v1", api="ollama", lists_every_model=True),
     Provider(
         "vllm", "http://localhost:8000/v1", ("VLLM_API_KEY",), key_is_optional=True, max_tokens_field=_MCT,
         lists_every_model=True,
@@ -93,7 +94,9 @@ ANY_OTHER = Provider("", "")
 
 
 def at(base_url: str) -> Provider:
-    """The hosted provider that an address belongs to."""
+    """The provider that an address belongs to. Ollama is known by its port."""
+    if urlsplit(base_url).netloc.endswith(":11434"):
+        return PROVIDERS["ollama"]
     host = urlsplit(base_url).hostname
     for provider in _TABLE:
         is_hosted = provider.base_url.startswith("https")

@@ -25,7 +25,7 @@ class ResponseReader:
         self.headers: Mapping[str, str] = {}
         self.begun = False
         self._secrets = secrets
-        self._payloads = Payloads()
+        self._payloads = Payloads(is_json_lines=parser.is_json_lines)
 
     @property
     def complete(self) -> bool:
@@ -68,7 +68,7 @@ class ResponseReader:
             reported = error_in(payload)
             if reported:
                 fault = classify(200, json.dumps(reported), self.headers, self._provider)
-                fault.billed = self.begun
+                fault.billed |= self.begun
                 raise fault
 
             try:

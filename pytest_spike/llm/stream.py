@@ -15,9 +15,10 @@ _LINE_END = re.compile(rb"[\r\n]")
 
 
 class Payloads:
-    """Reads server-sent events. A body that has none is kept whole, as `other`."""
+    """Reads server-sent events, or JSON lines. A body that has none is kept whole, as `other`."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_json_lines: bool = False) -> None:
+        self._is_json_lines = is_json_lines
         self.other = bytearray()
         self.done = False
         self._line = bytearray()
@@ -43,6 +44,8 @@ class Payloads:
             raise ProviderFault("retry", "the stream has an event that is cut off or not JSON", billed=True)
 
     def _read(self, line: bytes) -> Iterator[dict[str, Any]]:
+        if self._is_json_lines and line.startswith(b'{"'):
+            line = b"data:" + line
         if not line.startswith(b"data:"):
             if line.strip() and not line.startswith((b":", b"event:", b"id:", b"retry:")):
                 self.other += line + b"\n"

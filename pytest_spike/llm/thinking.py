@@ -1,10 +1,11 @@
 """What each style of model is sent for a thinking budget. Few of them can be sent the number itself."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pytest_spike.core.config import Api, Thinking
 from pytest_spike.core.errors import Refusal
+from pytest_spike.llm import efforts
 
 _SWITCHED_ON: dict[Thinking, dict[str, Any]] = {
     "minimax": {"type": "adaptive"},
@@ -29,29 +30,20 @@ def is_switched_off(given: Mapping[str, Any]) -> bool:
     return any({key: value} in _OFF for key, value in given.items())
 
 
-def _effort(budget: int) -> str:
-    if budget <= 4000:
-        return "low"
-    if budget <= 16000:
-        return "medium"
-    return "high"
-
-
 def params(style: Thinking, api: Api, budget: int, max_tokens: int) -> dict[str, Any]:
     """The request parameters that ask a model of this style to think for about `budget` tokens."""
-    effort = _effort(budget)
+    effort = efforts.level_for(budget)
     if style == "none":
         return {}
 
     if style == "adaptive":  # these models cannot stop thinking
         if api == "messages":
-            return {"thinking": {"type": "adaptive"}, "output_config": {"effort": effort}}
+            # Without a summary, the thinking is a silence that looks like a dead connection.
+            return {"thinking": {"type": "adaptive", "display": "summarized"}, "output_config": {"effort": effort}}
         return {}
 
     if style == "effort":  # nor can most of these
-        if api == "responses":
-            return {"reasoning": {"effort": effort}}
-        return {"reasoning_effort": effort}
+        return efforts.params(effort, "", api) or {"reasoning_effort": effort}
 
     if style == "qwen":
         if budget:
@@ -74,3 +66,18 @@ def params(style: Thinking, api: Api, budget: int, max_tokens: int) -> dict[str,
     if api == "chat":
         return {"thinking": {"type": "enabled"}, "reasoning_effort": effort}
     return {"thinking": {"type": "enabled"}, "output_config": {"effort": effort}}
+
+
+def with_effort(
+    sent: Mapping[str, Any], style: Thinking, provider: str, api: Api, budget: int, levels: Sequence[str]
+) -> dict[str, Any]:
+    """A model's parameters with the one of its `levels` that is nearest to the budget."""
+    params = dict(sent)
+    level = efforts.nearest(budget, levels)
+    if style in ("kimi", "glm") and levels and "none" not in levels:  # it would refuse to be switched off
+        params["thinking"] = _SWITCHED_ON[style]
+    if style == "kimi" and level:  # those that take a level have no switch
+        del params["thinking"]
+    if level and not is_switched_off(params):
+        params |= efforts.params(level, provider, api)
+    return params

@@ -71,6 +71,7 @@ def build_of(
         "replies_without_usage": spend.without_usage,
         "failed_attempts": entry.failed_attempts,
         "served_models": list(entry.begun().served_models),
+        "served_hosts": list(entry.begun().served_hosts),
         "wall_seconds": seconds,
         "checkpoint_recovered": was_resumed,
         "idempotency_clean": not entry.begun().crashed,

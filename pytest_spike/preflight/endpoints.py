@@ -53,7 +53,7 @@ def spelling(profile: Profile, listed: Listing) -> Iterator[Finding]:
 def window(profile: Profile) -> Iterator[Finding]:
     """Report a context window that is too small."""
     truncation = None
-    if listing.is_ollama(profile):
+    if listing.may_truncate(profile):
         truncation = blame.silent_truncation(profile.window, None)
 
     if truncation:

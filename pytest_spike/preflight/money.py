@@ -20,9 +20,9 @@ def prices(plan: Plan, asked: list[str], cap: float | None) -> Iterator[Finding]
 
     for name in asked:
         profile = plan.profiles[name]
-        if cap is not None and plan.kind.sends_requests and profile.provider.soft_budget:
-            why = profile.provider.soft_budget
-            yield Finding("warn", f"the budget is not hard for {name}, since {why}; its requests in flight can pass it")
+        if cap is not None and plan.kind.sends_requests and not profile.provider.caps_whole_reply:
+            unseen = "the thinking that is not streamed, which no cap bounds"
+            yield Finding("warn", f"the requests of {name} that are in flight can pass the budget by {unseen}")
         if profile.tariff:
             continue
 

@@ -60,7 +60,7 @@ class Probe:
             if not reply.calls:
                 messages.append("Call the tool note with the number 2.")
 
-        if listing.is_ollama(self.profile):
+        if listing.may_truncate(self.profile):
             window = await listing.ollama_window(client, self.profile)
             self.profile = replace(self.profile, window=window)
 
@@ -141,7 +141,7 @@ class Probe:
             return Line("window", "unknown", "the endpoint does not say")
 
         smallest = blame.USUAL_WINDOW
-        if listing.is_ollama(self.profile):
+        if listing.may_truncate(self.profile):
             smallest = blame.OLLAMA_WINDOW
         if window < smallest:
             return Line("window", "fail", f"only {window:,} tokens; {blame.WINDOW_FIX}")

@@ -123,7 +123,8 @@ def prices(summary: Summary) -> list[str]:
     """The terms on which each model's replies were bought, or for a model with none, those of the last run."""
     served: dict[str, set[str]] = {}
     for record in (record for each in summary.models for record in each.records):
-        served.setdefault(record.model, set()).update(record.served_models)
+        hosts = f" at {' and '.join(record.served_hosts)}" if record.served_hosts else ""
+        served.setdefault(record.model, set()).update(f"{name}{hosts}" for name in record.served_models)
     lines = []
     for batch in [] if summary.is_import else summary.batches:
         planned = {name: [facts] for run in batch.state.runs for name, facts in run.models.items()}

@@ -58,6 +58,7 @@ class ModelFacts(_Model):
     sent: dict[str, Any]  # the thinking settings and other parameters
     tariff: Tariff | None
     max_tokens: int | None = None  # None: the run had one cap for every model
+    streams_calls: bool = False  # its tools ask for their arguments as they are written
     typed_as: str | None = None  # in --models, if --prompts has added to its name
 
 

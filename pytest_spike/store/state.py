@@ -91,6 +91,7 @@ class Progress:
     plays: dict[str, rows.PlayRow] = field(default_factory=dict)
     stages: dict[str, rows.StageRow] = field(default_factory=dict)
     served_models: dict[str, None] = field(default_factory=dict)
+    served_hosts: dict[str, None] = field(default_factory=dict)
     price_sources: dict[str, None] = field(default_factory=dict)
     seconds: float = 0.0
     crashed: bool = False  # a request was in flight at a crash
@@ -228,6 +229,7 @@ class State:
     in_flight: dict[str, rows.RequestRow] = field(default_factory=dict)
     costliest_request: dict[str, float] = field(default_factory=dict)  # by model: the largest worst case so far
     costliest_call: dict[str, float] = field(default_factory=dict)  # by model: the most that a runner's call has cost
+    slowest_reply: dict[str, float] = field(default_factory=dict)  # by model, in seconds
     charged_as: dict[str, list[rows.ModelFacts]] = field(default_factory=dict)  # by model: the terms of its replies
     designs: dict[str, str] = field(default_factory=dict)  # the first cell to have each set of rules
     stops: list[rows.StopRow] = field(default_factory=list)  # of the latest run
@@ -371,6 +373,7 @@ class State:
             self.errors[f"{row.model}: {row.error}"] += 1
         else:
             self._note_terms(row.model)
+            self.slowest_reply[row.model] = max(row.seconds, self.slowest_reply.get(row.model, 0))
 
         if cell.record and row.purpose not in ("audit", "retest"):
             return
@@ -383,6 +386,8 @@ class State:
             progress.misnamed[row.key] = row
         if row.reply and row.reply.model and row.purpose in ("design", "build"):
             progress.served_models[row.reply.model] = None
+        if row.reply and row.reply.host and row.purpose in ("design", "build"):
+            progress.served_hosts[row.reply.host] = None
         if row.price_source and row.purpose not in _SECOND_OPINIONS:
             progress.price_sources[row.price_source] = None
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from pytest_spike.core.briefs import Brief
-from pytest_spike.core.chat import Call, Reply, ToolResult
+from pytest_spike.core.chat import MALFORMED, Call, Reply, ToolResult
 from pytest_spike.core.package import Files, version_id
 from pytest_spike.core.text import one_line
 from pytest_spike.core.verdict import Judgement
@@ -24,6 +24,9 @@ MAX_CHECKS = 40  # of different files, in one cell
 _SHORT_RESULT = 2_000  # characters, which are never cut
 _WRITE_LESS = "think less, and write one short file at a time"
 _REMINDER = "Only tool calls change the game. Call write_file to write it, check to test it, or finish to hand it in."
+_UNREADABLE = (
+    "Error: your tool call could not be parsed, so it was not run. Its arguments must be one valid JSON object."
+)
 _SAME_TURNS = 4  # within the last 8, with the files unchanged: it is going round in circles
 
 
@@ -172,6 +175,10 @@ class Builder:
             if reply.stop_reason == "repetition":
                 advice = "say each thing once"
             cut = [f"Your reply {why_cut_off(reply)}; {advice}."]
+
+        if reply.stop_reason == MALFORMED:
+            self.troubles["arguments"] = "the server could not read a tool call"
+            cut = [_UNREADABLE]
 
         if reply.calls:
             results[-1] = "\n".join([results[-1], *cut])

@@ -1,7 +1,7 @@
 """The wire formats, by the name that `models.NAME.api` gives."""
 
 from pytest_spike.core.config import Api
-from pytest_spike.llm.wire import chat, messages, responses
+from pytest_spike.llm.wire import chat, messages, ollama, responses
 from pytest_spike.llm.wire.base import WireFormat
 
-FORMATS: dict[Api, WireFormat] = {"chat": chat, "messages": messages, "responses": responses}
+FORMATS: dict[Api, WireFormat] = {"chat": chat, "messages": messages, "responses": responses, "ollama": ollama}

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from pytest_spike.core.chat import Call, Prompt, Reply
+from pytest_spike.core.chat import MALFORMED, Call, Prompt, Reply
 from pytest_spike.core.text import storable
 from pytest_spike.core.usage import Usage
 from pytest_spike.llm.faults import ProviderFault
@@ -17,9 +17,10 @@ from pytest_spike.llm.profiles import Profile
 _FINISHES: dict[str, Literal["stop", "length", "refusal", "overflow"]] = {
     **dict.fromkeys(("stop", "tool_calls", "function_call", "eos", "eos_token"), "stop"),
     **dict.fromkeys(("end_turn", "tool_use", "stop_sequence", "pause_turn"), "stop"),
-    **dict.fromkeys(("completed", "malformed_function_call"), "stop"),
+    **dict.fromkeys(("completed", MALFORMED), "stop"),
     **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length", "repetition"), "length"),
     **dict.fromkeys(("content_filter", "refusal", "sensitive", "safety", "prohibited_content"), "refusal"),
+    **dict.fromkeys(("recitation", "blocklist", "spii"), "refusal"),
     "model_context_window_exceeded": "overflow",
 }
 
@@ -85,6 +86,10 @@ def text_size(value: object) -> int:
     return 0
 
 
+def utf8_size(*texts: object) -> int:
+    return sum(len(text.encode(errors="replace")) for text in texts if isinstance(text, str))
+
+
 @dataclass
 class PartialCall:
     """A tool call whose arguments are still arriving."""
@@ -106,8 +111,11 @@ class PartialCall:
 class ReplyParser(ABC):
     """Puts one reply together from the payloads of its stream."""
 
+    is_json_lines = False  # else its stream is server-sent events
+
     def __init__(self) -> None:
         self.model = ""
+        self.written = 0  # bytes of text, thinking and calls that have streamed in
         self.finish = ""
         self.ended = False  # the format's own mark of the end has come
         self.size = 0  # of what the model has said, without the framing around it
@@ -123,7 +131,7 @@ class ReplyParser(ABC):
 
     def reply(self, secrets: list[str]) -> Reply:
         """The finished reply. Raises `ProviderFault` if it was broken off or is empty."""
-        stop_reason = self.finish.removeprefix("function_call_filter: ")  # Gemini's
+        stop_reason = self.finish.partition(":")[0].replace("function_call_filter", MALFORMED)  # Gemini adds a detail
         if stop_reason not in _FINISHES:  # such as insufficient_system_resource: the provider broke it off
             how = "without a finish reason"
             if self.finish:
@@ -152,7 +160,7 @@ class ReplyParser(ABC):
         reply = Reply.model_validate(storable(fields, secrets))
 
         said_something = reply.text or reply.reasoning or calls or (self.usage and self.usage.output)
-        if reply.finish == "stop" and not said_something and stop_reason != "malformed_function_call":
+        if reply.finish == "stop" and not said_something and stop_reason != MALFORMED:
             raise ProviderFault("retry", "the reply is empty, and no tokens were generated", billed=True)
         if stop_reason in ("tool_calls", "tool_use") and not calls and not reply.answer:
             raise ProviderFault("retry", "the reply ended in tool calls, but the server sent none", billed=True)
@@ -171,6 +179,13 @@ class WireFormat(Protocol):
     def body(self, prompt: Prompt, profile: Profile) -> dict[str, Any]: ...
 
     def parser(self) -> ReplyParser: ...
+
+
+def cache_key(prompt: Prompt, profile: Profile) -> dict[str, str]:
+    field = profile.provider.cache_key_field
+    if not field or not prompt.tag:
+        return {}
+    return {field: prompt.tag}
 
 
 def key_header(profile: Profile, usual: str) -> dict[str, str]:

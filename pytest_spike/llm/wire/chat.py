@@ -9,11 +9,13 @@ from pytest_spike.llm.profiles import Profile
 from pytest_spike.llm.wire.base import (
     PartialCall,
     ReplyParser,
+    cache_key,
     key_header,
     sendable_arguments,
     stated_usd,
     text_size,
     tokens,
+    utf8_size,
 )
 
 _IN_CONTENT = "content"  # as `reasoning_field`: Mistral's thinking is a part of the content
@@ -33,7 +35,10 @@ def models_url(base_url: str) -> str:
 
 
 def headers(profile: Profile) -> dict[str, str]:
-    return key_header(profile, "bearer")
+    sent = key_header(profile, "bearer")
+    if profile.provider.name == "openrouter":
+        sent["x-openrouter-metadata"] = "enabled"  # so that it names the host
+    return sent
 
 
 def parser() -> ReplyParser:
@@ -61,6 +66,8 @@ def _assistant(reply: Reply, profile: Profile) -> dict[str, Any]:
         sent["reasoning_content"] = reply.reasoning
     elif reply.reasoning_field == _IN_CONTENT:
         thinking = {"type": "thinking", "thinking": [{"type": "text", "text": reply.reasoning}]}
+        if reply.signature:
+            thinking["signature"] = reply.signature
         sent["content"] = [thinking]
         if text:
             sent["content"].append({"type": "text", "text": text})
@@ -102,7 +109,9 @@ def body(prompt: Prompt, profile: Profile) -> dict[str, Any]:
         sent["stream_options"] = {"include_usage": True}
     if prompt.tools:
         sent["tools"] = [{"type": "function", "function": vars(tool)} for tool in prompt.tools]
-    return {**sent, **profile.params}
+    if prompt.tools and profile.thinking == "glm":  # else a long file is a long silence
+        sent["tool_stream"] = True
+    return {**sent, **cache_key(prompt, profile), **profile.params}
 
 
 def _usage(counts: dict[str, Any]) -> Usage:
@@ -131,6 +140,13 @@ def _text_of(parts: Any) -> str:
     return "".join(part.get("text") or "" for part in parts)
 
 
+def _host_in(payload: dict[str, Any]) -> str:
+    """The host that OpenRouter chose."""
+    endpoints = (payload.get("openrouter_metadata") or {}).get("endpoints") or {}
+    chosen = [each.get("provider") for each in endpoints.get("available") or [] if each.get("selected")]
+    return next((name for name in (*chosen, payload.get("provider")) if isinstance(name, str)), "")
+
+
 class _Parser(ReplyParser):
     """Joins the deltas of `choices[0]`."""
 
@@ -143,9 +159,12 @@ class _Parser(ReplyParser):
         self._extra_content: dict[str, Any] = {}
         self._by_index: dict[object, PartialCall] = {}
         self._streamed = False
+        self._signature = ""
+        self._host = ""
 
     def add(self, payload: dict[str, Any]) -> None:
         self.model = str(payload.get("model") or self.model)
+        self._host = _host_in(payload) or self._host
         counts = payload.get("usage") or (payload.get("x_groq") or {}).get("usage")
         for choice in (payload.get("choices") or [])[:1]:
             self._add_choice(choice)
@@ -176,6 +195,7 @@ class _Parser(ReplyParser):
         self.size += text_size(delta) - text_size(delta.get("role"))
         content = delta.get("content") or delta.get("refusal") or ""
         self._text.append(_text_of(content))
+        self.written += utf8_size(self._text[-1])
 
         self._extra_content |= delta.get("extra_content") or {}
         details = delta.get("reasoning_details") or []
@@ -185,6 +205,10 @@ class _Parser(ReplyParser):
         parts = []
         if not isinstance(content, str):
             parts = content
+        for part in parts:
+            if part.get("signature"):
+                self._signature = part["signature"]
+                self._reasoning_field = _IN_CONTENT
         spellings = {
             "reasoning_content": delta.get("reasoning_content"),
             "reasoning": delta.get("reasoning"),
@@ -194,6 +218,7 @@ class _Parser(ReplyParser):
         for field, reasoning in spellings.items():
             if reasoning:
                 self._reasoning.append(reasoning)
+                self.written += utf8_size(reasoning)
                 self._reasoning_field = self._reasoning_field or field
                 break
 
@@ -237,6 +262,7 @@ class _Parser(ReplyParser):
         call.name = call.name or name
         call.extra_content |= part.get("extra_content") or {}
         call.add(function.get("arguments"))
+        self.written += utf8_size(function.get("arguments"))
 
     def content(self) -> dict[str, Any]:
         return {
@@ -245,4 +271,6 @@ class _Parser(ReplyParser):
             "reasoning_field": self._reasoning_field,
             "reasoning_details": self._details,
             "extra_content": self._extra_content,
+            "signature": self._signature,
+            "host": self._host,
         }

@@ -29,7 +29,7 @@ def url(base_url: str) -> str:
 
 
 def models_url(base_url: str) -> str:
-    return f"{_root(base_url)}/v1/models"
+    return f"{_root(base_url)}/v1/models?limit=1000"
 
 
 def headers(profile: Profile) -> dict[str, str]:
@@ -75,7 +75,7 @@ def body(prompt: Prompt, profile: Profile) -> dict[str, Any]:
     tools: list[Block] = [
         {"name": t.name, "description": t.description, "input_schema": t.parameters} for t in prompt.tools
     ]
-    if profile.named_by_provider and profile.provider.name == "anthropic":  # else a long file is a long silence
+    if profile.streams_calls:  # else a long file is a long silence
         tools = [tool | {"eager_input_streaming": True} for tool in tools]
 
     sent: dict[str, Any] = {

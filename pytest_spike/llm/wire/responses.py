@@ -10,11 +10,13 @@ from pytest_spike.llm.profiles import Profile
 from pytest_spike.llm.wire.base import (
     PartialCall,
     ReplyParser,
+    cache_key,
     key_header,
     sendable_arguments,
     stated_usd,
     text_size,
     tokens,
+    utf8_size,
 )
 
 Item = dict[str, Any]
@@ -81,17 +83,19 @@ def body(prompt: Prompt, profile: Profile) -> dict[str, Any]:
         "stream": True,
         "store": False,
     }
-    if "reasoning" in profile.params:
+    if "reasoning" in profile.params or profile.provider.name == "xai":  # some of whose models think unasked
         sent["include"] = ["reasoning.encrypted_content"]
     if prompt.tools:
         sent["tools"] = [{"type": "function", **vars(tool), "strict": False} for tool in prompt.tools]
-    return {**sent, **profile.params}
+    return {**sent, **cache_key(prompt, profile), **profile.params}
 
 
 def _usage(counts: dict[str, Any]) -> Usage:
+    read = tokens(counts, "input_tokens")
+    with_thinking = tokens(counts, "total_tokens") - read if read else 0  # xAI may count thinking only in the total
     return Usage(
-        input=tokens(counts, "input_tokens"),
-        output=tokens(counts, "output_tokens"),
+        input=read,
+        output=max(tokens(counts, "output_tokens"), with_thinking),
         cached=tokens(counts, "input_tokens_details.cached_tokens"),
         cache_write=tokens(counts, "input_tokens_details.cache_write_tokens"),
         stated_usd=stated_usd(counts),
@@ -107,6 +111,7 @@ class _Parser(ReplyParser):
 
     def add(self, payload: dict[str, Any]) -> None:
         self.size += text_size(payload.get("delta")) + text_size(payload.get("item"))
+        self.written += utf8_size(payload.get("delta"))
         kind = payload.get("type")
         if kind == "response.output_item.done":
             self._items[payload.get("output_index", len(self._items))] = payload["item"]
