@@ -13,7 +13,8 @@ from pytest_spike.experiment import plan
 from pytest_spike.judging.pool import Pool
 from pytest_spike.judging.workers import BrowserProcess, LocalWorker
 from pytest_spike.listener import Listener
-from tests.support import KEY, OUTSIDE, Project, Provider
+from pytest_spike.llm.providers import PROVIDERS
+from tests.support import KEY, OUTSIDE, Project, Provider, reply_with
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -123,3 +124,22 @@ async def page():
         browser = await playwright.chromium.launch(executable_path=path, args=flags)
         yield await browser.new_page(viewport={"width": 1200, "height": 1000})
         await browser.close()
+
+
+@pytest.fixture
+def serve(run, provider, monkeypatch):
+    """Point a provider at the loopback endpoint, which answers these GETs."""
+    monkeypatch.delenv("SPIKE_BASE_URL")
+
+    def serve(name, mischief=None, **gets):
+        monkeypatch.setenv(PROVIDERS[name].url_env, provider.url)
+        for variable in PROVIDERS[name].key_envs[:1]:
+            monkeypatch.setenv(variable, KEY)
+        provider.mischief = mischief or provider.mischief
+        monkeypatch.setattr(
+            provider.RequestHandlerClass,
+            "do_GET",
+            lambda h: reply_with(h, 200, gets.get(h.path.partition("?")[0].rpartition("/")[2], {})),
+        )
+
+    return serve

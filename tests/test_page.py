@@ -11,7 +11,7 @@ from PIL import Image
 from playwright.async_api import expect
 
 from pytest_spike.demo.endpoint import Answer
-from tests.support import FINISH, QUICK, Project, Provider, write
+from tests.support import FINISH, LIGHT, QUICK, Project, Provider, write
 
 TASK = """
 from pytest_spike import Template
@@ -226,3 +226,91 @@ async def test_a_settled_batch_says_why_each_model_stopped(page, run, project):
     await page.select_option("[name=outcome]", label="Not needed")
     await page.locator(".tile a").first.click()
     await expect(page.locator("dialog")).to_contain_text("decision does not depend on it")
+
+
+async def test_the_filters_are_in_the_address_and_agree_with_the_gallery_after_back(page, report):
+    await page.goto(report)
+    await page.select_option("[name=outcome]", label="✕ Failed")
+    address = page.url
+    await page.get_by_text("Rate the games").click()
+    for arrive in (page.go_back, lambda: page.goto(address)):
+        await arrive()
+        await expect(page.locator("[name=outcome]")).to_have_value("kill")
+        await expect(page.locator(".tile")).to_have_count(2)
+    assert address == f"{report}?outcome=kill"
+
+
+async def test_closing_a_cell_after_a_jump_keeps_the_place_and_the_focus(page, report):
+    await page.set_viewport_size({"width": 390, "height": 500})
+    await page.goto(report)
+    await page.get_by_role("link", name="The games", exact=True).click()
+    link = page.locator(".tile a").last
+    await link.scroll_into_view_if_needed()
+    place = await page.evaluate("scrollY")
+    await link.click()
+    await page.click(".close")
+    await expect(page).to_have_url(report)
+    await expect(link).to_be_focused()
+    assert await page.evaluate("scrollY") == place
+
+
+async def test_a_page_without_its_folder_says_what_is_missing(page, studio, tmp_path):
+    await page.goto(shutil.copyfile(studio.batch() / "report.html", tmp_path / "report.html").as_uri())
+    await expect(page.get_by_role("alert")).to_contain_text("pictures and games are missing")
+    await expect(page.locator(".tile .cover")).to_have_text(["Picture missing"] * 4)
+    await page.locator(".tile a").first.click()
+    await expect(page.locator("dialog .stage")).to_contain_text("whole folder")
+    await expect(page.locator(".play")).to_have_count(0)
+
+
+async def test_a_game_that_was_built_and_not_judged_says_so(page, studio, tmp_path):
+    project = Project(shutil.copytree(studio.folder, tmp_path / "studio"))
+    ledger = project.batch() / "ledger.jsonl"
+    kept = [line for line in ledger.read_bytes().splitlines(True) if not re.search(rb'"type":"(verdict|end)"', line)]
+    ledger.write_bytes(b"".join(kept))
+    (project.folder / "results" / "spike-runs.jsonl").unlink()
+    assert project.spike("report").returncode == 0
+    await page.goto((project.batch() / "report.html").as_uri())
+    await expect(page.locator(".tile .cover")).to_have_text(["Built, not judged yet"] * 4)
+
+
+async def test_the_game_gets_keys_again_when_the_keyboard_goes_back_to_it(page, report):
+    await page.goto(f"{report}#{GOOD}")
+    await page.click(".play")
+    await expect(game_in(page).locator("h1")).to_have_text("Count 0")
+    await (
+        game_in(page)
+        .locator("button")
+        .evaluate("button => { button.remove(); onkeydown = e => e.key === ' ' && count() }")
+    )
+    await page.wait_for_timeout(300)
+    await page.keyboard.press("Escape")
+    await expect(page.locator(".play")).to_be_focused()
+    await page.keyboard.press("Shift+Tab")
+    await page.wait_for_timeout(500)
+    await page.keyboard.press("Space")
+    await expect(game_in(page).locator("h1")).to_have_text("Count 1")
+
+
+async def test_an_early_failure_an_unknown_cell_and_the_cost_on_a_phone(page, run, task, project):
+    async def run_one(**_):
+        return {"cost": {"cost_rmb": 2}, "source_project": {"files": [{"path": "index.html", "content": "<p>"}]}}
+
+    result = await run(run_one, template=task(f"{LIGHT}\n@t.gate\nasync def later(game): assert False"))
+    await page.set_viewport_size({"width": 360, "height": 700})
+    await page.goto(f"{result.report.as_uri()}#nope")
+    await expect(page.get_by_role("alert")).to_contain_text("no try called “nope”")
+    cost = page.locator("#figures td[data-label='¥ / success']")
+    await page.locator("#figures table").first.scroll_into_view_if_needed()
+    await expect(cost).to_be_in_viewport(ratio=1)
+    await page.locator(".tile a").click()
+    await expect(page.locator("dialog")).to_contain_text("The checks (2 passed, 1 failed, 1 not reached)")
+
+
+async def test_two_equal_batches_are_compared_in_plain_words_with_each_banner_once(page, run, project):
+    for name in ("old", "new"):
+        await run(dry_run=True, out_path=f"results/{name}.jsonl")
+    assert project.spike("compare", "results/old.jsonl", "results/new.jsonl").returncode == 0
+    await page.goto((project.batch("old~new") / "report.html").as_uri())
+    await expect(page.locator("header p").first).to_have_text(re.compile(r"passed \d+% in both batches\.$"))
+    await expect(page.get_by_text("Synthetic: a dry run")).to_have_count(1)

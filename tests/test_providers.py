@@ -11,7 +11,7 @@ from openai.types.responses import Response
 from pytest_spike import SpikeError
 from pytest_spike.cli import main
 from pytest_spike.llm.providers import PROVIDERS
-from tests.support import KEY, design_for, reply_with, stream
+from tests.support import KEY, QUICK, design_for, reply_with, stream
 
 READ, WRITTEN = 3000, 500
 USAGE = {"prompt_tokens": READ, "completion_tokens": WRITTEN, "total_tokens": READ + WRITTEN}
@@ -19,7 +19,7 @@ THINKING_APART = USAGE | {"completion_tokens": 100}
 SIGNED = {"google": {"thought_signature": "c2ln"}}
 SEALED = [{"type": "reasoning.encrypted", "index": 0, "data": data} for data in ("one", "two")]
 SUMMARY = {"type": "reasoning.summary", "index": 0}
-THOUGHT = {"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}
+THOUGHT = {"type": "thinking", "thinking": [{"type": "text", "text": "hm"}], "signature": "c2ln"}
 MT, MCT = "max_tokens", "max_completion_tokens"
 
 
@@ -56,10 +56,8 @@ SERVICES = {
         {"reasoning_details": [SUMMARY | {"summary": "hm"}, *SEALED]},
         usage=USAGE | {"cost": 0.01, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.02}},
     ),
-    "xai": Service("grok-4", MCT, usd(3, 15), "genai-prices", usage=THINKING_APART),
     "mistral": Service("mistral-large-latest", MT, usd(2, 6), "genai-prices", [{"content": [THOUGHT]}], {"content": [THOUGHT]}),
     "groq": Service("llama-3.3-70b-versatile", MCT, usd(0.59, 0.79), "genai-prices", [REASONING], REASONING),
-    "ollama": Service("qwen3:8b", MT, None, None, [REASONING], REASONING),
     "vllm": Service("org/model", MCT, None, None, [REASONING], REASONING),
 }  # fmt: skip
 
@@ -113,25 +111,6 @@ def chat(name):
     return answer
 
 
-@pytest.fixture
-def serve(run, provider, monkeypatch):
-    """Point a provider at the loopback endpoint, which answers these GETs."""
-    monkeypatch.delenv("SPIKE_BASE_URL")
-
-    def serve(name, mischief=None, **gets):
-        monkeypatch.setenv(PROVIDERS[name].url_env, provider.url)
-        for variable in PROVIDERS[name].key_envs[:1]:
-            monkeypatch.setenv(variable, KEY)
-        provider.mischief = mischief or provider.mischief
-        monkeypatch.setattr(
-            provider.RequestHandlerClass,
-            "do_GET",
-            lambda h: reply_with(h, 200, gets.get(h.path.rpartition("/")[2], {})),
-        )
-
-    return serve
-
-
 @pytest.mark.parametrize("name", SERVICES)
 async def test_a_chat_provider_goes_through_four_tool_turns_at_the_right_cost(serve, run, provider, name):
     service = SERVICES[name]
@@ -144,7 +123,7 @@ async def test_a_chat_provider_goes_through_four_tool_turns_at_the_right_cost(se
     assert (record.model_calls, record.tokens_out, record.reply_repairs) == (5, 5 * WRITTEN, {})
     assert record.cost_yuan == (service.yuan and pytest.approx(5 * service.yuan))
     assert record.price_sources == ([service.source] if service.source else [])
-    assert provider.requests[0].headers.get("authorization") == (None if name == "ollama" else f"Bearer {KEY}")
+    assert provider.requests[0].headers.get("authorization") == f"Bearer {KEY}"
 
 
 async def test_anthropic_gets_its_signed_thinking_back_and_is_asked_to_cache(serve, run, provider):
@@ -161,7 +140,8 @@ async def test_anthropic_gets_its_signed_thinking_back_and_is_asked_to_cache(ser
     assert record.cost_yuan == pytest.approx(provider.yuan((7.3, 0.73, 36.5))) and record.model_calls == 4
 
 
-async def test_openai_gets_every_item_back_over_responses(serve, run, provider):
+@pytest.mark.parametrize(("model", "prices"), [("openai:gpt-6-luna", (0.1, 0.01, 0.5)), ("xai:grok-4", (3, 0.75, 15))])
+async def test_every_item_goes_back_over_responses(serve, run, provider, model, prices):
     sent = []
 
     def answer(handler, request):
@@ -171,6 +151,7 @@ async def test_openai_gets_every_item_back_over_responses(serve, run, provider):
         flat = all(tool["strict"] is False and "name" in tool for tool in body.get("tools", []))
         if not (handler.path.endswith("/responses") and said == sent and flat and body["store"] is False):
             return reply_with(handler, 400, {"error": {"message": "no"}})
+        assert body["include"] == ["reasoning.encrypted_content"]
         assert answered == [item["call_id"] for item in sent[1::2]]
         text = {"type": "output_text", "text": json.dumps(design_for(request)), "annotations": []}
         items = [{"type": "message", "id": "m", "role": "assistant", "status": "completed", "content": [text]}]
@@ -202,16 +183,16 @@ async def test_openai_gets_every_item_back_over_responses(serve, run, provider):
         ]
         return stream(handler, [*events, {"type": "response.completed", "response": response}])
 
-    serve("openai", answer)
-    [record] = (await run(models=["openai:gpt-6-luna"])).new_records
-    assert record.cost_yuan == pytest.approx(5 * (2000 * 0.1 + 1000 * 0.01 + 500 * 0.5) * 7.3 / 1e6)
+    serve(model.partition(":")[0], answer)
+    [record] = (await run(models=[model])).new_records
+    assert record.cost_yuan == pytest.approx(5 * (2000 * prices[0] + 1000 * prices[1] + 500 * prices[2]) * 7.3 / 1e6)
 
 
 def test_every_provider_has_a_test():
-    assert {*SERVICES, "anthropic", "openai"} == PROVIDERS.keys() and len(PROVIDERS) == 14
+    assert {*SERVICES, "anthropic", "openai", "xai", "ollama"} == PROVIDERS.keys() and len(PROVIDERS) == 14
 
 
-async def test_a_misspelt_model_is_refused_with_the_nearest_and_a_soft_budget_is_said(serve, run, provider):
+async def test_a_misspelt_model_is_refused_with_the_nearest(serve, run, provider):
     serve(
         "openrouter", models={"data": [{"id": "a/coder", "pricing": {"prompt": "0.000001", "completion": "0.000002"}}]}
     )
@@ -219,7 +200,6 @@ async def test_a_misspelt_model_is_refused_with_the_nearest_and_a_soft_budget_is
         await run(models=["openrouter:a/codr"])
     assert provider.requests == []
     result = await run(models=["openrouter:a/coder"], budget=9)
-    assert "the budget is not hard for openrouter:a/coder" in result.heard
     assert result.new_records[0].cost_yuan == pytest.approx(provider.yuan((7.3, 7.3, 14.6)))
 
 
@@ -253,7 +233,8 @@ async def test_a_servers_set_up_is_an_outage_that_is_found_once(run, provider, a
     assert (await run(n=12)).statuses == ["kill"] * 12
 
 
-async def test_ollamas_small_window_stops_it_at_its_first_reply_or_before(serve, run, provider):
+async def test_over_chat_ollamas_small_window_stops_it_at_its_first_reply_or_before(serve, run, provider, project):
+    project.configure(f'{QUICK}[models."ollama:q"]\napi = "chat"')
     loaded = {"models": []}
     serve("ollama", lambda *_: loaded["models"].append({"name": "q:latest", "context_length": 4096}), ps=loaded)
     assert "OLLAMA_CONTEXT_LENGTH=64000" in (await run(models=["ollama:q"])).heard

@@ -5,8 +5,6 @@ from typing import NamedTuple
 from pytest_spike.analysis.summary import ModelSummary, Score, Summary
 from pytest_spike.experiment.stats import Paired, newcombe, wilson
 
-_MOST_VALUES = 12  # of a tag, whatever the number of briefs
-
 
 def paired(first: ModelSummary, second: ModelSummary) -> Paired | None:
     """The two on the briefs that both have a verdict on, if there are any."""
@@ -29,18 +27,6 @@ def differences(summary: Summary) -> dict[str, Paired]:
     return {name: pair for name, pair in pairs.items() if pair}
 
 
-def groupings(summary: Summary) -> dict[str, list[str]]:
-    """The values of each tag that sorts cells into groups, the commonest first. An id or a remark does not."""
-    cells: dict[str, dict[str, int]] = {}
-    for model in summary.models:
-        for tag, scores in model.tags.items():
-            for value, score in scores.items():
-                cells.setdefault(tag, {})[value] = cells.get(tag, {}).get(value, 0) + score.cells
-    briefs = len({brief for model in summary.models for brief in model.scores})
-    groups = {tag: values for tag, values in cells.items() if len(values) <= max(_MOST_VALUES, briefs / 2)}
-    return {tag: sorted(values, key=lambda value: -values[value]) for tag, values in groups.items()}
-
-
 class Weakness(NamedTuple):
     """A model's score on one value of a tag."""
 
@@ -51,7 +37,7 @@ class Weakness(NamedTuple):
 
 def weaknesses(model: ModelSummary, summary: Summary) -> list[Weakness]:
     """Where a model is clearly under the target, or clearly worse than elsewhere. The worst comes first."""
-    groups = groupings(summary)
+    groups = summary.groupings
     tried = [Weakness(tag, *each) for tag in groups for each in model.tags.get(tag, {}).items()]
     risk = min(0.05, 0.1 / max(1, len(tried)))  # half of it is on the low side, so 5% for all the values together
     found = []

@@ -86,6 +86,17 @@ def _could_be_cheaper(model: ModelSummary, price: float) -> bool:
     return model.sample.cell_cost is None or model.sample.cell_cost < price * highest
 
 
+def _as_good(best: ModelSummary, proven: list[ModelSummary]) -> Iterator[str]:
+    """Which models the best one may be ahead of only by chance."""
+    pairs = {model.name: breakdown.paired(best, model) for model in proven if model is not best}
+    close = sorted((pair.difference, name) for name, pair in pairs.items() if pair and pair.interval()[0] <= 0)
+    names = ", ".join(name for _, name in close[:_MOST_NAMED])
+    if len(close) > _MOST_NAMED:
+        names += f" and {count(len(close) - _MOST_NAMED, 'other')}"
+    if close:
+        yield f"It is not clearly better than {names}."
+
+
 def _reservations(best: ModelSummary, proven: list[ModelSummary], summary: Summary) -> Iterator[str]:
     """What a reader should know before using the best model."""
     priced = [model for model in proven if math.isfinite(_price(model))]
@@ -98,6 +109,7 @@ def _reservations(best: ModelSummary, proven: list[ModelSummary], summary: Summa
         yield f"People rejected {people.rejected} of its {count(people.rated, 'rated game')}, so rate a few more."
     if not priced:
         yield "Costs are unknown, so the choice goes by pass rate."
+        yield from _as_good(best, proven)
     elif len(priced) < len(proven):
         yield f"The cost of {', '.join(model.name for model in proven if model not in priced)} is unknown."
     for tag, value, score in breakdown.weaknesses(best, summary)[:_MOST_NAMED]:

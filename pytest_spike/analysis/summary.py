@@ -23,6 +23,7 @@ from pytest_spike.genres import catalog
 from pytest_spike.llm.profiles import BUILT_IN
 
 UNKNOWN_SURFACE = "unknown"
+_MOST_VALUES = 12  # of a tag, whatever the number of briefs
 
 
 class Score(NamedTuple):
@@ -223,6 +224,18 @@ class Summary:
     @cached_property
     def cells(self) -> list[CellView]:
         return [cell for model in self.models for cell in model.planned]
+
+    @cached_property
+    def groupings(self) -> dict[str, list[str]]:
+        """The values of each tag that sorts cells into groups, the commonest first. An id or a remark does not."""
+        cells: dict[str, Counter[str]] = defaultdict(Counter)
+        uses = defaultdict(set)  # an imported game's tags are its own, so one brief may have several values
+        for cell in self.cells:
+            for tag, value in cell.brief.tags.items() if cell.entry.record else ():
+                cells[tag][value] += 1
+                uses[tag].add((cell.variant, value))
+        groups = {tag: values for tag, values in cells.items() if len(values) <= max(_MOST_VALUES, len(uses[tag]) / 2)}
+        return {tag: [value for value, _ in values.most_common()] for tag, values in groups.items()}
 
     @cached_property
     def statuses(self) -> Counter[str]:

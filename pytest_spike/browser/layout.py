@@ -80,7 +80,7 @@ def _gap(label: Spot, other: Spot) -> tuple[str, float] | None:
 
 
 def _neighbours(label: Spot, spots: Sequence[Spot]) -> dict[str, Spot]:
-    """The nearest word or number on each side of a label."""
+    """The nearest word or number on each side of a label, the nearest of all first."""
     nearest: dict[str, tuple[float, Spot]] = {}
     for spot in spots:
         x, y = spot.middle
@@ -90,7 +90,7 @@ def _neighbours(label: Spot, spots: Sequence[Spot]) -> dict[str, Spot]:
             side, gap = found
             if side not in nearest or gap < nearest[side][0]:
                 nearest[side] = (gap, spot)
-    return {side: spot for side, (_, spot) in nearest.items()}
+    return {side: spot for side, (_, spot) in sorted(nearest.items(), key=lambda each: each[1])}
 
 
 def _number(spot: Spot | None) -> int | None:

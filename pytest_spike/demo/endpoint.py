@@ -189,7 +189,7 @@ class Handler(BaseHTTPRequestHandler):
             headers = {name.lower(): value for name, value in self.headers.items()}
             run_id = unquote(headers.get("x-spike-run-id", ""))
             api = "chat"
-            if self.path.endswith("/messages"):
+            if self.path.partition("?")[0].endswith("/messages"):
                 api = "messages"
             self.server.respond(self, Request(api, run_id, body, headers))
 

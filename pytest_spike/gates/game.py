@@ -311,7 +311,7 @@ class Game:
 
     @_step
     async def numbers(self, label: str) -> list[int]:
-        """The numbers that a player could take a label to name: after it, or else before, above or below it."""
+        """The numbers that a player could take a label to name, the likeliest first."""
         words = "".join(_text(label, "a label").split())
         if not words:
             raise Misuse("the label is empty")

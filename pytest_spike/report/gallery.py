@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from pytest_spike.analysis import breakdown
 from pytest_spike.analysis.cells import CellView
 from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.text import printable
@@ -50,7 +49,7 @@ class Gallery:
             score = f"{model.passed} of {model.cells} passed"
         if model.cost_per_success is not None:
             score += f" · {notes.per_success(model, summary.currency)} a success"
-        tags = breakdown.groupings(summary)
+        tags = summary.groupings
         cells = [
             self._cell(cell, repeat, summary, tags)
             for cells in model.by_variant.values()

@@ -35,7 +35,7 @@ def _turned(table: Table) -> Table:
 
 def by_tag(summary: Summary, most_values: int) -> list[Table]:
     tables = []
-    for tag, values in list(breakdown.groupings(summary).items())[:_MOST_TAGS]:
+    for tag, values in list(summary.groupings.items())[:_MOST_TAGS]:
         rows = []
         for value in sorted(values[:most_values]):
             scores = (model.tags.get(tag, {}).get(value) for model in summary.models)

@@ -1,6 +1,7 @@
 // The judge's end of the page: it collects errors, moves time and reads values.
 let warnings = '', told = 0, frame = 0, leaving = false, dragStart = null;
 let isGameRunning = false;  // in one of its timers or frames
+let isTimePassing = false;  // so whatever runs is the game, also after an await
 let isStandingIn = false;  // a quick search runs the frames, and moves no animation
 let overhear = null;  // takes what would be told to the judge
 
@@ -100,6 +101,7 @@ async function step(frames, painted, smoothMotion, unveil, readers, fps) {
   drawVeil(!unveil);
   await settle();
   await deliverMail();
+  isTimePassing = true;
   for (let left = frames; left > 0 && !leaving; left--) {
     unwatched = left > painted;
     isLastFrame = left === 1;
@@ -111,6 +113,7 @@ async function step(frames, painted, smoothMotion, unveil, readers, fps) {
     await (loading || config.lateModules.length || left === 1 || frame % 8 === 0 ? settle() : promiseJobs());
     if (browserState.mail.length) await deliverMail();
   }
+  isTimePassing = false;
   // Text that one drag selected would turn the next into a native drag of that text.
   if (readers.length) clearSelection();
   let values = '';

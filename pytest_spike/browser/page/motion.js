@@ -24,7 +24,7 @@ for (const [owner, name, side] of [
 // A game may find collisions by asking where things are, so they must have moved by then.
 const nativeStyleOf = getComputedStyle.bind(window);
 function beforeReading(element) {
-  if (!isGameRunning) return;
+  if (!isGameRunning && !isTimePassing) return;
   readsBoxes = true;
   if (element instanceof Element && nativeStyleOf(element).animationName !== 'none') readingsOfMotion++;
   logicFollowsMotion ||= readingsOfMotion > READINGS_OF_A_FOLLOWER;

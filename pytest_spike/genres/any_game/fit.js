@@ -24,7 +24,9 @@
     return style.backgroundColor !== 'rgba(0, 0, 0, 0)' || style.backgroundImage !== 'none' || element.matches('svg, img, table');
   };
 
-  const isShown = element => element.checkVisibility({ visibilityProperty: true, opacityProperty: true });
+  // The root's own opacity says nothing, since the judge veils the page between its screenshots.
+  const isClear = element => getComputedStyle(element).opacity === '0';
+  const isShown = element => element.checkVisibility({ visibilityProperty: true }) && ![element, ...ancestorsOf(element)].some(isClear);
   for (const element of [...document.querySelectorAll('body *')].slice(0, 3000).filter(isShown)) {
     const box = element.getBoundingClientRect(), ancestors = ancestorsOf(element);
     if (fits(box) || !box.width || !box.height) continue;

@@ -35,13 +35,14 @@ function chartsOfModels() {
     const bar = model => track(model.name, model.row[column], span('bar', 0, (model[field] ?? 0) / largest), lines(field, largest));
     return [ranked.map(bar), legend(inLegend(column))];
   }
+  const isKnown = field => data.models.some(model => model[field] !== null);
   const rate = model => track(model.name, `${model.row[RATE]} · ${model.row[1]}`,
     model.rate !== null && [span('range', ...model.ci), mark('dot', model.rate)], mark('target', data.target), lines('rate', 1));
   return h('div.charts', {},
     chart('Pass rate', 'The band is where the true rate lies, with 95% confidence.', ranked.map(rate), axis('0%', '50%', '100%'),
       legend([['var(--ink)', `target: ${Math.round(100 * data.target)}%`], ...inLegend(RATE)])),
-    chart('Cost of a game that works', 'Failed tries are paid for too.', bars('price', PRICE)),
-    chart('Repairs in a game that works', 'Rounds of changes after a failed check; the median.', bars('repairs', REPAIRS)),
+    isKnown('price') && chart('Cost of a game that works', 'Failed tries are paid for too.', bars('price', PRICE)),
+    isKnown('repairs') && chart('Repairs in a game that works', 'Rounds of changes after a failed check; the median.', bars('repairs', REPAIRS)),
     failuresBySystem(ranked));
 }
 

@@ -371,7 +371,8 @@ def test_deepseek_always_gets_its_reasoning_key_and_never_null_content():
 def test_nothing_is_sent_that_a_thinking_model_refuses(name):
     body = sent(name)
     assert not body.keys() & {"tool_choice", "temperature", "top_p"}
-    assert body["thinking"] == {"type": "enabled" if "deepseek" in name else "adaptive"}
+    shown = {"display": "summarized"} if "claude" in body["model"] else {}
+    assert body["thinking"] == {"type": "enabled" if "deepseek" in name else "adaptive", **shown}
 
 
 def test_a_thinking_budget_is_sent_where_a_model_takes_one():
