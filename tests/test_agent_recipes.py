@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,7 @@ def test_a_cancelled_job_stops_in_good_order(project, provider):
         wait_until(lambda: provider.requests)
         shell.send_signal(signal.SIGINT)
         wait_until(lambda: project.ledger("stop"))
+        time.sleep(0.5)
         shell.send_signal(signal.SIGTERM)
         shell.wait(30)
     finally:

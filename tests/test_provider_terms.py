@@ -122,7 +122,7 @@ async def test_an_endless_reply_from_xai_is_ended_within_its_reserve_and_counts_
 
 async def test_an_alias_is_priced_as_the_model_that_answered(light, provider):
     def answer(handler, request):
-        return stream(handler, [event | {"model": "mistral-small-2501"} for event in provider.events(request)])
+        return stream(handler, [event | {"model": "mistral-large-2512"} for event in provider.events(request)])
 
     [as_listed] = (await light("mistral:mistral-large-latest")).new_records
     [as_answered] = (await light("mistral:mistral-large-latest", answer, n=2)).new_records

@@ -143,3 +143,31 @@ async def test_a_score_that_needs_a_board_to_be_packed_is_reached_on_a_page_that
 async def test_a_level_that_comes_by_time_alone_is_no_win(reach):
     page = b"<h1 id=said>Wave 1</h1><script>setTimeout(() => said.innerText = 'Wave 2', 95000)</script>"
     assert not (await reach({"index.html": page}, frames=400_000)).verdict.passed
+
+
+ENGINE = """
+const gl = document.querySelector('canvas').getContext('webgl'), texture = gl.createTexture();
+gl.bindTexture(gl.TEXTURE_2D, texture);
+gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, 8, 8, 0, gl.RGBA, gl.UNSIGNED_BYTE, null);
+gl.bindFramebuffer(gl.FRAMEBUFFER, gl.createFramebuffer());
+gl.framebufferTexture2D(gl.FRAMEBUFFER, gl.COLOR_ATTACHMENT0, gl.TEXTURE_2D, texture, 0);
+if (gl.checkFramebufferStatus(gl.FRAMEBUFFER) !== gl.FRAMEBUFFER_COMPLETE) throw new Error('no framebuffer');
+return Scene => {
+  const scene = new Scene();
+  scene.create();
+  addEventListener('keydown', event => scene.press(event.keyCode));
+};
+"""
+SCENE = """class {
+  create() { this.opened = 0; }
+  press(code) {
+    if (code === [37, 39][this.opened % 2]) document.querySelector('h1').textContent = `Score: ${++this.opened}`;
+  }
+}"""
+
+
+async def test_a_scene_that_is_bundled_with_its_webgl_engine_is_played(spike_game, tmp_path):
+    bundle = f"var start = (() => {{ /*{' ' * 400_000}*/ {ENGINE} }})(), Scene = {SCENE}; start(Scene);"
+    page = b"<h1>Score: 0</h1><canvas></canvas><script type=module src=bundle.js></script>"
+    game = await spike_game(lay({"index.html": page, "bundle.js": bundle.encode()}, tmp_path))
+    assert await game.can_reach("score", effort=0.02)

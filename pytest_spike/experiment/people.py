@@ -11,6 +11,7 @@ from pytest_spike.experiment import sequential
 from pytest_spike.experiment.stats import wilson
 
 ENOUGH_RATINGS = 10
+_WEIGHT_OF_A_PASS = 3  # until people disagree, since only a pass that they reject can show a go to be false
 
 
 def is_more_than_a_slip(disagreements: int, rated: int) -> bool:
@@ -125,7 +126,12 @@ class People:
     @property
     def next_group(self) -> Group:
         """The group that is furthest from its share of the ratings."""
-        return max(self.groups, key=lambda group: (group.unrated > 0, group.unrated / (group.rated + 0.5)))
+
+        def need(group: Group) -> float:
+            weight = _WEIGHT_OF_A_PASS if group.passed and not self.is_used else 1
+            return weight * group.unrated / (group.rated + 0.5)
+
+        return max(self.groups, key=need)
 
     def with_another_rating(self) -> "People":
         group = self.next_group

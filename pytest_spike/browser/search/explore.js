@@ -292,6 +292,9 @@ async function searchByRestoring() {
   const controls = await findControls(moments, referee);
   if (needs.pixels || logicFollowsMotion || !await canRestore(start, controls)) return { cannotRestore: true, needsPixels: needs.pixels };
 
+  // Nothing is seen of a WebGL picture, so a game whose variables are out of reach would only seem to be restored.
+  if (needs.scene && !controls.responds) return { cannotRestore: true };
+
   const facts = { opening, controls };
   if (config.search.goal === 'lose' || config.search.goal === 'says') {
     const actions = await reachByWaiting(start, opening, referee);

@@ -12,7 +12,8 @@ from tree_sitter import Language, Node, Parser
 
 from pytest_spike.core.package import Files
 
-_LIBRARY_BYTES = 300_000  # a longer script is left as it is; its objects are saved if the game refers to them
+_LIBRARY_BYTES = 300_000  # a longer script holds a library, whose objects are saved if the game refers to them
+_END_OF_A_BUNDLE = 80_000  # bytes of such a script that are rewritten, since a bundler puts the game's own code last
 _SMALL_BYTES = 30_000  # of a library that is rewritten too, such as a seeded random generator
 _MOST_BRANCHES = 20_000
 _SCRIPT = re.compile(rb"(<script\b[^>]*>)(.*?)(</script)", re.I | re.S)
@@ -22,6 +23,7 @@ _FUNCTIONS = {
     "arrow_function", "function_expression", "function_declaration", "method_definition",
     "generator_function", "generator_function_declaration",
 }  # fmt: skip
+_DECLARATIONS = {"lexical_declaration", "variable_declaration"}
 _NAMES = {"identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern"}
 _CALLS_AT_ONCE = {
     b"forEach", b"map", b"filter", b"some", b"every", b"find", b"findIndex", b"findLast", b"flatMap", b"reduce",
@@ -39,12 +41,23 @@ class Exposed(NamedTuple):
     libraries: Files  # by their addresses
 
 
-def _descendants(node: Node) -> Iterator[Node]:
-    waiting = [node]
+def _descendants(nodes: list[Node]) -> Iterator[Node]:
+    waiting = nodes[::-1]
     while waiting:
         node = waiting.pop()
         yield node
         waiting += reversed(node.named_children)
+
+
+def _statements(block: Node, start: int) -> list[Node]:
+    """Those from the byte `start` on. A minifier joins declarations, so the last parts of a long one count too."""
+    found = []
+    for child in block.named_children:
+        if child.start_byte >= start:
+            found.append(child)
+        elif child.type in _DECLARATIONS:
+            found += [part for part in child.named_children if part.start_byte >= start]
+    return found
 
 
 def _bound_names(pattern: Node | None) -> Iterator[bytes]:
@@ -62,18 +75,20 @@ def _bound_names(pattern: Node | None) -> Iterator[bytes]:
             yield from _bound_names(child)
 
 
-def _declared_in(block: Node) -> dict[bytes, bool]:
-    """A block's variables, each with whether it can be assigned to."""
+def _declared_in(block: Node, start: int = 0) -> dict[bytes, bool]:
+    """A block's variables from the byte `start` on, each with whether it can be assigned to."""
     names = {}
     if block.parent and block.parent.type in _FUNCTIONS:
         parameters = block.parent.child_by_field_name("parameters") or block.parent.child_by_field_name("parameter")
         names = dict.fromkeys(_bound_names(parameters), True)
 
-    for child in block.named_children:
+    for child in _statements(block, start):
         statement = child.child_by_field_name("declaration") or child
         if statement.type == "class_declaration":  # for its static fields
             names |= dict.fromkeys(_bound_names(statement.child_by_field_name("name")), False)
-        elif statement.type in ("lexical_declaration", "variable_declaration"):
+        elif statement.type == "variable_declarator":
+            names |= dict.fromkeys(_bound_names(statement.child_by_field_name("name")), True)
+        elif statement.type in _DECLARATIONS:
             is_assignable = statement.children[0].type != "const"
             for declarator in statement.named_children:
                 names |= dict.fromkeys(_bound_names(declarator.child_by_field_name("name")), is_assignable)
@@ -94,7 +109,9 @@ def _keeps_this(block: Node, captured: set[bytes]) -> bool:
     """Whether it is the body of a method whose object may be known to nothing but a callback."""
     if not block.parent or block.parent.type not in _FUNCTIONS or block.parent.type == "arrow_function":
         return False
-    return b"this" in captured or b"bind(this" in (block.text or b"")
+    name = block.parent.child_by_field_name("name")
+    is_a_scenes = bool(name and name.text == b"create")  # in an engine such as Phaser, which keeps it to itself
+    return is_a_scenes or b"this" in captured or b"bind(this" in (block.text or b"")
 
 
 def _first_place(block: Node) -> int:
@@ -130,30 +147,30 @@ class _Rewriter:
         return _SCRIPT.sub(rewritten, html)
 
     def script(self, source: bytes) -> bytes:
-        if len(source) > _LIBRARY_BYTES:
-            return source
-        if not self.is_in_a_library:
-            self.sources.append(source)
         program = self._parser.parse(source).root_node
-        if program.has_error:
+        first = len(source) - _END_OF_A_BUNDLE if len(source) > _LIBRARY_BYTES else 0
+        statements = _statements(program, first)
+        if statements and not self.is_in_a_library:
+            self.sources.append(source[statements[0].start_byte :])
+        if program.has_error or not statements:
             return source
 
         parts = []
         done = 0
-        for start, end, text in sorted(self._edits(program), key=lambda edit: edit[:2]):
+        for start, end, text in sorted(self._edits(program, first), key=lambda edit: edit[:2]):
             parts += [source[done:start], text]
             done = end
         return b"".join([*parts, source[done:]])
 
-    def _edits(self, program: Node) -> Iterator[tuple[int, int, bytes]]:
-        """Each is a span of the source, and what takes its place."""
-        captured = _captured_names(program)
-        for node in _descendants(program):
+    def _edits(self, program: Node, first: int) -> Iterator[tuple[int, int, bytes]]:
+        """Each is a span of the source from the byte `first` on, and what takes its place."""
+        statements = _statements(program, first)
+        captured = _captured_names(statements)
+        place = _first_place(program)
+        yield place, place, self._registration(_declared_in(program, first))
+        for node in _descendants(statements):
             if node.type == "private_property_identifier":
                 yield node.start_byte, node.start_byte + 1, b"$private_"
-            elif node.type == "program" and node.named_child_count:
-                place = _first_place(node)
-                yield place, place, self._registration(_declared_in(node))
             elif node.type == "statement_block":
                 place = _first_place(node)
                 used = captured.get(node.id, set())
@@ -197,11 +214,11 @@ class _Rewriter:
         return b';__spikeScope(%d,"%b",%b);' % (self._scopes, b" ".join(names), accessors)
 
 
-def _captured_names(program: Node) -> dict[int, set[bytes]]:
+def _captured_names(statements: list[Node]) -> dict[int, set[bytes]]:
     """For each block, by its id, the names that are used by functions in it which may outlive it."""
     captured: dict[int, set[bytes]] = {}
     # Each node comes with the blocks round it: those outside the nearest such function, and those inside it.
-    waiting: list[tuple[Node, tuple[int, ...], tuple[int, ...]]] = [(program, (), ())]
+    waiting: list[tuple[Node, tuple[int, ...], tuple[int, ...]]] = [(each, (), ()) for each in statements]
     while waiting:
         node, outer, inner = waiting.pop()
         if node.type in _NAMES or node.type == "this":

@@ -197,6 +197,8 @@ for (const kind of [window.WebGLRenderingContext, window.WebGL2RenderingContext]
       needs.scene = true;
     };
   }
+  // A texture that was never filled would make an engine such as Phaser give up as it starts.
+  if (kind) kind.prototype.checkFramebufferStatus = () => kind.FRAMEBUFFER_COMPLETE;
 }
 
 // Stands in for any audio node: whatever is done with it succeeds.

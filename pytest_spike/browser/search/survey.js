@@ -124,6 +124,7 @@ function numbers() {
     if (typeof value === 'number') found.set(path, { path, name, read, value });
     if (depth === DEEPEST_NUMBER || found.size > MOST_NUMBERS || !isData(value) || seen.has(value)) return;
     if (typeof window.p5 === 'function' && value instanceof p5) return;  // it notes all input, whatever the game takes
+    if (value === window.Phaser) return;  // its constants would crowd out the game's own numbers
     seen.add(value);
     const keys = Array.isArray(value) || ArrayBuffer.isView(value) ? ['0', '1'] : Object.keys(value).slice(0, 80);
     for (const key of keys) {
