@@ -9,8 +9,8 @@ _NOT_REAL = {
 }
 
 
-def alerts(summary: Summary) -> list[str]:
-    """What a reader must know before believing the decision."""
+def alerts(summary: Summary, said: str = "") -> list[str]:
+    """What a reader must know before believing the decision, besides what has been `said`."""
     found = []
     if summary.source in _NOT_REAL:
         found.append(_NOT_REAL[summary.source])
@@ -23,7 +23,7 @@ def alerts(summary: Summary) -> list[str]:
     if len(revisions) > 1:
         listed = " and ".join(map(str, revisions))
         found.append(f"Its cells were judged by revisions {listed} of the judge. `spike rejudge` judges all alike.")
-    if summary.caveat:
+    if summary.caveat not in said:
         found.append(summary.caveat)
 
     for batch in summary.batches:

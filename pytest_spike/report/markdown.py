@@ -77,7 +77,7 @@ def markdown(summary: Summary) -> str:
     parts = [
         f"# pytest-spike: {_escaped(summary.name)}",
         f"**Decision: {decision.verdict.replace('_', ' ')}.** {_escaped(hide(decision.why))}",
-        *(f"> **Note:** {_escaped(hide(alert))}" for alert in alerts(summary)),
+        *(f"> **Note:** {_escaped(hide(alert))}" for alert in alerts(summary, decision.why)),
         f"Purpose: {_escaped(summary.purpose or 'none given')}",
         "## Models",
         _table(notes.columns(summary.currency), (notes.table_row(model, summary.currency) for model in models)),

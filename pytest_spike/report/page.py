@@ -73,7 +73,7 @@ def of_report(summary: Summary, home: Path, places: Places) -> str:
         "name": summary.name,
         "purpose": summary.purpose,
         "verdict": {"tone": decision.tone, "headline": decision.headline, "why": decision.why},
-        "alerts": [alert for alert in alerts(summary) if alert not in decision.why],
+        "alerts": alerts(summary, decision.why),
         "links": _links(summary, home, places),
         "gallery": gallery.data(),
         "target": summary.target,

@@ -57,7 +57,7 @@ def table(summary: Summary) -> Table | None:
     sentences = [f"People agree with the judge on {agreed} of {count(games, 'rated game')} ({agreed / games:.0%})."]
     if any(model.sample.people.is_used for model in rated):
         sentences.append("Where people decide, the cost of a success goes by their rate.")
-    sentences.append(f"Worth rating: {more or 'no'} more.")
+    sentences.append(f"Rate {more} more with `spike rate`." if more else "No more ratings are needed.")
     return Table(_COLUMNS, [_row(model, summary) for model in rated], " ".join(sentences))
 
 

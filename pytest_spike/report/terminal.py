@@ -44,7 +44,7 @@ def lines(summary: Summary) -> list[str]:
         notes.spending(summary),
         *notes.untidy_replies(summary),
         *feed,
-        *alerts(summary),
+        *alerts(summary, decision.why),
         f"Decision: {decision.verdict}. {decision.why}",
     ]
     rows = [notes.table_row(model, summary.currency) for model in summary.models]
