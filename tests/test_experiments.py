@@ -68,7 +68,7 @@ async def test_one_shot_asks_once_with_no_tools_whatever_the_reply(run, task, pr
     replies = [f"Here:\n```html\n{COUNTER}\n```\nEnjoy.", "<html><p>Nothing</p></html>", "I would rather not."]
     provider.script = lambda request: Answer(replies[int(request.run_id[-1])])
     result = await run(template=task(LIGHT), one_shot=True, n=3)
-    assert result.statuses == ["accept", "kill", "kill"]
+    assert result.statuses == ["accept", "kill", "kill"] and "14,000 out" in result.heard
     assert [request.has_tools for request in provider.requests] == [False] * 3
 
 

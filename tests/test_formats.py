@@ -1,4 +1,4 @@
-"""What the first release stored opens whole, and its half-done batches go on."""
+"""What each release stored opens whole, and its half-done batches go on."""
 
 import json
 import shutil
@@ -10,11 +10,12 @@ from pytest_spike.analysis.cells import StoredBatch
 from pytest_spike.analysis.summary import summarize
 from pytest_spike.core.config import Settings
 from pytest_spike.demo.endpoint import Answer
+from pytest_spike.llm import thinking
 from pytest_spike.report import data, exhibits, files
 from pytest_spike.store import games
 from pytest_spike.store.paths import BatchPaths
 from pytest_spike.store.store import read_batch
-from tests.support import FINISH, ROOT, hopeless, read_lines
+from tests.support import FINISH, KEY, ROOT, hopeless, read_lines
 
 STORED = ROOT / "tests" / "formats" / "1"
 FIGURES = json.loads((STORED / "figures.json").read_text("utf-8"))
@@ -108,3 +109,23 @@ async def test_edition_1_is_refused_with_its_upgrade_step_which_keeps_every_repl
     assert steps(provider) == [(cell, turn) for cell, turns in missing.items() for turn in turns]
     assert {request.body["max_tokens"] for request in provider.requests} == {16_000}
     assert {record["surface"] for record in project.records("half-2")} == {"business-sim@2/gates-1"}
+
+
+def test_a_half_done_batch_of_format_2_goes_on_with_the_requests_that_it_began_with(project, provider):
+    second = STORED.with_name("2")
+    shutil.copytree(second, project.folder / "results")
+    flags = project.template((second / "own_template.py").read_text("utf-8"))
+    models = ["xai:grok-4.6", "gemini:gemini-3.5-flash", "ollama:qwen3:8b", "anthropic:claude-opus-5-5"]
+    for name in (model.partition(":")[0].upper() for model in models):
+        project.env |= {f"{name}_BASE_URL": provider.url, f"{name}_API_KEY": KEY}
+    provider.script = lambda request: Answer("", [FINISH])
+    done = project.pytest(*flags, "--models", *models, "--n", 2, "--out=results/half.jsonl")
+    assert "8 passed" in done.out and "edited" not in done.out, done.out
+    assert project.records("half")[:4] == read_lines(second / "half.jsonl")
+
+    assert [request.turn for request in provider.requests] == [1] * 4
+    began = read_lines(second / "runs" / "half" / "ledger.jsonl")[0]["models"]
+    for facts in began.values():
+        [request] = (each for each in provider.requests if each.model == facts["id"])
+        sent = {key: value for key, value in request.body.items() if key in (*thinking.KEYS, "cache_control")}
+        assert (request.api, sent) == (facts["api"], facts["sent"])

@@ -54,7 +54,7 @@ def _ceiling(undecided: list[ModelSummary]) -> int:
 def _cell_cost(model: ModelSummary, batch: StoredBatch, source: str) -> float | None:
     tariff = batch.state.tariffs.get(model.planned[0].model)
     if model.sample.cell_cost is None and tariff:
-        return tariff.cost_of_cell(typical_usage(source))
+        return tariff.cost_of_cell(typical_usage(source, one_shot=bool(batch.state.runs[-1].flags.get("one_shot"))))
     return model.sample.cell_cost
 
 

@@ -96,7 +96,8 @@ def _budget(plan: Plan, state: State, *, has_work: bool) -> Budget:
     if plan.kind.has_bounded_cost:
         for name, tariff in priced.items():
             least_request[name] = tariff.worst_case(0, plan.profiles[name].most_output)
-    return Budget(cap, state, {**state.tariffs, **priced}, typical_usage(plan.source), least_request, plan.currency)
+    typical = typical_usage(plan.source, one_shot=plan.config.one_shot)
+    return Budget(cap, state, {**state.tariffs, **priced}, typical, least_request, plan.currency)
 
 
 def _refuse_part_of_a_model(plan: Plan, cells: list[Cell], state: State) -> None:
@@ -121,7 +122,7 @@ def _roles(plan: Plan) -> dict[str, Role]:
 
 
 def _settler(plan: Plan, cells: list[Cell], state: State) -> Settler:
-    typical = typical_usage(plan.source)
+    typical = typical_usage(plan.source, one_shot=plan.config.one_shot)
     guesses = {name: each.tariff.cost_of_cell(typical) for name, each in plan.profiles.items() if each.tariff}
     return Settler(cells, state, _roles(plan), plan.settings.experiment.target_pass_rate, guesses)
 
@@ -149,7 +150,7 @@ def _forecaster(plan: Plan, state: State, budget: Budget) -> Forecaster:
     capacity = Capacity(plan.config.concurrency, limits.design_concurrency, limits.design_interval, limits.browsers)
     is_the_agent = not plan.runner and not plan.config.one_shot
     designs = bool(plan.template.design) and plan.config.do_design and is_the_agent
-    return Forecaster(state, budget.tariffs, plan.source, capacity, designs=designs)
+    return Forecaster(state, budget.tariffs, plan.source, capacity, designs=designs, one_shot=plan.config.one_shot)
 
 
 def _forecast_line(plan: Plan, state: State, whole: Forecast) -> str:

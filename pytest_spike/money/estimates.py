@@ -8,6 +8,7 @@ from pytest_spike.store.state import Spend, State, Tariffs
 
 # A reasoning model's cell: about 12 turns, with 4,000 tokens of thinking in each and files of 30 KB.
 TYPICAL_USAGE = Usage(input=600_000, cached=510_000, output=85_000)
+_ONE_SHOT_USAGE = Usage(input=2_000, output=14_000)
 SCRIPTED_USAGE = Usage(input=20_000, cached=8_000, output=5_000)
 
 _SAMPLES = 50  # the latest of each model
@@ -16,7 +17,9 @@ _DOUBT_FADES = 4  # times, with each cell that ends
 _OVERRUN = 1.25  # for a cell that has already cost more than any finished one
 
 
-def typical_usage(source: str) -> Usage:
+def typical_usage(source: str, *, one_shot: bool = False) -> Usage:
+    if one_shot:
+        return _ONE_SHOT_USAGE
     if source == "scripted":
         return SCRIPTED_USAGE
     return TYPICAL_USAGE

@@ -14,6 +14,7 @@ from pytest_spike.money.budget import cell_cost
 from pytest_spike.money.estimates import typical_usage
 from pytest_spike.store.state import CellState, State, Tariffs, Timing
 
+_ONE_SHOT_TIMING = Timing(design=0, build=280, play=40)
 _TYPICAL_TIMING = Timing(design=160, build=1540, play=40)  # the typical usage, at 50 tokens a second
 _SCRIPTED_TIMING = Timing(design=0.2, build=0.5, play=12)
 
@@ -82,15 +83,19 @@ class Forecaster:
     A dry run's records are no guide.
     """
 
-    def __init__(self, state: State, tariffs: Tariffs, source: str, capacity: Capacity, *, designs: bool) -> None:
+    def __init__(
+        self, state: State, tariffs: Tariffs, source: str, capacity: Capacity, *, designs: bool, one_shot: bool = False
+    ) -> None:
         self._state = state
         self._tariffs = tariffs
         self._capacity = capacity
-        self._usage = typical_usage(source)
+        self._usage = typical_usage(source, one_shot=one_shot)
 
         typical = _TYPICAL_TIMING
         if source == "scripted":
             typical = _SCRIPTED_TIMING
+        elif one_shot:
+            typical = _ONE_SHOT_TIMING
         if not designs:
             typical = Timing(0, typical.design + typical.build, typical.play)
         self._typical = typical
