@@ -7,6 +7,7 @@ import pytest
 
 from pytest_spike import SpikeError
 from pytest_spike.analysis.decision import decide
+from pytest_spike.cli import main
 from pytest_spike.demo.endpoint import Answer
 from pytest_spike.report import data, terminal
 from tests.support import CHECK, COUNTER, FINISH, LIGHT, QUICK, builds_a_counter, lay, write
@@ -38,7 +39,7 @@ async def test_each_view_gives_rates_by_tag_and_the_decision_names_a_weakness(ru
 
 def test_k_selects_by_tag(project, briefs):
     done = project.pytest(
-        "--dry-run", "--template", "any-game", "--briefs", briefs, "--models", "M3", "-k", "genre:puzzle"
+        "--dry-run", "--template", "any-game", "--briefs", briefs, "--models", "M3", "-k", "[genre:puzzle]"
     )
     assert "42 deselected" in done.out and len(project.records("dry-run")) == 8
 
@@ -108,3 +109,24 @@ def test_a_folder_becomes_a_batch_that_can_be_added_to(project):
     models = {each["model"]: each for each in json.loads(project.spike("report", "--json").out)["models"]}
     assert (models["a"]["cells"], models["a"]["passed"], models["a"]["cost_per_success"]) == (3, 2, None)
     assert models["b"]["tags"]["month"] == {"june": {"passed": 1, "cells": 1}, "may": {"passed": 0, "cells": 1}}
+
+
+def test_an_imported_game_is_known_by_its_files_wherever_it_has_moved(project, task, capsys):
+    template = task(LIGHT)
+
+    def imported(folder, *flags):
+        words = ["import", folder, "--layout", "{month}/{brief}", "--out", "results/a.jsonl", "--template", template]
+        return main([*words, *flags]), "".join(capsys.readouterr()), len(project.records("a"))
+
+    project.write("briefs.csv", "name,brief,genre\npong,Pong.,ball\n")
+    for model in ("one", "two"):
+        project.write(f"{model}/may/pong.html", COUNTER)
+    assert imported("one", "--briefs", "briefs.csv")[2] == 1
+    (project.folder / "one" / "may").rename(project.folder / "one" / "05")
+    _, said, games = imported("one")
+    assert games == 1 and "by genre" in said and "Models: one. Briefs: pong." in said
+    assert imported("two")[2] == 2
+
+    project.write("two/may/pong.html", "<p>")
+    code, said, _ = imported("two")
+    assert code == 4 and "may/pong.html has changed" in said

@@ -161,7 +161,11 @@ async def test_a_colleague_with_only_the_folder_sends_back_a_file(page, studio, 
 
 @pytest.mark.parametrize(
     ("row", "told"),
-    [("nope,yes,r", "row 3: nope is not in this batch"), (f"{FAILED},maybe,r", "row 3"), (f"{PASSED},no,R", "row 3")],
+    [
+        ("nope,yes,r", "row 3: nope is not in the batch spike-runs"),
+        (f"{FAILED},maybe,r", "row 3"),
+        (f"{PASSED},no,R", "row 3"),
+    ],
 )
 def test_a_bad_row_is_refused_and_nothing_is_added(studio, spike, row, told):
     studio.write("ratings.csv", f"run_id,works,by\n{PASSED},yes,r\n{row}\n")

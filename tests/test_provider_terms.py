@@ -120,6 +120,13 @@ async def test_an_endless_reply_from_xai_is_ended_within_its_reserve_and_counts_
     assert record.cost_uncertain_yuan > 2 * 1500 * 15 * 7.3 / 1e6
 
 
+async def test_the_page_in_a_reply_that_xai_ran_on_with_is_judged(light):
+    pieces = [f"```html\n{COUNTER}\n```\n", *["and so on " * 50] * 100]
+    events = [{"type": "response.output_text.delta", "delta": piece} for piece in pieces]
+    result = await light("xai:grok-4", lambda handler, _: stream(handler, events), max_tokens=1000, one_shot=True)
+    assert result.statuses == ["accept"]
+
+
 async def test_an_alias_is_priced_as_the_model_that_answered(light, provider):
     def answer(handler, request):
         return stream(handler, [event | {"model": "mistral-large-2512"} for event in provider.events(request)])
@@ -168,9 +175,18 @@ async def test_an_error_that_waiting_cannot_cure_stops_at_once(light, provider, 
     assert cure in result.heard and len(provider.requests) == 1 and result.new_records == []
 
 
-def test_only_ollamas_own_parse_errors_are_taken_for_the_models():
-    body = json.dumps({"error": "XML syntax error on line 3"})
-    assert [classify(500, body, {}, name).kind for name in ("ollama", "groq")] == ["malformed", "retry"]
+@pytest.mark.parametrize(
+    ("name", "status", "error", "kind"),
+    [
+        ("ollama", 500, "XML syntax error on line 3", "malformed"),
+        ("groq", 500, "XML syntax error on line 3", "retry"),
+        ("ollama", 200, "invalid character '<' after object key", "malformed"),
+        ("ollama", 500, "unmarshal: invalid character 'I' looking for beginning of value", "retry"),
+        ("openrouter", 400, {"code": "invalid_prompt", "message": "Invalid Responses API request"}, "invalid"),
+    ],
+)
+def test_a_servers_own_fault_is_not_taken_for_the_models(name, status, error, kind):
+    assert classify(status, json.dumps({"error": error}), {}, name).kind == kind
 
 
 def ollama(context_length, turns):

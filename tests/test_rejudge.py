@@ -7,7 +7,7 @@ import pytest
 
 from pytest_spike import SpikeError
 from pytest_spike.demo.endpoint import Answer
-from tests.support import CHECK, FINISH, reply_with, write
+from tests.support import CHECK, COUNTER, FINISH, LIGHT, reply_with, write
 
 GATES = """from pytest_spike import Template
 t = Template("t")
@@ -138,3 +138,11 @@ async def test_the_cost_of_a_record_whose_rows_are_lost_is_taken_over_too(run, t
     assert project.spike(*REJUDGE).returncode == 0
     status = json.loads(project.spike("status", "--in", "results/again.jsonl", "--json").out)
     assert (status["passed"], status["spent_yuan"]) == (2, pytest.approx(provider.yuan()))
+
+
+def test_the_command_after_a_rejudge_continues_the_new_batch_with_its_flags(project, provider):
+    provider.script = lambda request: Answer(f"```html\n{COUNTER}\n```")
+    project.pytest(*project.template(LIGHT), "--one-shot", "--models", "v4-flash", "--n", 1)
+    project.spike(*REJUDGE)
+    why = json.loads(project.spike("report", "--in", "results/again.jsonl", "--json").out)["decision"]["why"]
+    assert "Next, run: pytest --one-shot --template own_template:t --models" in why and "=results/again.jsonl" in why

@@ -17,6 +17,7 @@ _REWRITTEN = re.compile(r"--(spike-)?(models|variants|n|out|settle|budget)|-k.*|
 _TAKES_A_LIST = re.compile(r"--(spike-)?(models|variants)")
 _TAKES_A_VALUE = re.compile(r"--(spike-)?(n|out|budget)|-k|--deselect")
 _NAMES_BRIEFS = re.compile(r"--(spike-)?variants\b")
+_NAMES_TEMPLATE = re.compile(r" '?--(spike-)?template[ =]\S+")
 _LEFT_OUT = re.compile(r"\[key\]|<folder-\w+>|<computer>")
 
 
@@ -25,11 +26,16 @@ def _kept_words(batch: StoredBatch) -> list[str]:
     runs = batch.state.runs
     if not runs:
         return ["pytest", "spike_tests"]
-    if not runs[-1].command.startswith("pytest "):
-        return ["pytest", "spike_tests", "--template", runs[-1].template.reference]
+    template = ["--template", runs[-1].template.reference]
+    commands = [run.command for run in runs if run.command.startswith("pytest ")]
+    if not commands:
+        return ["pytest", "spike_tests", *template]
+    words = shlex.split(commands[-1])
+    if commands[-1] != runs[-1].command:  # it has been judged again since, perhaps by another template
+        words = [*shlex.split(_NAMES_TEMPLATE.sub("", commands[-1])), *template]
     kept = []
     flag = ""
-    for word in shlex.split(runs[-1].command):
+    for word in words:
         if _TAKES_A_VALUE.fullmatch(flag):
             flag = ""
         elif word.startswith("-") and _REWRITTEN.fullmatch(word.partition("=")[0]):
@@ -119,15 +125,12 @@ def next_step(summary: Summary, undecided: list[ModelSummary]) -> str:
     models = {name_key(name): name for name in names}
     briefs = list(dict.fromkeys(cell.variant for cell in cells if cell.variant))
     ceiling = _ceiling(undecided)
-    records = batch.paths.records
-    if state.runs and state.runs[-1].origin:  # whose builder never saw the gates
-        records = records.with_stem(f"{records.stem}-new")
 
     words = [*_kept_words(batch), "--models", *models.values()]
     was_told_briefs = not state.runs or any(_NAMES_BRIEFS.search(run.command) for run in state.runs)
     if briefs and (was_told_briefs or len(briefs) <= FEW_BRIEFS):
         words += ["--variants", *briefs]
-    words += [f"--out={shown(records)}", "--settle", "--n", str(ceiling)]
+    words += [f"--out={shown(batch.paths.records)}", "--settle", "--n", str(ceiling)]
     budget = _budget(batch)
     if budget is not None:
         words += ["--budget", summary.currency.typed(budget)]

@@ -53,7 +53,7 @@ def models_own_doing(fault: ProviderFault, purpose: Purpose, prompt: Prompt) -> 
     if fault.kind == "repetition":
         return Reply(finish="length", stop_reason="repetition")
     if fault.kind == "ran_on":
-        return Reply(finish="length", stop_reason="length")
+        return Reply(finish="length", stop_reason="length", text=fault.text)
     if fault.kind == "malformed" and prompt.tools:
         return Reply(stop_reason=MALFORMED)
     if fault.kind != "overflow" or purpose != "build" or (fault.window or USUAL_WINDOW) < USUAL_WINDOW:

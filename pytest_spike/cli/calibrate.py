@@ -129,7 +129,7 @@ def calibrate(options: Namespace) -> int:
     print(f"{tried}: {wrong} wrong, {unstable} of them unstable.")
     idle = [gate for gate in template.checks if gate not in failed_gates]
     if idle:
-        print(f"Gates that never failed, so that nothing shows that they can: {', '.join(idle)}")
+        print(f"Gates that never failed a bad game, so that nothing shows that they can: {', '.join(idle)}")
     if wrong:
         return 1
     return 0

@@ -3,13 +3,13 @@
 import difflib
 import sys
 from argparse import Namespace
+from urllib.parse import unquote
 
 from pytest_spike.analysis.cells import StoredBatch
 from pytest_spike.cli import stored
 from pytest_spike.core.errors import Refusal
 from pytest_spike.core.records import RunRecord
 from pytest_spike.core.text import one_line, printable
-from pytest_spike.core.verdict import NO_GAME
 from pytest_spike.experiment import settings
 from pytest_spike.store.paths import shown
 from pytest_spike.store.records_file import RecordsFile
@@ -22,6 +22,8 @@ _PASSED = {"pass": True, "fail": False, "clear": None}
 
 def _record_of(run_id: str, batch: StoredBatch) -> RunRecord:
     known = {name: entry.record for name, entry in batch.state.cells.items() if entry.cell or entry.record}
+    if run_id not in known:  # it may be typed without its escapes
+        run_id = next((name for name in known if unquote(name) == run_id), run_id)
     if run_id not in known:
         near = "".join(f" Did you mean {name}?" for name in difflib.get_close_matches(run_id, known, 1))
         fix = near or " The report's results.csv has every run_id."
@@ -55,7 +57,7 @@ def overrule(options: Namespace) -> int:
     why = printable(options.why).strip()
     if passed is not None and not why:
         raise Refusal('Say why, so that others can check it: --why "It cannot be won".')
-    if passed and record.as_judged.fail_stage == NO_GAME:
+    if passed and record.has_no_game:
         raise Refusal(f"{record.run_id} handed in no game, so there is none to pass.")
 
     if passed is not None or record.overruled:

@@ -29,11 +29,15 @@ def _rating_of(row: Row, cells: Mapping[str, CellView], table: str) -> Rating:
     values = row.values
     cell = cells.get(values["run_id"])
     if not cell or not cell.entry.record:
-        what = "has no verdict yet" if cell else "is not in this batch"
+        what = (
+            "has no verdict yet" if cell else f"is not in the batch {next(iter(cells.values())).batch.paths.batch_id}"
+        )
         raise Refusal(f"{row.place}: {one_line(values['run_id'], 100)} {what}. Correct the row, or check --in.")
     works = values["works"].casefold()
     if works not in (*_YES, *_NO):
         raise Refusal(f"{row.place}: works is “{one_line(works, 40)}”. Write yes or no.")
+    if works in _YES and cell.entry.record.has_no_game:
+        raise Refusal(f"{row.place}: {cell.run_id} handed in no game, so it cannot work. Correct the row.")
     stars = values.get("stars", "").removesuffix(".0")
     if stars not in ("", *"12345"):
         raise Refusal(f"{row.place}: stars is “{one_line(stars, 40)}”. Write 1 to 5, or leave it empty.")

@@ -85,7 +85,12 @@ class RatingServer(Server):
                 self._store(turn)
             summary = self._summary()
             cell = self._next_game(turn, summary)
-            return {"game": cell and rating.shown(cell), "worth": sum(worth_rating(summary).values())}
+            raters = [name_key(each.by) for other in summary.cells for each in other.entry.ratings]
+            return {
+                "game": cell and rating.shown(cell),
+                "rated": raters.count(name_key(turn.by)),
+                "worth": sum(worth_rating(summary).values()),
+            }
 
 
 class _Handler(Handler):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from pytest_spike.core.usage import Usage
+from pytest_spike.core.verdict import NO_GAME
 
 FORMAT = 2
 
@@ -88,6 +89,12 @@ class RunRecord(Build):
     surface: str | None = None  # the template and its gate version
     fingerprint: str | None = None
     overruled: Overruled | None = None
+
+    @property
+    def has_no_game(self) -> bool:
+        """Whether its model handed in nothing that anyone could play."""
+        judged = self.as_judged
+        return not judged.pass_gate and (judged.fail_stage == NO_GAME or judged.stage == "design")
 
     @property
     def as_judged(self) -> "RunRecord":

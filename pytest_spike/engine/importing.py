@@ -1,11 +1,13 @@
 """A batch from games that exist already. It makes no request."""
 
+import contextlib
 import shlex
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from pytest_spike.analysis.cells import StoredBatch
 from pytest_spike.core.briefs import Brief
@@ -13,7 +15,8 @@ from pytest_spike.core.cells import Cell, repeats
 from pytest_spike.core.config import BatchConfig, Settings
 from pytest_spike.core.contender import IMPORTED, Contender, brief_changes
 from pytest_spike.core.errors import Refusal
-from pytest_spike.core.text import count, name_key, well_formed
+from pytest_spike.core.package import version_id
+from pytest_spike.core.text import count, name_key, one_line, well_formed
 from pytest_spike.engine.folders import judge_cells
 from pytest_spike.engine.layout import FoundGame
 from pytest_spike.engine.run_row import machine
@@ -37,6 +40,67 @@ def _key(name: str) -> str:
     return name_key(name).replace("-", "").replace("_", "")
 
 
+class _Arrival(NamedTuple):
+    """A game in the folder, and what the layout says of it."""
+
+    model: str
+    brief: Brief
+    source: rows.Imported
+    generator: ImportedGenerator
+
+
+def _overview(arrivals: list[_Arrival]) -> str:
+    """So that a wrong layout is seen before its games are judged."""
+    models = ", ".join(dict.fromkeys(each.model for each in arrivals))
+    briefs = ", ".join(dict.fromkeys(each.brief.name for each in arrivals))
+    return f"Models: {one_line(models, 200)}. Briefs: {one_line(briefs, 200)}."
+
+
+def _known_cells(arrivals: list[_Arrival], state: State, batch: str) -> dict[int, Cell]:
+    """The cells that some of the games have already, by their index: as they are in the same place, or have moved."""
+    earlier = state.runs[-1].imported if state.runs else {}
+    sources = {cell: source for run_id, source in earlier.items() if (cell := state[run_id].cell)}
+    by_place = {(source.folder, source.path): cell for cell, source in sources.items()}
+    known = {}
+    for index, each in enumerate(arrivals):
+        cell = by_place.get((each.source.folder, each.source.path))
+        if not cell:
+            continue
+        if (name_key(cell.model), cell.variant) != (name_key(each.model), each.brief.name):
+            was = f"{each.source.path} is in {batch} as the model {cell.model} and the brief {cell.variant}"
+            raise Refusal(f"{was}. Give the same --layout and --briefs, or use another --out.")
+        if state[cell.run_id].built and sources[cell].version != each.source.version:
+            fix = "To count both versions, rename the new one. To count only the new one, use another --out."
+            raise Refusal(f"{each.source.path} has changed since {batch} judged it. {fix}")
+        known[index] = cell
+        del sources[cell]
+
+    moved = defaultdict(list)
+    for cell, source in sources.items():
+        moved[name_key(cell.model), cell.variant, source.version].append(cell)
+    for index, each in enumerate(arrivals):
+        same = moved[name_key(each.model), each.brief.name, each.source.version]
+        if index not in known and same:
+            known[index] = same.pop(0)
+    return known
+
+
+def _cells_of(arrivals: list[_Arrival], state: State, batch: str) -> dict[Cell, _Arrival]:
+    """A game that an earlier run has seen keeps its cell, and a new one gets its model's next repeat."""
+    known = _known_cells(arrivals, state, batch)
+    earlier = [entry.cell for entry in state.cells.values() if entry.cell]
+    spellings = {name_key(cell.model): cell.model for cell in earlier}
+    taken = Counter((cell.model, cell.variant) for cell in earlier)
+    cells = {}
+    for index, each in enumerate(arrivals):
+        model = spellings.setdefault(name_key(each.model), each.model)
+        if index not in known:
+            taken[model, each.brief.name] += 1
+            known[index] = repeats(_PREFIX, model, each.brief.name, taken[model, each.brief.name])[-1]
+        cells[known[index]] = each
+    return cells
+
+
 class Importing:
     """Judges the games of a folder into a batch. Run again, it judges only those that have no verdict."""
 
@@ -54,6 +118,7 @@ class Importing:
         self._paths = paths
         self._template = template
         self._known = {_key(name): brief for name, brief in briefs.items()}
+        self._goals = {key: brief.goal for key, brief in self._known.items()}
         self._settings = settings
         self._listener = listener
         self._facts = template.facts(settings.limits.search_frames)
@@ -62,48 +127,43 @@ class Importing:
         with Ledger.open(self._paths) as ledger:
             state = ledger.state
             records = RecordsFile.read(self._paths.records)
-            run = self._run_row(games, state, command=ledger.privacy.hide(shlex.join(["spike", *sys.argv[1:]])))
+            self._known = {_key(name): brief for name, brief in state.briefs.items()} | self._known
+            arrivals = [self._arrival(game) for game in games]
+            self._listener.say(_overview(arrivals))
+            cells = _cells_of(arrivals, state, shown(self._paths.records))
+            run = self._run_row(cells, state, command=ledger.privacy.hide(shlex.join(["spike", *sys.argv[1:]])))
             self._refuse_another_batch(run, state, records)
             judge = Judge(pool, self._template, self._settings.limits, owes_libraries=True)
             ledger.append(run)
 
-            present = {self._place_of(game): game.path for game in games}
-            todo = {}
-            for run_id, source in run.imported.items():
-                cell = state[run_id].cell
-                if cell and source.path in present and not state[run_id].record:
-                    todo[cell] = ImportedGenerator(present[source.path], self._template)
-            self._listener.say(f"{count(len(games), 'game')}, of which {len(todo):,} are still to be judged")
+            todo = {cell: each.generator for cell, each in cells.items() if not state[cell.run_id].record}
+            self._listener.say(f"{count(len(games), 'game')}, {len(todo):,} still to be judged")
             await judge_cells(todo, ledger, judge, records, self._listener)
         return StoredBatch(self._paths, state)
 
-    def _place_of(self, game: FoundGame) -> str:
-        return well_formed(game.path.relative_to(self._folder).as_posix())
+    def _arrival(self, game: FoundGame) -> _Arrival:
+        tags = {name: well_formed(word) for name, word in game.words.items()}
+        folder = well_formed(self._folder.resolve().name)
+        model = tags.pop("model", folder)
+        brief = self._brief(tags.pop("brief", "game"))
+        generator = ImportedGenerator(game.path, self._template)
+        version = ""
+        with contextlib.suppress(OSError):  # it is told when the game is judged
+            version = version_id(generator.own_files())
+        path = well_formed(game.path.relative_to(self._folder).as_posix())
+        return _Arrival(model, brief, rows.Imported(path=path, folder=folder, version=version, tags=tags), generator)
 
     def _brief(self, word: str) -> Brief:
         brief = self._known.setdefault(_key(word), Brief(name=as_name(word)))
-        return brief.model_copy(update={"goal": brief.goal or self.goal})
+        return brief.model_copy(update={"goal": self._goals.get(_key(word)) or self.goal or brief.goal})
 
-    def _run_row(self, games: list[FoundGame], state: State, command: str) -> rows.RunRow:
-        """A game that an earlier run has seen keeps its cell, and a new one gets its model's next repeat."""
+    def _run_row(self, arrivals: Mapping[Cell, _Arrival], state: State, command: str) -> rows.RunRow:
         cells = [entry.cell for entry in state.cells.values() if entry.cell]
+        new_cells = [cell for cell in arrivals if not state[cell.run_id].cell]
         imported = dict(state.runs[-1].imported) if state.runs else {}
-        seen = {each.path for each in imported.values()}
-        spellings = {name_key(cell.model): cell.model for cell in cells}
-        taken = Counter((cell.model, cell.variant) for cell in cells)
-        briefs = state.briefs
-        new_cells: list[Cell] = []
-        for game in games:
-            tags = {name: well_formed(word) for name, word in game.words.items()}
-            model = tags.pop("model", self._folder.resolve().name)
-            model = spellings.setdefault(name_key(model), model)
-            brief = self._brief(tags.pop("brief", "game"))
-            briefs[brief.name] = brief
-            if self._place_of(game) not in seen:
-                taken[model, brief.name] += 1
-                new_cells.append(repeats(_PREFIX, model, brief.name, taken[model, brief.name])[-1])
-                imported[new_cells[-1].run_id] = rows.Imported(path=self._place_of(game), tags=tags)
-
+        imported |= {cell.run_id: each.source for cell, each in arrivals.items()}
+        briefs = state.briefs | {each.brief.name: each.brief for each in arrivals.values()}
+        taken = Counter((cell.model, cell.variant) for cell in (*cells, *new_cells))
         models = list(dict.fromkeys(model for model, _ in taken))
         limits = self._settings.limits
         unasked = partial(rows.ModelFacts, role="cheap", api="", host="", sent={}, tariff=None)

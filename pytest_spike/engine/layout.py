@@ -1,5 +1,6 @@
 """Finding the games in a folder, by a layout such as `{brief}/{model}`."""
 
+import difflib
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,6 +52,11 @@ class Layout:
         for name in self.names:
             if self.names.count(name) > 1:
                 raise Refusal(f"The layout has {{{name}}} twice. Put * in place of one.")
+            meant = difflib.get_close_matches(name, {"model", "brief"}.difference(self.names), 1, 0.8)
+            if meant:
+                raise Refusal(
+                    f"The layout has {{{name}}} but no {{{meant[0]}}}. Correct it, or name the tag otherwise."
+                )
         self._levels = [self._pattern(level) for level in plain.split("/")]
 
     def _pattern(self, level: str) -> re.Pattern[str]:

@@ -61,7 +61,7 @@ def briefs(wanted: Iterable[str], template: Template, settings: Settings) -> dic
     for word in words(wanted) or template.briefs:
         if word.casefold() not in spellings:
             choices = one_line(nearest(word, [*known, *template.aliases]), 300)
-            raise Refusal(f"Unknown variant {word!r}; {choices} [variants] in the config adds one.")
+            raise Refusal(f"Unknown variant {word!r}; {choices} (The config's [variants] adds one.)")
         name = spellings[word.casefold()]
         chosen[name] = known[name]
     return chosen

@@ -136,7 +136,7 @@ class Plan:
 def _compared_params(profile: Profile) -> dict[str, Any]:
     """A model's parameters, with its thinking by style, since the words for that differ between the wire formats."""
     style = "none"
-    if profile.params.keys() & {"thinking", "reasoning", "reasoning_effort", "enable_thinking"}:
+    if profile.params.keys() & {"thinking", "reasoning", "reasoning_effort", "enable_thinking", "think"}:
         style = profile.thinking
     params = json.loads(json.dumps({"thinking": style, **profile.own_params}, default=str))
     return dict(without_keys(params))

@@ -90,7 +90,7 @@ def _with_kept_requests(plan: Plan, state: State) -> Plan:
         if name not in state.charged_as or not plan.kind.sends_requests:
             continue
         facts = state.charged_as[name][-1]
-        if facts.api != profile.api and (plan.own_settings[name].api or profile.thinking != "none"):
+        if facts.api != profile.api and (plan.own_settings[name].api or facts.api != "chat"):
             continue  # the config has moved it to another format, which has other words for the same thinking
         kept[name] = replace(
             profile,

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Sequence
 
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.text import digest, name_key
-from pytest_spike.core.verdict import NO_GAME
 from pytest_spike.experiment.people import Group, People
 from pytest_spike.experiment.settling import FEW_BRIEFS, FIRST_RISK, Field, Mark, Sample, Selection, Share, shares
 from pytest_spike.store.state import CellState, State
@@ -136,9 +135,7 @@ def agrees_with_the_judge(entry: CellState) -> bool:
 
 def awaits_a_rating(entry: CellState) -> bool:
     record = entry.record
-    if not record or record.overruled or entry.ratings:
-        return False
-    return record.pass_gate or (record.fail_stage != NO_GAME and record.stage != "design")
+    return bool(record and not record.overruled and not record.has_no_game and not entry.ratings)
 
 
 def _group(ended: Iterable[CellState], *, passed: bool) -> Group:

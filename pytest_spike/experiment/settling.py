@@ -321,7 +321,7 @@ class Field:
             return Standing.PROVEN
         if people.is_used and people.estimate().high < self._target:
             return Standing.OUT
-        is_doubted = judged is Standing.PROVEN and self.doubts_the_judge
+        is_doubted = judged is Standing.PROVEN and (self.doubts_the_judge or people.rejected)
         is_defended = judged is Standing.OUT and people.is_used and sample.rate >= self._target
         if is_doubted or is_defended:
             return Standing.DISPUTED

@@ -92,9 +92,8 @@ def read_prompt(place: str, path: Path) -> str:
     try:
         text = path.read_text("utf-8-sig")
     except OSError as error:
-        raise Refusal(
-            f"{place}: cannot read the prompt {path}: {error.strerror}. It is relative to this file."
-        ) from None
+        home = "the working folder" if place == "--prompts" else "this file"
+        raise Refusal(f"{place}: cannot read the prompt {path}: {error.strerror}. It is relative to {home}.") from None
     except UnicodeDecodeError:
         raise Refusal(f"{place}: the prompt {path} is not UTF-8. Save it as UTF-8.") from None
     if not text.strip():

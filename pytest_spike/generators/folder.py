@@ -57,7 +57,7 @@ class ImportedGenerator:
 
     async def generate(self, feedback: list[str]) -> Submission:
         try:
-            own = await asyncio.to_thread(self._read)
+            own = await asyncio.to_thread(self.own_files)
         except OSError as error:
             raise InfraFault(f"{self._path.name} cannot be read: {error.strerror}") from None
         files = {**self._template.scaffold, **own}
@@ -66,7 +66,7 @@ class ImportedGenerator:
             raise InfraFault(f"it is not judged, since {problem}; move what it does not need out of its folder")
         return Submission(files=files, seed=0, ending="finished", finished=True, account=OwnAccount())
 
-    def _read(self) -> Files:
+    def own_files(self) -> Files:
         if self._path.is_dir():
             found = evidence.read_game(self._path, self._template, with_hidden=False).files
             return {path: content for path, content in found.items() if not path_problem(path)}

@@ -136,6 +136,7 @@ class Client:
             reply = reader.close()
         except ProviderFault as fault:
             fault.usage = reader.parser.usage
+            fault.text = storable("".join(reader.parser.text), profile.secrets)
             message = redact(str(fault), [profile.key, *profile.secrets])
             fault.args = (one_line(message, 300),)
             raise

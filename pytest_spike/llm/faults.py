@@ -26,9 +26,8 @@ _ZHIPU_CODES: dict[str, Kind] = {
     "1311": "model", "1314": "funds", "1315": "key", **dict.fromkeys(map(str, range(1316, 1322)), "quota"),
 }  # fmt: skip
 # Ollama passes on the error of whichever parser read the model's call.
-_OLLAMA_MALFORMED = (
-    r"failed to parse (?!grammar|model|template)|XML syntax error|invalid character|unexpected end of JSON"
-)
+_OLLAMA_MALFORMED = r"failed to parse (?!grammar|model|template)|XML syntax error"
+_NOT_JSON = r'^"(invalid character|unexpected end of JSON)'  # before any reply, it is its backend's answer that is not
 _FIRST_SIGNS: tuple[tuple[Kind, str], ...] = (
     (  # first, since such an error may quote the model
         "malformed",
@@ -65,7 +64,8 @@ _FIRST_SIGNS: tuple[tuple[Kind, str], ...] = (
 _LATER_SIGNS: tuple[tuple[Kind, str], ...] = (
     (
         "refusal",
-        r"flagged_input|invalid_prompt|flagged as potentially violating|requires moderation|data_?inspection_?failed",
+        r"flagged_input|prompt was flagged|flagged as potentially"
+        r"|limited access to this content|requires moderation|data_?inspection_?failed",
     ),
     (
         "key",
@@ -91,6 +91,7 @@ class ProviderFault(Exception):
         self.billed = billed  # whether the provider may charge for the attempt
         self.retry_after = retry_after
         self.usage: Usage | None = None
+        self.text = ""  # of the reply so far
         self.window: int | None = None  # the server's, if an overflow names it
 
 
@@ -155,7 +156,8 @@ def _kind(status: int, text: str, code: object, provider: str, is_json: bool) ->
     if is_qwen and status == 429 and "free" not in text.lower():  # its "insufficient_quota" is tokens a minute
         return "rate"
 
-    if provider == "ollama" and status in (200, 500) and re.search(_OLLAMA_MALFORMED, text, re.I):
+    is_unparsed = re.search(_OLLAMA_MALFORMED, text) or (status == 200 and re.search(_NOT_JSON, text))
+    if provider == "ollama" and status in (200, 500) and is_unparsed:
         return "malformed"
 
     minimax = re.search(r'\((\d{4})\)"|"status_code": "?(\d{4})\b', text)

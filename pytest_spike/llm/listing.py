@@ -131,7 +131,7 @@ async def fetch(client: Client, profile: Profile) -> Listing:
 async def _ask_server(client: Client, profile: Profile, path: str, question: object = None) -> dict[str, Any]:
     root = profile.base_url.rstrip("/").removesuffix("/v1")
     with contextlib.suppress(ProviderFault):
-        _, body = await client.get(profile, root + path, _SECONDS, question)
+        _, body = await client.get(profile, root + path, _HOSTED_SECONDS if question else _SECONDS, question)
         if isinstance(body, dict):
             return body
     return {}
@@ -139,7 +139,8 @@ async def _ask_server(client: Client, profile: Profile, path: str, question: obj
 
 def may_truncate(profile: Profile) -> bool:
     """Whether it is Ollama asked in a format that cannot keep it from dropping what does not fit."""
-    return profile.provider.name == "ollama" and profile.api != "ollama"
+    is_ollama = profile.provider.name == "ollama" or profile.host.endswith(":11434")
+    return is_ollama and profile.api != "ollama"
 
 
 async def ollama_window(client: Client, profile: Profile) -> int | None:

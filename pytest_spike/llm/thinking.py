@@ -76,8 +76,9 @@ def with_effort(
     level = efforts.nearest(budget, levels)
     if style in ("kimi", "glm") and levels and "none" not in levels:  # it would refuse to be switched off
         params["thinking"] = _SWITCHED_ON[style]
-    if style == "kimi" and level:  # those that take a level have no switch
+    effort = efforts.params(level, provider, api) if level else {}
+    if style == "kimi" and effort:  # those that take a level have no switch
         del params["thinking"]
-    if level and not is_switched_off(params):
-        params |= efforts.params(level, provider, api)
+    if not is_switched_off(params):
+        params |= effort
     return params

@@ -37,8 +37,8 @@ class Selection(NamedTuple):
 
 
 def _words_of_tags(brief: Brief) -> list[str]:
-    """As -k can spell them: `puzzle`, and `genre:puzzle`."""
-    return [f"{tag}:{value}".replace(" ", "_") for tag, value in brief.tags.items()]
+    """As -k can spell them: `puzzle`, `genre:puzzle`, and for no longer value `[genre:puzzle]`."""
+    return [f"[{tag}:{value}]".replace(" ", "_") for tag, value in brief.tags.items()]
 
 
 def keywords_of(cells: Iterable[Cell], briefs: Mapping[str, Brief], aliases: Mapping[str, str]) -> Keywords:

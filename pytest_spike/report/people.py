@@ -8,6 +8,7 @@ from pytest_spike.analysis.rating import worth_rating
 from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.text import count, one_line
 from pytest_spike.experiment.samples import agrees_with_the_judge, judge_passed
+from pytest_spike.experiment.settling import Standing
 from pytest_spike.report.tables import Table
 from pytest_spike.store.ratings import Rating
 
@@ -35,6 +36,7 @@ def _row(model: ModelSummary, summary: Summary) -> list[str]:
     people = model.sample.people
     rate, low, high = people.estimate()
     stars = _stars(model)
+    is_in_question = summary.field.standings[model.name] in (Standing.PROVEN, Standing.DISPUTED)
     return [
         model.name,
         f"{people.rated} of {model.cells}",
@@ -42,7 +44,7 @@ def _row(model: ModelSummary, summary: Summary) -> list[str]:
         f"{rate:.0%}",
         f"{low:.0%} to {high:.0%}",
         f"{fmean(stars):.1f} from {len(stars)}" if stars else "none",
-        "people" if people.is_used or summary.field.doubts_the_judge else "the judge",
+        "people" if people.is_used or (is_in_question and summary.field.doubts_the_judge) else "the judge",
     ]
 
 
@@ -57,7 +59,7 @@ def table(summary: Summary) -> Table | None:
     sentences = [f"People agree with the judge on {agreed} of {count(games, 'rated game')} ({agreed / games:.0%})."]
     if any(model.sample.people.is_used for model in rated):
         sentences.append("Where people decide, the cost of a success goes by their rate.")
-    sentences.append(f"Rate {more} more with `spike rate`." if more else "No more ratings are needed.")
+    sentences.append(f"Rate {more} more with `spike rate`." if more else "No game is left that is worth rating.")
     return Table(_COLUMNS, [_row(model, summary) for model in rated], " ".join(sentences))
 
 

@@ -66,6 +66,8 @@ class Imported(_Model):
     """Where a game was found in the folder that was imported, and the tags that its place gives it."""
 
     path: str
+    folder: str = ""  # its name alone
+    version: str = ""  # the hash of the game's own files
     tags: dict[str, str] = {}
 
 

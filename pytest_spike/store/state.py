@@ -439,7 +439,8 @@ class State:
         cell.overruling = row
         if cell.record:
             cell.record = with_overruling(cell.record, row)
-        self._conclude(cell)
+        if cell.record and cell.ended:
+            cell.ended = cell.ended._replace(record=cell.record)
 
     def _conclude(self, cell: CellState) -> None:
         """Give a cell its record, once it has both a build and a verdict that counts."""

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -36,7 +37,7 @@ def _text_of(path: Path) -> str:
         raise Refusal(f"Cannot read {path}: {error.strerror}. Name a CSV, TSV or JSON Lines file.") from None
     found = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
     if found is None or content.startswith(_NOT_TEXT):
-        raise Refusal(f"{path} is not a text file. Save or export it as CSV, in UTF-8.")
+        raise Refusal(f"{path} is not a text file. Save or export it as CSV.")
     text = unicodedata.normalize("NFC", str(found)).lstrip("\ufeff").rstrip("\x1a")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -67,9 +68,8 @@ def _header(text: str, key: str, path: Path) -> tuple[str, int, list[str]]:
             if key in columns:
                 found.append((separator, number, columns))
     if not found:
-        number, line = next(
-            ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()), (1, "")
-        )
+        first_lines = enumerate(text.split("\n")[:_MOST_TITLE_ROWS], 1)
+        number, line = max(first_lines, key=lambda each: len(re.findall(f"[^{_SEPARATORS}]+", each[1])))
         shown = f"“{one_line(line, 80)}”" if line else "empty"
         raise Refusal(f"{path} has no column {key}: row {number} is {shown}. Put {key} in its header.")
     # A title may be the very word, so a row with more columns is the likelier header.

@@ -115,6 +115,7 @@ class ReplyParser(ABC):
 
     def __init__(self) -> None:
         self.model = ""
+        self.text: list[str] = []  # the pieces that have streamed in
         self.written = 0  # bytes of text, thinking and calls that have streamed in
         self.finish = ""
         self.ended = False  # the format's own mark of the end has come

@@ -152,7 +152,6 @@ class _Parser(ReplyParser):
 
     def __init__(self) -> None:
         super().__init__()
-        self._text: list[str] = []
         self._reasoning: list[str] = []
         self._reasoning_field = ""
         self._details: list[dict[str, Any]] = []
@@ -194,8 +193,8 @@ class _Parser(ReplyParser):
     def _add_delta(self, delta: dict[str, Any]) -> None:
         self.size += text_size(delta) - text_size(delta.get("role"))
         content = delta.get("content") or delta.get("refusal") or ""
-        self._text.append(_text_of(content))
-        self.written += utf8_size(self._text[-1])
+        self.text.append(_text_of(content))
+        self.written += utf8_size(self.text[-1])
 
         self._extra_content |= delta.get("extra_content") or {}
         details = delta.get("reasoning_details") or []
@@ -266,7 +265,7 @@ class _Parser(ReplyParser):
 
     def content(self) -> dict[str, Any]:
         return {
-            "text": "".join(self._text),
+            "text": "".join(self.text),
             "reasoning": "".join(self._reasoning),
             "reasoning_field": self._reasoning_field,
             "reasoning_details": self._details,

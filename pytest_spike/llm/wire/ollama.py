@@ -81,14 +81,13 @@ class _Parser(ReplyParser):
 
     def __init__(self) -> None:
         super().__init__()
-        self._text: list[str] = []
         self._thinking: list[str] = []
 
     def add(self, payload: dict[str, Any]) -> None:
         self.model = str(payload.get("model") or self.model)
         message = payload.get("message") or {}
         self.size += text_size(message) - text_size(message.get("role"))
-        self._text.append(message.get("content") or "")
+        self.text.append(message.get("content") or "")
         self._thinking.append(message.get("thinking") or "")
         for part in message.get("tool_calls") or []:
             call = PartialCall(str(part.get("id") or uuid.uuid4().hex[:9]), part["function"].get("name") or "")
@@ -103,4 +102,4 @@ class _Parser(ReplyParser):
                 self.usage = usage
 
     def content(self) -> dict[str, Any]:
-        return {"text": "".join(self._text), "reasoning": "".join(self._thinking), "reasoning_field": "reasoning"}
+        return {"text": "".join(self.text), "reasoning": "".join(self._thinking), "reasoning_field": "reasoning"}

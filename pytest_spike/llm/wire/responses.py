@@ -83,11 +83,14 @@ def body(prompt: Prompt, profile: Profile) -> dict[str, Any]:
         "stream": True,
         "store": False,
     }
-    if "reasoning" in profile.params or profile.provider.name == "xai":  # some of whose models think unasked
+    params = dict(profile.params)
+    if "reasoning_effort" in params:  # as the chat format has it
+        params["reasoning"] = {"effort": params.pop("reasoning_effort")}
+    if "reasoning" in params or profile.provider.name == "xai":  # some of whose models think unasked
         sent["include"] = ["reasoning.encrypted_content"]
     if prompt.tools:
         sent["tools"] = [{"type": "function", **vars(tool), "strict": False} for tool in prompt.tools]
-    return {**sent, **cache_key(prompt, profile), **profile.params}
+    return {**sent, **cache_key(prompt, profile), **params}
 
 
 def _usage(counts: dict[str, Any]) -> Usage:
@@ -113,7 +116,9 @@ class _Parser(ReplyParser):
         self.size += text_size(payload.get("delta")) + text_size(payload.get("item"))
         self.written += utf8_size(payload.get("delta"))
         kind = payload.get("type")
-        if kind == "response.output_item.done":
+        if kind == "response.output_text.delta":
+            self.text.append(str(payload.get("delta") or ""))
+        elif kind == "response.output_item.done":
             self._items[payload.get("output_index", len(self._items))] = payload["item"]
         elif kind in ("response.completed", "response.incomplete", "response.failed"):
             self._end(payload["response"], kind.removeprefix("response."))

@@ -3,7 +3,7 @@ const data = JSON.parse(document.getElementById('data').textContent);
 const ui = Object.fromEntries([...document.querySelectorAll('[id]')].map(element => [element.id, element]));
 const SETTLING_MS = 300;  // in which the second half of a double click is not an answer to the next game
 
-// Each keeper takes a turn, { by } or { by, name, works, stars, note }, and returns { game, worth }.
+// Each keeper takes a turn, { by } or { by, name, works, stars, note }, and returns { game, rated, worth }.
 const server = {
   async take(turn) {
     const request = { method: 'POST', headers: { 'x-secret': location.hash.slice(1) }, body: JSON.stringify(turn) };
@@ -21,17 +21,17 @@ const thisBrowser = {
     return JSON.parse(localStorage.getItem(this.key) ?? '[]');
   },
   take(turn) {
-    const answers = this.answers().filter(each => each.name !== turn.name || each.by !== turn.by);
+    const answers = this.answers().filter(each => each.name !== turn.name);
     if (typeof turn.works === 'boolean') answers.push(turn);
     localStorage.setItem(this.key, JSON.stringify(answers));
     ui.save.hidden = !answers.length;
-    const left = data.games.filter(game => !answers.some(each => each.name === game.name && each.by === turn.by));
-    return { game: left[0], worth: Math.max(0, Math.min(data.worth, data.games.length) - (data.games.length - left.length)) };
+    const left = data.games.filter(game => !answers.some(each => each.name === game.name));
+    return { game: left[0], rated: answers.length, worth: Math.max(0, Math.min(data.worth, data.games.length) - (data.games.length - left.length)) };
   },
   save() {
     // A spreadsheet would run text that begins like a formula.
     const field = value => `"${`${value ?? ''}`.replace(/^(?=\s*[=+\-@])/, "'").replaceAll('"', '""')}"`;
-    const line = each => [each.name, each.works ? 'yes' : 'no', each.by, each.stars, each.note].map(field).join(',');
+    const line = each => [each.name, each.works ? 'yes' : 'no', rater(), each.stars, each.note].map(field).join(',');
     const text = ['\ufeffrun_id,works,by,stars,note', ...this.answers().map(line), ''].join('\r\n');
     const href = URL.createObjectURL(new Blob([text], { type: 'text/csv' }));
     Object.assign(document.createElement('a'), { href, download: 'ratings.csv' }).click();
@@ -52,8 +52,8 @@ function setStars(number) {
 
 const toggleStars = number => setStars(number === stars ? null : number);
 
-function progressOf(worth) {
-  const sentences = [`You have rated ${given.length}.`];
+function progressOf({ rated, worth }) {
+  const sentences = [`You have rated ${rated}.`];
   if (worth) sentences.push(`${worth} more ${worth === 1 ? 'is' : 'are'} worth rating.`);
   else if (game) sentences.push('No more are needed, but you can go on.');
   if (keeper === thisBrowser) sentences.push('When you stop, save your answers and send the file back.');
@@ -63,7 +63,7 @@ function progressOf(worth) {
 function show(told, draft) {
   game = told.game;
   shownAt = performance.now();
-  ui.progress.textContent = progressOf(told.worth);
+  ui.progress.textContent = progressOf(told);
   ui.brief.textContent = game ? `The brief: ${game.brief}` : 'There is no game left to rate. Thank you.';
   ui.note.value = draft.note ?? '';
   setStars(draft.stars ?? null);

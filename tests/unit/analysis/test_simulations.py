@@ -59,6 +59,15 @@ def test_once_people_contradict_the_judge_a_go_needs_their_word(batch, cheap, co
     assert chosen or decision.why.endswith("spike rate --in simulated.jsonl")
 
 
+def test_one_disagreement_each_way_leaves_no_go_on_the_judges_word():
+    models = {"m": Model(dict.fromkeys("abcde", 0.9), 1)}
+    batch = SimulatedBatch(models, 0)
+    batch.run(models, n=10)
+    for record in {entry.record.pass_gate: entry.record for entry in batch.state.cells.values()}.values():
+        batch.state.take_ratings([Rating(run_id=record.run_id, version_id=None, by="r", works=not record.pass_gate)])
+    assert decide(batch.summary()).verdict == "inconclusive"
+
+
 def test_people_can_prove_a_model_that_the_judge_fails():
     models = {"good": Model(dict.fromkeys("abcde", 0.1), 1)}
     batch = SimulatedBatch(models, 0)
