@@ -165,7 +165,8 @@ class Pen {
   isPointInPath() { needs.pixels = true; return false; }
 
   getImageData(x, y, width, height) {
-    needs.pixels ||= frame > 10;
+    const measuresAFont = !this.canvas.isConnected && this.#drawing.words?.length > 0;  // as Phaser does for each text
+    needs.pixels ||= frame > 10 && !measuresAFont;
     return this.createImageData(width, height);
   }
 }
