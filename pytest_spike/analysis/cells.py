@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 from pytest_spike.core.briefs import Brief
 from pytest_spike.core.text import name_key
 from pytest_spike.experiment import samples
-from pytest_spike.experiment.settling import Standing
+from pytest_spike.experiment.field import Standing
+from pytest_spike.store.cell_state import CellState
 from pytest_spike.store.paths import BatchPaths
-from pytest_spike.store.state import CellState, State
+from pytest_spike.store.state import State
 
 CellStatus = Literal["done", "partial", "shelved", "untouched", "not needed"]
 

@@ -9,7 +9,8 @@ from pytest_spike.analysis import advice, breakdown
 from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.records import finished_cost
 from pytest_spike.core.text import count
-from pytest_spike.experiment.settling import FEW_BRIEFS, Mark, Standing, ruled_out_below
+from pytest_spike.experiment.field import Standing
+from pytest_spike.experiment.settling import FEW_BRIEFS, Mark, ruled_out_below
 from pytest_spike.experiment.stats import is_near_tie
 
 _MOST_NAMED = 4  # briefs or tags, in one decision

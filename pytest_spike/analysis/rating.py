@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterator
 from pytest_spike.analysis.cells import CellView
 from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.text import digest
+from pytest_spike.experiment.field import Standing
 from pytest_spike.experiment.people import ENOUGH_RATINGS
 from pytest_spike.experiment.samples import awaits_a_rating, judge_passed
-from pytest_spike.experiment.settling import Standing
 
 _MOST_AT_A_TIME = 40  # ratings of one model that are asked for
 _ROUND_NUMBERS = (1, 2, 3, 5, 7, 10, 15, 20, 30)

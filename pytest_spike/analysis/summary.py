@@ -18,7 +18,8 @@ from pytest_spike.core.money import Currency
 from pytest_spike.core.records import RunRecord
 from pytest_spike.core.text import count, name_key
 from pytest_spike.experiment import samples
-from pytest_spike.experiment.settling import FIRST_RISK, Field, Sample, Share
+from pytest_spike.experiment.field import Field
+from pytest_spike.experiment.settling import FIRST_RISK, Sample, Share
 from pytest_spike.genres import catalog
 from pytest_spike.llm.profiles import BUILT_IN
 

@@ -20,8 +20,8 @@ from pytest_spike.llm.client import Client
 from pytest_spike.llm.faults import ProviderFault
 from pytest_spike.llm.profiles import Profile
 from pytest_spike.money.budget import Budget, Room
+from pytest_spike.store.cell_state import Progress
 from pytest_spike.store.rows import Purpose, ReplyRow
-from pytest_spike.store.state import Progress
 from pytest_spike.store.store import Ledger
 
 

@@ -7,8 +7,10 @@ from pytest_spike.core.cells import Cell
 from pytest_spike.core.config import Role
 from pytest_spike.core.text import name_key
 from pytest_spike.experiment import samples
-from pytest_spike.experiment.settling import Field, Selection, Standing
-from pytest_spike.store.state import CellState, State
+from pytest_spike.experiment.field import Field, Standing
+from pytest_spike.experiment.settling import Selection
+from pytest_spike.store.cell_state import CellState
+from pytest_spike.store.state import State
 
 
 class Settler:

@@ -15,10 +15,11 @@ from pytest_spike.core.text import count
 from pytest_spike.core.verdict import NO_GAME, REVISION
 from pytest_spike.pipeline.evidence import FIX, PLAY_PAGE, TRANSCRIPT, last_seed
 from pytest_spike.store import games, ratings, rows
+from pytest_spike.store.cell_state import CellState
 from pytest_spike.store.paths import BatchPaths
 from pytest_spike.store.replay import read_rows
 from pytest_spike.store.rows import Row
-from pytest_spike.store.state import CellState, State
+from pytest_spike.store.state import State
 from pytest_spike.store.store import Ledger
 from pytest_spike.store.verdicts import counting_verdict, parts_of
 

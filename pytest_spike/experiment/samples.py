@@ -7,9 +7,11 @@ from collections.abc import Collection, Iterable, Sequence
 
 from pytest_spike.core.cells import Cell
 from pytest_spike.core.text import digest, name_key
+from pytest_spike.experiment.field import Field
 from pytest_spike.experiment.people import Group, People
-from pytest_spike.experiment.settling import FEW_BRIEFS, FIRST_RISK, Field, Mark, Sample, Selection, Share, shares
-from pytest_spike.store.state import CellState, State
+from pytest_spike.experiment.settling import FEW_BRIEFS, FIRST_RISK, Mark, Sample, Selection, Share, shares
+from pytest_spike.store.cell_state import CellState
+from pytest_spike.store.state import State
 
 
 def tried_cells(state: State, also: Collection[str] = ()) -> list[CellState]:

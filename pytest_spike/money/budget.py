@@ -9,7 +9,8 @@ from pytest_spike.core.money import YUAN, Currency
 from pytest_spike.core.records import usage_of
 from pytest_spike.core.usage import Usage
 from pytest_spike.money.estimates import Estimates, call_estimate, cut_short_cost
-from pytest_spike.store.state import CellState, State, Tariffs
+from pytest_spike.store.cell_state import CellState, Tariffs
+from pytest_spike.store.state import State
 
 _CALL_MARGIN = 3  # times a model's most expensive call so far, that is set aside for each of a runner's calls
 _UNPRICED_CALLS = 2  # in one run, that may be cut short while nothing tells what a call costs

@@ -4,7 +4,8 @@ from collections import defaultdict, deque
 from statistics import fmean
 
 from pytest_spike.core.usage import Usage
-from pytest_spike.store.state import Spend, State, Tariffs
+from pytest_spike.store.cell_state import Spend, Tariffs
+from pytest_spike.store.state import State
 
 # A reasoning model's cell: about 12 turns, with 4,000 tokens of thinking in each and files of 30 KB.
 TYPICAL_USAGE = Usage(input=600_000, cached=510_000, output=85_000)

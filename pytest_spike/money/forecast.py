@@ -12,7 +12,8 @@ from pytest_spike.core.money import Currency
 from pytest_spike.core.text import count, duration
 from pytest_spike.money.budget import cell_cost
 from pytest_spike.money.estimates import typical_usage
-from pytest_spike.store.state import CellState, State, Tariffs, Timing
+from pytest_spike.store.cell_state import CellState, Tariffs, Timing
+from pytest_spike.store.state import State
 
 _ONE_SHOT_TIMING = Timing(design=0, build=280, play=40)
 _TYPICAL_TIMING = Timing(design=160, build=1540, play=40)  # the typical usage, at 50 tokens a second

@@ -9,7 +9,7 @@ from pytest_spike.core.records import FORMAT, Build
 from pytest_spike.core.usage import Usage
 from pytest_spike.money.estimates import cut_short_cost
 from pytest_spike.pipeline.generator import OwnAccount, Submission
-from pytest_spike.store.state import CellState, Tariffs
+from pytest_spike.store.cell_state import CellState, Tariffs
 from pytest_spike.store.store import Ledger
 
 

@@ -11,8 +11,8 @@ from pytest_spike.core.text import marked
 from pytest_spike.experiment.plan import Plan
 from pytest_spike.pipeline.evidence import player_page
 from pytest_spike.store import games
+from pytest_spike.store.cell_state import Ended
 from pytest_spike.store.paths import replace_file
-from pytest_spike.store.state import Ended
 
 
 class Changed(Exception):

@@ -12,8 +12,8 @@ from pytest_spike.pipeline.context import RunContext
 from pytest_spike.pipeline.recorder import stage_row
 from pytest_spike.publish.feed import Changed, Feed
 from pytest_spike.publish.limits import audit_size, diverges, sample
+from pytest_spike.store.cell_state import CellState, Ended
 from pytest_spike.store.rows import FreezeRow, OpinionRow, StageStatus
-from pytest_spike.store.state import CellState, Ended
 
 UNPUBLISHED = "accept_unpublished"
 

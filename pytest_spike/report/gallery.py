@@ -10,8 +10,8 @@ from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.text import printable
 from pytest_spike.pipeline import evidence
 from pytest_spike.report import exhibits, notes, people
+from pytest_spike.store.cell_state import Gates
 from pytest_spike.store.paths import BatchPaths, as_file_name
-from pytest_spike.store.state import Gates
 
 _COVERS = ("failure", "goal", "middle", "start")  # the screenshot that stands for a cell, the best first
 

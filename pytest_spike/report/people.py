@@ -7,8 +7,8 @@ from pytest_spike.analysis.cells import CellView
 from pytest_spike.analysis.rating import worth_rating
 from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.text import count, one_line
+from pytest_spike.experiment.field import Standing
 from pytest_spike.experiment.samples import agrees_with_the_judge, judge_passed
-from pytest_spike.experiment.settling import Standing
 from pytest_spike.report.tables import Table
 from pytest_spike.store.ratings import Rating
 

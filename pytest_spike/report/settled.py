@@ -2,7 +2,8 @@
 
 from pytest_spike.analysis.summary import ModelSummary, Summary
 from pytest_spike.core.text import count
-from pytest_spike.experiment.settling import Standing, ruled_out_below
+from pytest_spike.experiment.field import Standing
+from pytest_spike.experiment.settling import ruled_out_below
 
 
 def _why_it_stopped(model: ModelSummary, summary: Summary) -> str:

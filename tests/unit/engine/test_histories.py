@@ -7,7 +7,7 @@ import pytest
 
 from pytest_spike.analysis.decision import decide
 from pytest_spike.experiment import sequential
-from pytest_spike.experiment.settling import Standing
+from pytest_spike.experiment.field import Standing
 from pytest_spike.experiment.stats import wilson
 from tests.simulation import TARGET, Model, SimulatedBatch
 

@@ -4,9 +4,10 @@ import pytest
 
 from benchmarks.settling import FIELDS, measure
 from pytest_spike.core.records import RunRecord
+from pytest_spike.experiment.field import Field, Standing
 from pytest_spike.experiment.people import Group, People
 from pytest_spike.experiment.sequential import evidence_above, interval
-from pytest_spike.experiment.settling import Field, Mark, Sample, Selection, Share, Standing, shares
+from pytest_spike.experiment.settling import Mark, Sample, Selection, Share, shares
 from pytest_spike.experiment.stats import pass_mark, wilson
 
 SHARE = Share(0.01)

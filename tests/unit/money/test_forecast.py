@@ -5,7 +5,8 @@ from pytest_spike.core.chat import Prompt, Reply, ToolResult
 from pytest_spike.core.usage import Tariff, Usage
 from pytest_spike.llm.profiles import Profile
 from pytest_spike.money.forecast import Capacity, Forecaster, schedule_seconds
-from pytest_spike.store.state import State, Timing
+from pytest_spike.store.cell_state import Timing
+from pytest_spike.store.state import State
 from tests.unit.fakes import charge, finish, matrix
 
 
