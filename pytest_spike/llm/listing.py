@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pytest_spike.core.config import Price
-from pytest_spike.llm import efforts
+from pytest_spike.llm import efforts, providers
 from pytest_spike.llm.client import Client
 from pytest_spike.llm.faults import ProviderFault
 from pytest_spike.llm.profiles import Profile
@@ -139,7 +139,7 @@ async def _ask_server(client: Client, profile: Profile, path: str, question: obj
 
 def may_truncate(profile: Profile) -> bool:
     """Whether it is Ollama asked in a format that cannot keep it from dropping what does not fit."""
-    is_ollama = profile.provider.name == "ollama" or profile.host.endswith(":11434")
+    is_ollama = profile.provider.name == "ollama" or providers.is_ollamas(profile.base_url)
     return is_ollama and profile.api != "ollama"
 
 

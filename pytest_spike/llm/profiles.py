@@ -177,7 +177,7 @@ def resolve(
     routing = settings.params.get("provider")
     if isinstance(routing, dict) and routing.get("require_parameters") and not settings.max_tokens_field:
         profile = replace(profile, max_tokens_field="max_tokens")  # the name that OpenRouter's hosts declare
-    if not settings.api and providers.at(profile.base_url).api == "ollama":
+    if not settings.api and providers.is_ollamas(profile.base_url):
         profile = replace(profile, api="ollama")
 
     return replace(

@@ -93,9 +93,14 @@ PROVIDERS = {provider.name: provider for provider in _TABLE}
 ANY_OTHER = Provider("", "")
 
 
+def is_ollamas(base_url: str) -> bool:
+    """Ollama is known by its port."""
+    return bool(re.search(r":11434(/|$)", base_url))
+
+
 def at(base_url: str) -> Provider:
-    """The provider that an address belongs to. Ollama is known by its port."""
-    if urlsplit(base_url).netloc.endswith(":11434"):
+    """The provider that an address belongs to."""
+    if is_ollamas(base_url):
         return PROVIDERS["ollama"]
     host = urlsplit(base_url).hostname
     for provider in _TABLE:
